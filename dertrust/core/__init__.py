@@ -1,0 +1,1 @@
+"""The quantities, the formulas and the shape of a record."""

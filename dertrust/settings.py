@@ -1,0 +1,46 @@
+"""Strict settings files: a mistyped key is refused with the nearest right one."""
+
+import difflib
+from pathlib import Path
+from typing import Any, TypeVar
+
+import yaml
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+
+from dertrust.errors import UsageError
+
+
+class Settings(BaseModel):
+    """Base of every settings section."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, data: Any) -> Any:
+        known = [field.alias or name for name, field in cls.model_fields.items()]
+        for key in data if isinstance(data, dict) else ():
+            if key not in known:
+                nearest = difflib.get_close_matches(str(key), known, n=1, cutoff=0)[0]
+                raise ValueError(f"unknown key '{key}'; did you mean '{nearest}'?")
+        return data
+
+
+SettingsT = TypeVar("SettingsT", bound=Settings)
+
+
+def load_settings(path: Path, model: type[SettingsT]) -> SettingsT:
+    """Read a YAML file into `model`, or raise a `UsageError` that names the file and the key."""
+    try:
+        return model.model_validate(yaml.safe_load(path.read_bytes()) or {})
+    except OSError as error:
+        raise UsageError(f"{path}: {error.strerror}") from error
+    except yaml.YAMLError as error:
+        raise UsageError(f"{path}: not valid YAML: {error}") from error
+    except ValidationError as error:
+        problems = "; ".join(
+            f"{'.'.join(map(str, problem['loc'])) or 'top level'}: "
+            f"{problem['msg'].removeprefix('Value error, ')}"
+            for problem in error.errors()
+        )
+        raise UsageError(f"{path}: {problems}") from error

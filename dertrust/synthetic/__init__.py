@@ -1,0 +1,1 @@
+"""Seeded synthetic units and the logs that describe them."""
