@@ -1,0 +1,1 @@
+"""A project: the folder that holds the DAGs, the stage graph and the workspace."""

@@ -1,0 +1,1 @@
+"""The MLflow registry: which bundle is the champion, and how another takes its place."""

@@ -1,0 +1,32 @@
+"""Points MLflow at a project's tracking store."""
+
+import logging
+import os
+
+import mlflow
+
+from dertrust.project.layout import Project
+
+
+def connect(project: Project) -> None:
+    if project.tracks_locally:
+        project.mlflow_home.mkdir(parents=True, exist_ok=True)
+    # MLflow's default keeps a caller waiting for four minutes on a server that is down.
+    os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "3")
+    os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
+    logging.getLogger("mlflow").setLevel(logging.WARNING)
+    mlflow.set_tracking_uri(project.tracking_uri)
+
+
+def use_experiment(project: Project, name: str) -> None:
+    """Make `name` the active experiment, creating it at first use."""
+    connect(project)
+    if mlflow.get_experiment_by_name(name) is None:
+        # A server chooses the place of its artifacts itself.
+        local = (project.mlflow_home / "artifacts" / name).as_uri()
+        try:
+            mlflow.create_experiment(name, local if project.tracks_locally else None)
+        except mlflow.MlflowException as error:
+            if error.error_code != "RESOURCE_ALREADY_EXISTS":  # by a stage running beside this one
+                raise
+    mlflow.set_experiment(name)
