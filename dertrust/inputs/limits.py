@@ -1,0 +1,32 @@
+"""Limits on input, set well above real use, so that a runaway file is refused and not loaded."""
+
+from dertrust.errors import RefusedError
+
+MEGABYTE = 2**20
+
+MAX_FILE_BYTES = 4096 * MEGABYTE
+# A packed file may grow to the larger of these two, and never beyond MAX_FILE_BYTES.
+UNPACKED_ALLOWANCE_BYTES = 256 * MEGABYTE
+MAX_PACKING_RATIO = 200
+# Forms that must be held whole. CSV, JSON Lines and Parquet are read in parts.
+MAX_JSON_BYTES = 128 * MEGABYTE
+MAX_DOCUMENT_BYTES = 32 * MEGABYTE
+MAX_SHEET_CELLS = 20_000_000
+MAX_PARQUET_ROWS = 100_000_000
+MAX_LINE_BYTES = 8 * MEGABYTE
+MAX_COLUMNS = 16_384
+MAX_NESTING = 100
+
+
+def unpacked_limit(packed_bytes: int) -> int:
+    return min(MAX_FILE_BYTES, max(UNPACKED_ALLOWANCE_BYTES, MAX_PACKING_RATIO * packed_bytes))
+
+
+def check_size(what: str, size: int, limit: int, remedy: str = "split the file") -> None:
+    if size > limit:
+        raise RefusedError(f"{what} is over the limit of {limit // MEGABYTE:,} MB; {remedy}")
+
+
+def check_count(what: str, count: int, limit: int) -> None:
+    if count > limit:
+        raise RefusedError(f"it has {count:,} {what}, over the limit of {limit:,}")
