@@ -1,0 +1,97 @@
+"""What keeps a record from being `trusted`, however high its score."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from dertrust.core.quantities import QUANTITIES, QUANTITY_NAMES
+from dertrust.trust.impossible import impossibilities
+from dertrust.trust.wording import amount, figure, joined, phrase
+
+LEAST_COVERAGE = 0.8
+# Beyond this many, missing quantities are listed by their short names alone.
+MOST_SPELLED_OUT = 3
+
+
+@dataclass(frozen=True)
+class Caveat:
+    applies: pl.Expr
+    clause: pl.Expr
+    action: str | None = None
+
+
+def caveats() -> list[Caveat]:
+    """The most pressing first, for a frame that holds the metrics and `fails_with_gaps`."""
+    q = pl.col
+    rules = impossibilities()
+    broken = joined((pl.when(breaks).then(how) for breaks, how in rules), ", and ")
+    return [
+        Caveat(
+            pl.any_horizontal(breaks for breaks, _ in rules),
+            phrase("the values are impossible, as {}", broken),
+            "check the figures and their units at the source",
+        ),
+        Caveat(q("doubt").is_not_null(), q("doubt").str.strip_chars_end(". ")),
+        Caveat(
+            q("coverage") < LEAST_COVERAGE,
+            phrase("data covers only {}% of the day", figure((100 * q("coverage")).floor())),
+            "check the logger and its link",
+        ),
+        Caveat(
+            q("fails_with_gaps"),
+            phrase(
+                "{} of missing or frozen readings could hide a stop that would fail the unit",
+                amount("foh", q("gap_hours").fill_null(0.0)),
+            ),
+            "check what the unit did in those hours",
+        ),
+        Caveat(
+            pl.any_horizontal(q(*QUANTITY_NAMES).is_null()),
+            _missing_clause(),
+            "supply what is missing",
+        ),
+        Caveat(
+            q("low_resource"),
+            phrase(
+                "there was too little {} to judge the output{}",
+                q("der_type").replace_strict({"solar": "sun", "wind": "wind"}, default="resource"),
+                phrase(" ({} expected)", amount("eg")).fill_null(""),
+            ),
+        ),
+        *_undefined_metrics(),
+    ]
+
+
+def _missing_clause() -> pl.Expr:
+    few = pl.sum_horizontal(pl.col(*QUANTITY_NAMES).is_null()) <= MOST_SPELLED_OUT
+    names = []
+    for name, quantity in QUANTITIES.items():
+        why = phrase(": {}", pl.col("abstained").str.json_path_match(f"$.{name}"))
+        spelled_out = phrase(
+            f"{quantity.meaning} ({name}{{}})", why.str.strip_chars_end(". ").fill_null("")
+        )
+        label = pl.when(few | why.is_not_null()).then(spelled_out).otherwise(pl.lit(name))
+        names.append(pl.when(pl.col(name).is_null()).then(label))
+    return phrase("values are missing for {}", joined(names, ", "))
+
+
+def _undefined_metrics() -> list[Caveat]:
+    """A metric whose quantities are all there, and whose denominator is not positive."""
+
+    def undefined(metric: str, *needs: str) -> pl.Expr:
+        return pl.col(metric).is_null() & pl.all_horizontal(pl.col(*needs).is_not_null())
+
+    return [
+        Caveat(
+            (pl.col("eg") == 0) & ~pl.col("low_resource"),
+            pl.lit("no generation was expected, so availability and productivity are undefined"),
+        ),
+        Caveat(
+            undefined("reliability", "foh", "sh", "ruh", "eprrh"),
+            pl.lit("no hours were counted, so reliability is undefined"),
+        ),
+        Caveat(
+            undefined("reputation", "cexmsg", "cuxmsg"),
+            pl.lit("no messages were counted, so reputation is undefined"),
+        ),
+    ]

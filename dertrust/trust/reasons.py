@@ -1,0 +1,121 @@
+"""One plain sentence for each verdict: what drove it, with the figures, and what to do next."""
+
+import polars as pl
+
+from dertrust.core.metrics import METRIC_NAMES
+from dertrust.trust.causes import CAUSES, blame_expressions, trust_lost
+from dertrust.trust.caveats import Caveat
+from dertrust.trust.impossible import known_sum
+from dertrust.trust.policy import FAULT_LIMITS
+from dertrust.trust.wording import amount, joined, phrase, sentence, two_decimals
+
+# Stability is the product of three of these, and tells an operator nothing more.
+PRIMARY_METRICS = tuple(name for name in METRIC_NAMES if name != "stability")
+# The least share of the lost trust for which a cause, or a metric, is named.
+NAMED_CAUSE_SHARE = 0.25
+NAMED_METRIC_SHARE = 0.08
+
+ACTIONS = {
+    "forced_outage": "find the fault that stopped the unit",
+    "scheduled_work": "check that the work is finished",
+    "low_output": "check for derating, soiling or a faulty meter",
+    "unexpected_messages": "check the unit's sensors and communications",
+}
+
+
+def reasons(rows: pl.DataFrame, caveats: list[Caveat]) -> pl.Series:
+    """The sentence of each judged row."""
+    held_back = joined((pl.when(c.applies).then(c.clause) for c in caveats), "; ")
+    action = pl.coalesce(pl.when(c.applies).then(pl.lit(c.action, pl.String)) for c in caveats)
+    next_step = phrase("; {}", action)
+    wordings = {
+        "trusted": _trusted,
+        "untrusted": lambda: _untrusted(held_back),
+        "provisional": lambda: sentence(held_back, next_step),
+        "unscored": lambda: sentence(phrase("no metric can be judged: {}", held_back), next_step),
+    }
+    # Each row is worded only for its own verdict, since text is the slow part of judging.
+    numbered = rows.with_row_index("row")
+    parts = [
+        part.lazy()
+        .with_columns(**(blame_expressions() if verdict == "untrusted" else {}))
+        .select("row", reason=wordings[verdict]())
+        for (verdict,), part in numbered.partition_by("verdict", as_dict=True).items()
+    ]
+    return pl.concat(parts).sort("row").collect()["reason"] if parts else pl.Series(dtype=pl.String)
+
+
+def _trusted() -> pl.Expr:
+    lowest = pl.min_horizontal(PRIMARY_METRICS)
+    name = pl.coalesce(pl.when(pl.col(n) == lowest).then(pl.lit(n)) for n in PRIMARY_METRICS)
+    weakest = phrase("the lowest is {} at {}", name, two_decimals(lowest))
+    return phrase(
+        "The unit made {} against {} expected and every metric is in order{}.",
+        amount("gaag"),
+        amount("eg"),
+        pl.when(lowest < 0.995).then(phrase("; {}", weakest)).otherwise(pl.lit("")),
+    )
+
+
+def _untrusted(held_back: pl.Expr) -> pl.Expr:
+    most = pl.max_horizontal(CAUSES)
+    lead = pl.coalesce(pl.when(pl.col(c) == most).then(pl.lit(c)) for c in CAUSES)
+    named = {cause: pl.col(cause) >= NAMED_CAUSE_SHARE for cause in CAUSES}
+    # A flood that fails the unit by itself is named even beside a far worse fault.
+    named["unexpected_messages"] |= pl.col("bound_reputation") <= FAULT_LIMITS["reputation"]
+
+    clauses = _cause_clauses()
+    first = pl.coalesce(pl.when(lead == cause).then(clauses[cause]) for cause in CAUSES)
+    others = (pl.when(named[cause] & (lead != cause)).then(clauses[cause]) for cause in CAUSES)
+    return sentence(
+        joined([first, *others], ", and "),
+        phrase(" ({})", _weak_metrics()),
+        phrase("; {}", lead.replace_strict(ACTIONS)),
+        phrase("; note that {}", held_back),
+    )
+
+
+def _cause_clauses() -> dict[str, pl.Expr]:
+    def if_any(name: str) -> pl.Expr:
+        return pl.when(pl.col(name) > 0).then(amount(name))
+
+    of_expected = phrase(" of the {} expected", amount("eg")).fill_null("")
+    kinds_of_work = joined(
+        (
+            pl.when(pl.col("pug") > 0).then(pl.lit("planned work")),
+            pl.when(pl.col("mug") > 0).then(pl.lit("maintenance")),
+        ),
+        " and ",
+    )
+    return {
+        "forced_outage": phrase(
+            "forced outage{}{}",
+            phrase(" of {}", if_any("foh")).fill_null(""),
+            phrase(" lost {}{}", if_any("fug"), of_expected).fill_null(""),
+        ),
+        "scheduled_work": phrase(
+            "{} lost {}{}", kinds_of_work, amount("pug", known_sum(("pug", "mug"))), of_expected
+        ),
+        "low_output": phrase("output was {}{}", amount("gaag"), of_expected),
+        "unexpected_messages": phrase(
+            "{} of {} messages {} unexpected",
+            amount("cuxmsg"),
+            amount("cuxmsg", known_sum(("cexmsg", "cuxmsg"))),
+            pl.when(pl.col("cuxmsg") == 1).then(pl.lit("was")).otherwise(pl.lit("were")),
+        ),
+    }
+
+
+def _weak_metrics() -> pl.Expr:
+    """The metrics that cost the most trust, such as `reliability 0.35, productivity at most 0.11`."""
+
+    def stated(name: str) -> pl.Expr:
+        at_most = pl.when(pl.col(name).is_null()).then(pl.lit("at most ")).otherwise(pl.lit(""))
+        return phrase(f"{name} {{}}{{}}", at_most, two_decimals(pl.col(f"bound_{name}")))
+
+    def weak(name: str) -> pl.Expr:
+        costly = -pl.col(f"shapley_{name}") >= NAMED_METRIC_SHARE * trust_lost()
+        return costly | (pl.col(f"bound_{name}") <= FAULT_LIMITS[name])
+
+    primary = joined((pl.when(weak(name)).then(stated(name)) for name in PRIMARY_METRICS), ", ")
+    return pl.coalesce(primary, stated("stability"))

@@ -1,0 +1,109 @@
+"""Gives each record its metrics, trust, verdict and reason."""
+
+import numpy as np
+import polars as pl
+
+from dertrust.core.metrics import METRIC_NAMES, metric_expressions
+from dertrust.core.quantities import QUANTITY_NAMES
+from dertrust.core.records import RECORD_SCHEMA, as_records
+from dertrust.trust.bounds import bound_expressions
+from dertrust.trust.caveats import caveats
+from dertrust.trust.network import Floats, TrustNetwork
+from dertrust.trust.reasons import reasons
+from dertrust.trust.shapley import REFERENCE, shapley_values
+
+# The first that applies is the verdict.
+VERDICTS = ("unscored", "untrusted", "provisional", "trusted")
+ENERGY_RATIOS = ("availability", "productivity", "stability")
+
+BOUND_COLUMNS = [f"bound_{name}" for name in METRIC_NAMES]
+SHAPLEY_COLUMNS = [f"shapley_{name}" for name in METRIC_NAMES]
+ATTENTION_COLUMNS = [f"attention_{name}" for name in METRIC_NAMES]
+
+JUDGED_SCHEMA = pl.Schema(
+    {
+        **dict.fromkeys((*METRIC_NAMES, "trust"), pl.Float64()),
+        "verdict": pl.String(),
+        "reason": pl.String(),
+        # The trust of a perfect unit. With the Shapley values it adds up to `trust`.
+        "reference_trust": pl.Float64(),
+        **dict.fromkeys((*SHAPLEY_COLUMNS, *ATTENTION_COLUMNS, *BOUND_COLUMNS), pl.Float64()),
+    }
+)
+
+
+def judge(records: pl.DataFrame, network: TrustNetwork) -> pl.DataFrame:
+    """The records, in order, with the columns of `JUDGED_SCHEMA` added or replaced."""
+    records = _as_finite_records(records.drop(*JUDGED_SCHEMA, strict=False))
+    rows = _with_bounds(records, network.alpha)
+    bounds = rows.select(BOUND_COLUMNS).to_numpy(order="c")
+    trust = network.trust(bounds)
+    scores = pl.DataFrame(
+        np.column_stack(
+            [
+                trust,
+                np.full_like(trust, network.trust(REFERENCE)[0]),
+                shapley_values(network.trust, bounds),
+                network.attention(bounds),
+            ]
+        ),
+        ["trust", "reference_trust", *SHAPLEY_COLUMNS, *ATTENTION_COLUMNS],
+        orient="row",
+        nan_to_null=True,
+    )
+    held_back = caveats()
+    lacks_metric = pl.any_horizontal(pl.col(*METRIC_NAMES).is_null())
+    rows = rows.with_columns(
+        *scores, fails_with_gaps=_fails_with_gaps(rows, trust, network)
+    ).with_columns(
+        pl.when(pl.col("trust").is_not_null()).then(pl.col("reference_trust")),
+        verdict=pl.when(pl.col("trust").is_null())
+        .then(pl.lit("unscored"))
+        .when(pl.col("trust") < network.theta)
+        .then(pl.lit("untrusted"))
+        .when(lacks_metric | pl.any_horizontal(caveat.applies for caveat in held_back))
+        .then(pl.lit("provisional"))
+        .otherwise(pl.lit("trusted")),
+    )
+    return records.hstack(rows.with_columns(reason=reasons(rows, held_back)).select(*JUDGED_SCHEMA))
+
+
+def trust_of(records: pl.DataFrame, network: TrustNetwork) -> Floats:
+    """Only each record's trust, NaN where it is unscored."""
+    rows = _with_bounds(_as_finite_records(records), network.alpha)
+    return network.trust(rows.select(BOUND_COLUMNS).to_numpy(order="c"))
+
+
+def _as_finite_records(frame: pl.DataFrame) -> pl.DataFrame:
+    """NaN and infinity are no figures: they count as missing."""
+    quantities = pl.col(*QUANTITY_NAMES)
+    return as_records(frame).with_columns(pl.when(quantities.is_finite()).then(quantities))
+
+
+def _with_bounds(records: pl.DataFrame, alpha: float) -> pl.DataFrame:
+    """The metrics, and what the network sees: their bounds, all null if nothing bounds any."""
+    metrics = {name: metric.fill_nan(None) for name, metric in metric_expressions(alpha).items()}
+    for name in ENERGY_RATIOS:
+        metrics[name] = pl.when(~pl.col("low_resource")).then(metrics[name])
+    bounds = {f"bound_{name}": bound.fill_nan(None) for name, bound in bound_expressions().items()}
+    scored = pl.coalesce(BOUND_COLUMNS).is_not_null()
+    return (
+        records.lazy()
+        .select(*RECORD_SCHEMA)
+        .with_columns(pl.col("low_resource").fill_null(False))
+        .with_columns(**metrics)
+        .with_columns(**bounds)
+        .with_columns(pl.when(scored).then(pl.col(c).fill_null(1.0)) for c in BOUND_COLUMNS)
+        .collect()
+    )
+
+
+def _fails_with_gaps(rows: pl.DataFrame, trust: Floats, network: TrustNetwork) -> pl.Series:
+    """Where a passing row would fail θ if its gaps and frozen readings hid a forced outage."""
+    hours, energy = (pl.col(name).fill_null(0.0) for name in ("gap_hours", "gap_kwh"))
+    if not rows.select(((hours > 0) | (energy > 0)).any()).item():
+        return pl.repeat(False, rows.height, eager=True)
+    at_worst = rows.with_columns(
+        foh=pl.col("foh") + hours, fug=pl.col("fug") + energy, eg=pl.col("eg") + energy
+    )
+    return pl.Series((trust >= network.theta) & (trust_of(at_worst, network) < network.theta))
