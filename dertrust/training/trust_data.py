@@ -14,6 +14,8 @@ from dertrust.trust.examples import Examples
 PAPER_CLASSES = ("normal", "anomalous")
 # The limits already catch most fleet faults; the boundary is learned from the papers' classes.
 FLEET_SHARE = 0.2
+# The largest σ of the Gaussian noise that is added to the papers' units.
+TRAINING_NOISE = 0.18
 
 
 def trust_units(count: int, rng: np.random.Generator) -> pl.DataFrame:

@@ -13,7 +13,7 @@ from dertrust.core.metrics import DEFAULT_ALPHA, DEFAULT_THETA, METRIC_NAMES
 from dertrust.settings import Settings
 from dertrust.training.device import Accelerator
 from dertrust.training.result import TrainingResult
-from dertrust.training.trust_data import TrustData
+from dertrust.training.trust_data import TRAINING_NOISE, TrustData
 from dertrust.training.trust_model import HeadAttention, MonotoneTrust
 from dertrust.trust.examples import Examples
 from dertrust.trust.network import CONSTANTS_FILE, NETWORK_FILE, TrustNetwork
@@ -31,8 +31,7 @@ class TrustSettings(Settings):
     steps: int = Field(default=1000, ge=1)
     batch_size: int = Field(default=1024, ge=8)
     learning_rate: float = Field(default=0.1, gt=0)
-    # The largest σ of the Gaussian noise that is added to the papers' units.
-    noise: float = Field(default=0.18, ge=0)
+    noise: float = Field(default=TRAINING_NOISE, ge=0)
 
 
 def train_trust(units: pl.DataFrame, settings: TrustSettings, out_folder: Path) -> TrainingResult:

@@ -27,8 +27,14 @@ def bound_expressions() -> dict[str, pl.Expr]:
         "productivity": productivity,
         "stability": pl.coalesce("stability", stability),
         # Either count, if missing, can lift it to 1.
-        "reputation": pl.col("reputation"),
+        "reputation": pl.when(one_glitch()).then(1.0).otherwise("reputation"),
     }
+
+
+def one_glitch() -> pl.Expr:
+    """Telemetry with one bad run of readings. It is not held against the unit: among a day's dozen
+    hourly rows it would halve the reputation."""
+    return (pl.col("reader") == "telemetry") & (pl.col("cuxmsg") == 1)
 
 
 def _availability_bound() -> pl.Expr:

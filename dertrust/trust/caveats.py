@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import polars as pl
 
 from dertrust.core.quantities import QUANTITIES, QUANTITY_NAMES
-from dertrust.trust.impossible import impossibilities
+from dertrust.trust.bounds import one_glitch
+from dertrust.trust.impossible import impossibilities, is_impossible
+from dertrust.trust.policy import FAULT_LIMITS
 from dertrust.trust.wording import amount, figure, joined, phrase
 
 LEAST_COVERAGE = 0.8
@@ -23,11 +25,10 @@ class Caveat:
 def caveats() -> list[Caveat]:
     """The most pressing first, for a frame that holds the metrics and `fails_with_gaps`."""
     q = pl.col
-    rules = impossibilities()
-    broken = joined((pl.when(breaks).then(how) for breaks, how in rules), ", and ")
+    broken = joined((pl.when(breaks).then(how) for breaks, how in impossibilities()), ", and ")
     return [
         Caveat(
-            pl.any_horizontal(breaks for breaks, _ in rules),
+            is_impossible(),
             phrase("the values are impossible, as {}", broken),
             "check the figures and their units at the source",
         ),
@@ -56,6 +57,13 @@ def caveats() -> list[Caveat]:
                 "there was too little {} to judge the output{}",
                 q("der_type").replace_strict({"solar": "sun", "wind": "wind"}, default="resource"),
                 phrase(" ({} expected)", amount("eg")).fill_null(""),
+            ),
+        ),
+        Caveat(
+            one_glitch() & (q("reputation") <= FAULT_LIMITS["reputation"]),
+            phrase(
+                "one glitch among only {} sound readings leaves reputation unclear",
+                amount("cexmsg"),
             ),
         ),
         *_undefined_metrics(),

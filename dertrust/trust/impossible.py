@@ -38,6 +38,10 @@ def hours_allowed() -> pl.Expr:
     return period + rounding + clocks_may_go_back.cast(pl.Float64)
 
 
+def is_impossible() -> pl.Expr:
+    return pl.any_horizontal(breaks for breaks, _ in impossibilities()).fill_null(False)
+
+
 def impossibilities() -> list[tuple[pl.Expr, pl.Expr]]:
     """For each rule, where a record breaks it and a clause that says how."""
     q, slack = pl.col, 1 + RELATIVE_ROUNDING
@@ -68,7 +72,7 @@ def impossibilities() -> list[tuple[pl.Expr, pl.Expr]]:
         (
             (q("gaag") > MOST_OUTPUT * q("eg") + ROUNDING_KWH)
             & (q("eg") >= 0)
-            & ~q("low_resource"),
+            & q("low_resource").ne_missing(True),
             phrase(
                 f"output of {{}} is over {MOST_OUTPUT} times the {{}} expected",
                 amount("gaag"),

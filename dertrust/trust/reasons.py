@@ -107,7 +107,7 @@ def _cause_clauses() -> dict[str, pl.Expr]:
 
 
 def _weak_metrics() -> pl.Expr:
-    """The metrics that cost the most trust, such as `reliability 0.35, productivity at most 0.11`."""
+    """The metrics that cost the most trust, as in `reliability 0.35, productivity at most 0.1`."""
 
     def stated(name: str) -> pl.Expr:
         at_most = pl.when(pl.col(name).is_null()).then(pl.lit("at most ")).otherwise(pl.lit(""))

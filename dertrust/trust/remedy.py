@@ -1,4 +1,4 @@
-"""What would bring an untrusted row back to θ: the fewest causes, each mended no more than needed."""
+"""What would bring an untrusted row back to θ: the fewest causes, mended just enough."""
 
 from itertools import combinations
 
@@ -7,13 +7,15 @@ import polars as pl
 
 from dertrust.core.records import RECORD_SCHEMA, as_records
 from dertrust.trust.causes import CAUSES, unexplained_shortfall
-from dertrust.trust.impossible import known_sum
+from dertrust.trust.impossible import is_impossible, known_sum
 from dertrust.trust.network import Floats, TrustNetwork
 from dertrust.trust.verdict import trust_of
 from dertrust.trust.wording import amount, joined, phrase, sentence
 
 # Finds the share to mend to within 1 part in 1,000.
 HALVINGS = 10
+# Aims this far above θ, so that the figures still pass once they are rounded for the sentence.
+CLEARANCE = 0.005
 
 # [15, 4]: every choice of causes, the fewest first.
 _CHOICES = np.array(
@@ -27,9 +29,10 @@ _CHOICES = np.array(
 
 
 def remedies(rows: pl.DataFrame, network: TrustNetwork) -> pl.Series:
-    """One sentence for each row that fails θ; null for the others, and where no mending is enough."""
+    """A sentence for each row that fails θ, unless its values are impossible; else null."""
     records = as_records(rows).select(*RECORD_SCHEMA)
-    failing = np.flatnonzero(trust_of(records, network) < network.theta)
+    possible = records.select(~is_impossible()).to_series().to_numpy()
+    failing = np.flatnonzero(possible & (trust_of(records, network) < network.theta))
     records = records[failing]
     shares = shares_to_mend(records, network)
     after = mended(records, shares).select(pl.all().name.prefix("mended_"))
@@ -43,9 +46,12 @@ def remedies(rows: pl.DataFrame, network: TrustNetwork) -> pl.Series:
 
 def shares_to_mend(records: pl.DataFrame, network: TrustNetwork) -> Floats:
     """[rows, causes]: the share of each cause to remove. All 0 where removing all is not enough."""
-    best = np.column_stack(
-        [trust_of(mended(records, np.tile(c, (records.height, 1))), network) for c in _CHOICES]
-    )
+
+    def trust_after(shares: Floats) -> Floats:
+        # A partial record with its only fault removed bounds no metric any more.
+        return np.nan_to_num(trust_of(mended(records, shares), network), nan=network.theta)
+
+    best = np.column_stack([trust_after(np.tile(c, (records.height, 1))) for c in _CHOICES])
     enough = best >= network.theta
     # Trust is under 1, so it only breaks ties between choices of one size.
     cost = np.where(enough, _CHOICES.sum(axis=1) - best, np.inf)
@@ -54,7 +60,7 @@ def shares_to_mend(records: pl.DataFrame, network: TrustNetwork) -> Floats:
     low, high = np.zeros((records.height, 1)), np.ones((records.height, 1))
     for _ in range(HALVINGS):
         middle = (low + high) / 2
-        passes = trust_of(mended(records, chosen * middle), network)[:, None] >= network.theta
+        passes = trust_after(chosen * middle)[:, None] >= network.theta + CLEARANCE
         low, high = np.where(passes, low, middle), np.where(passes, middle, high)
     shares: Floats = chosen * high
     return shares

@@ -17,7 +17,7 @@ _ROWS_PER_BLOCK = 1024
 
 
 def shapley_values(trust: Callable[[Floats], Floats], metrics: Floats) -> Floats:
-    """One value for each row and metric. A row's values add up to its trust less the reference's."""
+    """By row and metric. A row's values add up to its trust less the reference's."""
     weights = _coalition_weights()
     values = np.empty(metrics.shape)
     for start in range(0, len(metrics), _ROWS_PER_BLOCK):
@@ -30,7 +30,7 @@ def shapley_values(trust: Callable[[Floats], Floats], metrics: Floats) -> Floats
 
 
 def _coalition_weights() -> Floats:
-    """[32, 5]: what each coalition's score adds to the value of a member, or takes from another's."""
+    """[32, 5]: what a coalition's score adds to a member's value, or takes from an outsider's."""
     players = len(REFERENCE)
     by_others = np.array([1 / (players * comb(players - 1, size)) for size in range(players)])
     others = _COALITIONS.sum(axis=1, keepdims=True) - _COALITIONS
