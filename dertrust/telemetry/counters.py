@@ -1,0 +1,106 @@
+"""A running total of energy becomes power, through resets, restarts, dropouts and stalls."""
+
+import polars as pl
+
+from dertrust.telemetry.clock import DER_DAY, HOUR, LATE, next_in_der, run_number
+from dertrust.telemetry.layout import Counter
+
+# A counter that falls by more than this share has started again. Less is a slip.
+RESET_FALL = 0.5
+# Over a longer gap across midnight, a daily counter has been reset, even if it reads more.
+OVERNIGHT = 6 * HOUR
+
+READING = pl.col("counter")
+
+
+def counter_power(series: pl.DataFrame, counter: Counter) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The series with `power`, and the leaps: what the counter gained across missing readings.
+
+    A leap has `der`, `start`, `end`, `day`, `end_day`, `kwh`, and `was_reset` on the way.
+    """
+    daily = _resets_daily(series) if counter.resets is None else pl.lit(counter.resets == "daily")
+    series = series.with_row_index().with_columns(daily=daily)
+    for false_reading in (_dropout, _stray, _stalled):
+        is_false = false_reading().fill_null(False)
+        sound = series.drop_nulls("counter").filter(~is_false)["index"]
+        is_sound = pl.col("index").is_in(sound.implode())
+        glitch = pl.col("glitch") | (READING.is_not_null() & ~is_sound)
+        series = series.with_columns(
+            counter=pl.when(is_sound).then(READING),
+            glitch=pl.col("glitch") if false_reading is _stalled else glitch,
+        )
+
+    gains = _gains(series.drop_nulls("counter"))
+    adjacent = pl.col("end") - pl.col("start") < LATE * pl.col("step")
+    power = gains.filter(adjacent).select("index", power=pl.col("kwh") / pl.col("hours"))
+    series = series.join(power, on="index", how="left", maintain_order="left")
+    leaps = gains.filter(~adjacent & pl.col("kwh").is_not_null())
+    return (
+        series.drop("index", "daily", "counter"),
+        leaps.select("der", "start", "end", "day", "end_day", "kwh", "was_reset"),
+    )
+
+
+def _resets_daily(series: pl.DataFrame) -> pl.Expr:
+    """Whether a DER's counter starts again on many of its days, and not just for a moment."""
+    readings = series.filter(READING > 0)
+    fell = next_in_der(READING, -1) * RESET_FALL > READING
+    days = readings.with_columns(fell=fell).group_by(DER_DAY).agg(pl.col("fell").any())
+    later_days = (pl.len() - 1).clip(1)
+    daily = days.group_by("der").agg(daily=pl.col("fell").sum() / later_days >= 0.3)
+    return pl.col("der").is_in(daily.filter("daily")["der"].implode())
+
+
+def _dropout() -> pl.Expr:
+    """A zero after which the counter goes on from where it was."""
+
+    def around(value: pl.Expr) -> tuple[pl.Expr, pl.Expr]:
+        known = pl.when(READING > 0).then(value)
+        return known.forward_fill().over("der"), known.backward_fill().over("der")
+
+    (before, after), (day_before, day_after) = around(READING), around(pl.col("day"))
+    goes_on = (after >= before) & (~pl.col("daily") | (day_before == day_after))
+    # A total that is many times a day's gain is a lifetime's, and no reading of it is 0.
+    gain = (READING.max() - READING.filter(READING > 0).min()).over("der")
+    at_an_end = (before.is_null() | after.is_null()) & (pl.coalesce(before, after) > 3 * gain)
+    return (READING <= 0) & (goes_on.fill_null(False) | (at_an_end & (gain > 0)))
+
+
+def _stray() -> pl.Expr:
+    """One reading that leaves the line between its neighbours."""
+    before, after = next_in_der(READING, -1), next_in_der(READING)
+    same_day = next_in_der(pl.col("day"), -1) == next_in_der(pl.col("day"))
+    off_the_line = (before <= after) & ~READING.is_between(before, after)
+    return off_the_line & (same_day | ~pl.col("daily"))
+
+
+def _stalled() -> pl.Expr:
+    """Repeats of an old reading, shown by the leap with which the counter then catches up."""
+    gain = next_in_der(READING) - READING
+    adjacent = next_in_der(pl.col("start")) - pl.col("start") < LATE * pl.col("step")
+    usual = pl.when((gain > 0) & adjacent).then(gain).quantile(0.95, "lower").over("der")
+    catches_up = pl.when(gain != 0).then(adjacent & (gain > 2 * usual)).backward_fill()
+    return (next_in_der(READING, -1) == READING) & catches_up
+
+
+def _gains(readings: pl.DataFrame) -> pl.DataFrame:
+    after, start = next_in_der(READING), pl.col("start")
+    readings = readings.with_columns(end=next_in_der(start), end_day=next_in_der(pl.col("day")))
+    overnight = (pl.col("end_day") > pl.col("day")) & (pl.col("end") - start > OVERNIGHT)
+    was_reset = (after < READING * RESET_FALL) | (pl.col("daily") & overnight & (after != READING))
+    # What was made between the last reading and a reset to 0 is recorded nowhere.
+    was_running = next_in_der(READING, -1) < READING
+    since_reset = pl.when((after > 0) | ~was_running.fill_null(False)).then(after)
+    gain = pl.when(after >= READING).then(after - READING)
+    return readings.with_columns(
+        was_reset=was_reset, kwh=pl.when(was_reset).then(since_reset).otherwise(gain)
+    )
+
+
+def unseen_by_coarse_meter() -> pl.Expr:
+    """Where a meter of whole units shows nothing only because less than two were expected."""
+    energy = (pl.col("power") * pl.col("hours")).round(6)
+    tick = pl.when(energy > 0).then(energy).min().over("der")
+    in_whole_ticks = ((energy / tick - (energy / tick).round()).abs() < 1e-3).all().over("der")
+    due = (pl.col("expected") * pl.col("hours")).sum().over(run_number(energy == 0))
+    return (energy == 0) & in_whole_ticks & (due < 2 * tick)

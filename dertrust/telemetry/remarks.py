@@ -1,0 +1,149 @@
+"""What each day's record says about itself: what was assumed, and why it may be in doubt."""
+
+import polars as pl
+
+from dertrust.telemetry.clock import HISTORY_DAYS, next_in_der
+from dertrust.telemetry.days import ABOVE_RATING, LONGEST_TIMED_STEP
+from dertrust.telemetry.glitches import is_off_by_a_thousand
+from dertrust.telemetry.source import Source
+
+# Shorter stretches are left to the rule on gaps.
+DOUBTFUL_HOURS = 3.0
+# More conflicts than this share of a day's rows are no glitch.
+MOST_CONFLICTS = 0.25
+MIN_PEERS = 3
+
+q = pl.col
+
+_EXPECTATIONS = {
+    "column": "Expected generation is the export's own.",
+    "curve": "Expected generation follows the power curve.",
+    "rating": "Expected generation is irradiance times the rating.",
+    "peers": "Expected generation is the median of the peers that generate.",
+    None: "The source gives no expected generation.",
+}
+
+
+def with_remarks(days: pl.DataFrame, source: Source) -> pl.DataFrame:
+    """Add `notes` and `doubt` to days that are sorted by DER and date."""
+    notes, doubts = [], []
+    if source.output_signal:
+        notes += _notes_on_readings(source)
+        doubts += _doubts_on_readings(source)
+    else:
+        notes.append(pl.lit("An event log alone gives hours, and no energy."))
+    if "unmapped" in days.columns:
+        clause = "the event category '{}' has no meaning; give it one under events.categories"
+        doubts.append(pl.format(clause, q("unmapped").str.head(60)))
+    return days.with_columns(
+        notes=pl.concat_str(notes, separator=" ", ignore_nulls=True),
+        doubt=pl.coalesce(*doubts, pl.lit(None, pl.String)),
+    )
+
+
+def _say(when: pl.Expr, words: str, *figures: pl.Expr) -> pl.Expr:
+    texts = (f.cast(pl.Float64).round(1).cast(pl.String).str.strip_suffix(".0") for f in figures)
+    return pl.when(when).then(pl.format(words, *texts) if figures else pl.lit(words))
+
+
+def _notes_on_readings(source: Source) -> list[pl.Expr]:
+    no_log = (
+        "With no event log, a stop while the resource is there counts as forced, and pug and mug "
+        "are 0." if source.power_limit else
+        "With no event log, a stop while the resource is there counts as forced, and pug, mug and "
+        "eprrh are 0."
+    )  # fmt: skip
+    return [
+        pl.lit(_EXPECTATIONS[source.expectation]),
+        _say(~q("has_log"), no_log),
+        _say(
+            q("has_log") & (q("unexplained") > 0),
+            "{} h of stops that the event log does not explain count as forced.",
+            q("unexplained"),
+        ),
+        pl.lit("Rows stand in for messages."),
+        _say(q("step") > LONGEST_TIMED_STEP, "The rows are too far apart to give hours."),
+        _say(q("glitches") > 0, "Sentinels or impossible values left out: {}.", q("glitches")),
+        _say(
+            q("conflicts") > 0,
+            "Intervals with conflicting duplicates, of which the first is kept: {}.",
+            q("conflicts"),
+        ),
+        _say(
+            q("skipped") > 0,
+            "Rows left out for being in the hour that daylight saving skips: {}; if the clock "
+            "keeps winter time, give time.written_in a fixed offset.",
+            q("skipped"),
+        ),
+        _say(q("frozen_hours") > 0, "A sensor was frozen for {} h.", q("frozen_hours")),
+        _say(
+            q("bridged_kwh") >= 0.05,
+            "The counter shows {} kWh generated while readings were missing.",
+            q("bridged_kwh"),
+        ),
+    ]
+
+
+def _doubts_on_readings(source: Source) -> list[pl.Expr]:
+    """The first that applies is the doubt."""
+    lack = "no wind" if source.der_type == "wind" else "no light"
+    witness = "its neighbours generated" + ("" if source.der_type == "wind" else " or it was day")
+    doubts = [
+        _say(
+            (q("conflicts") > MOST_CONFLICTS * q("rows")) & (q("conflicts") > 2),
+            "{} intervals have conflicting rows, as if two DERs shared this name; "
+            "check der_id, site and where",
+            q("conflicts"),
+        ),
+        _say(
+            q("rescaled") > 0,
+            "{} readings were off by a factor of 1,000, as after a switch between W and kW, and "
+            "were rescaled; check the unit in the fleet file",
+            q("rescaled"),
+        ),
+        _say(
+            q("false_calm_hours") >= DOUBTFUL_HOURS,
+            f"it stood still and reported {lack} for {{}} h while {witness}",
+            q("false_calm_hours"),
+        ),
+        _say(
+            q("above_rating_hours") >= DOUBTFUL_HOURS,
+            f"its output was over {ABOVE_RATING} times its rating for {{}} h; check rated_kw and "
+            "the unit",
+            q("above_rating_hours"),
+        ),
+    ]
+    if source.expectation == "peers":
+        few = f"it has fewer than {MIN_PEERS} peers to be compared with"
+        doubts.append(_say(q("peers") < MIN_PEERS, few))
+    if source.expectation:
+        nothing_expected = ~q("has_expected") & (q("readings") > 0)
+        return [*doubts, _say(nothing_expected, _why_nothing_is_expected(source))]
+    return [
+        *doubts,
+        _say(
+            is_off_by_a_thousand() & q("rated_kw").is_null() & (q("coverage") > 0.5),
+            "its peak is about 1,000 times off that of its other days, as after a switch between "
+            "W and kW (or under snow)",
+        ),
+        _say(
+            (q("gaag") == 0) & (q("coverage") > 0.5) & (_best_recent_day() > 0),
+            "it made nothing all day, against up to {} kWh a day in the week before",
+            _best_recent_day(),
+        ),
+    ]
+
+
+def _best_recent_day() -> pl.Expr:
+    week = q("gaag").fill_null(0).rolling_max_by("day", f"{HISTORY_DAYS + 1}i").over("der")
+    return pl.when(next_in_der(q("day"), -1).is_not_null()).then(week)
+
+
+def _why_nothing_is_expected(source: Source) -> str:
+    if source.expectation == "peers":
+        return "its size is unknown or its peers are absent; give it and them a rated_kw"
+    if source.power_curve and source.power_curve.fit and source.curve_path:  # noqa: SIM102
+        if not source.curve_path.exists():
+            return "no power curve is fitted yet, as the readings do not span its reference period"
+    needed = source.resource_signal if source.expectation != "column" else "expected power"
+    return f"expected generation is unknown, for want of {needed} readings or a rating"

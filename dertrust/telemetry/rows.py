@@ -1,0 +1,212 @@
+"""One file's cells become rows of site, DER, time and readings in kW, kWh, m/s and W/m²."""
+
+import re
+from dataclasses import dataclass
+
+import polars as pl
+
+from dertrust.errors import RefusedError
+from dertrust.inputs.files import InputFile
+from dertrust.inputs.tables import Table, read_table
+from dertrust.telemetry.channels import Channel
+from dertrust.telemetry.layout import DER_PLACEHOLDER, Counter, Events, Name, RowFilter, Signal
+from dertrust.telemetry.overlap import EVERY_DER
+from dertrust.telemetry.signals import PERCENT, SIGNAL_UNITS, find_unit, unit_in_header
+from dertrust.telemetry.source import Source
+from dertrust.telemetry.timestamps import DateOrder, parse_times
+
+# What loggers write for "no reading": the limits of their registers, and rows of nines.
+SENTINELS = (
+    *(32767, 65535, 2**31 - 1, 2**32 - 1, 3276.7, 6553.5, -32768, -(2**31)),
+    *(-999, -999.9, -999.99, -9999, -9999.9, -99999, -999999),
+)
+
+
+@dataclass(frozen=True)
+class FileRows:
+    """`site`, `der`, `wall` and `offset`, then the signals and `glitch`, or the event's cells."""
+
+    by_channel: dict[Channel, pl.DataFrame]
+    date_order: DateOrder | None
+
+
+def read_rows(
+    source: Source, channels: list[Channel], file: InputFile, order: DateOrder | None = None
+) -> FileRows:
+    """The rows of each channel that stands in `file`, or a `RefusedError`."""
+    channels = [channel for channel in channels if source.holds(channel.place, file.source)]
+    wanted = [name for channel in channels for name in channel.columns]
+    if isinstance(source.site, Name) and source.site.column:
+        wanted.append(source.site.column)
+    table = read_table(file, None if any(c.is_wide for c in channels) else wanted)
+    by_channel = {}
+    for channel in channels:
+        rows = table.take(_matching(table, channel.where).arg_true()) if channel.where else table
+        by_channel[channel], order = _channel_rows(source, channel, rows, file, order)
+    if not any(rows.height or channel.events for channel, rows in by_channel.items()):
+        raise RefusedError("no row has both a time and a DER")
+    return FileRows(by_channel, order)
+
+
+def _channel_rows(
+    source: Source, channel: Channel, table: Table, file: InputFile, order: DateOrder | None
+) -> tuple[pl.DataFrame, DateOrder | None]:
+    height, events = table.cells.height, channel.events
+    stamps = _time_cells(table, channel.time.column)
+    if events and events.end:
+        stamps = pl.concat([stamps.cast(pl.String), _time_cells(table, events.end).cast(pl.String)])
+    times, order = parse_times(stamps, channel.time.format, order)
+    # A joined file need not name the site or the DER: it then holds for all of them.
+    joined = channel.place.files is not None
+    site = _name(source.site, table, file, optional=joined)
+    keys = times.head(height).with_columns(site=pl.lit(site, pl.String))
+    if channel.is_wide:
+        rows = _wide_rows(channel, table, keys)
+    else:
+        der = _name(channel.der_id, table, file, optional=joined and not channel.place.der_id)
+        rows = keys.with_columns(der=pl.lit(EVERY_DER if der is None else der))
+        if events:
+            rows = rows.with_columns(_event_cells(table, events, times.slice(height)))
+        else:
+            columns = {name: signal.column for name, signal in channel.signals.items()}
+            rows = rows.with_columns(_readings(table, channel, columns))
+    return _with_fleet_names(source, rows.drop_nulls(["wall", "der"])), order
+
+
+def _time_cells(table: Table, names: tuple[str, ...]) -> pl.Series:
+    first, *others = (table.column(name or next(iter(table.headers))) for name in names)
+    if not others:
+        return first
+    # A spreadsheet gives a lone date the time 00:00, and a lone time a date in 1899.
+    date = first.cast(pl.String).str.replace(r"[ T]00:00:00(\.0+)?$", "")
+    rest = (cells.cast(pl.String).str.replace(r"^1899-12-3\d[ T]", "") for cells in others)
+    return pl.select(pl.concat_str(date, *rest, separator=" ")).to_series()
+
+
+def _texts(table: Table, column: str) -> pl.Series:
+    """A column of names or codes. A spreadsheet stores the code 60 as 60.0."""
+    cells = table.column(column)
+    texts = cells.cast(pl.String).str.strip_chars()
+    return texts.str.strip_suffix(".0") if cells.dtype.is_float() else texts
+
+
+def _matching(table: Table, wanted: RowFilter) -> pl.Series:
+    matches = pl.repeat(True, table.cells.height, eager=True)
+    for column, values in wanted.items():
+        cells = _texts(table, column).fill_null("").str.to_lowercase()
+        matches &= cells.is_in([value.lower() for value in values])
+    return matches
+
+
+def _name(
+    name: str | Name | None, table: Table, file: InputFile, optional: bool
+) -> pl.Series | str | None:
+    """Each row's name, or the one name of the whole file, or none."""
+    if not isinstance(name, Name):
+        return name
+    if name.column is not None:
+        if optional and table.find(name.column) is None:
+            return None
+        texts = _texts(table, name.column).replace("", None)
+        return texts.str.extract(name.pattern) if name.pattern else texts
+    pattern = name.title or name.path or ""
+    for line in table.title if name.title else (file.source,):
+        if found := re.search(pattern, line):
+            return found[1].strip()
+    if optional:
+        return None
+    raise RefusedError(f"'{pattern}' finds no name in its {'title rows' if name.title else 'path'}")
+
+
+def _with_fleet_names(source: Source, rows: pl.DataFrame) -> pl.DataFrame:
+    pairs = rows.select("site", "der").unique()
+    names = [der and source.der_name(der, site) for site, der in pairs.iter_rows()]
+    if names == pairs["der"].to_list():
+        return rows
+    pairs = pairs.with_columns(name=pl.Series(names))
+    rows = rows.join(pairs, on=["site", "der"], nulls_equal=True, maintain_order="left")
+    return rows.with_columns(der="name").drop("name")
+
+
+def _wide_rows(channel: Channel, table: Table, keys: pl.DataFrame) -> pl.DataFrame:
+    columns = {name: _columns_by_der(table, signal) for name, signal in channel.signals.items()}
+    ders = dict.fromkeys(der for by_der in columns.values() for der in by_der)
+    return pl.concat(
+        keys.with_columns(der=pl.lit(der)).with_columns(
+            _readings(table, channel, {name: by_der.get(der) for name, by_der in columns.items()})
+        )
+        for der in ders
+    )
+
+
+def _columns_by_der(table: Table, signal: Signal) -> dict[str, str]:
+    if not isinstance(signal.columns, str):
+        return signal.columns or {}
+    before, after = map(re.escape, signal.columns.split(DER_PLACEHOLDER))
+    pattern = re.compile(f"{before}(.+?){after}", re.IGNORECASE)
+    columns = {}
+    for column, cells in table.headers.items():
+        if found := pattern.fullmatch(column) or pattern.fullmatch(" ".join(cells)):
+            columns[found[1].strip()] = column
+    if not columns:
+        raise RefusedError(f"no column fits '{signal.columns}'")
+    return columns
+
+
+def _readings(table: Table, channel: Channel, columns: dict[str, str | None]) -> list[pl.Expr]:
+    """Each signal, and `glitch` for the rows with a sentinel, which is then no reading."""
+    readings, glitch = [], pl.lit(False)
+    for name, column in columns.items():
+        if column is None:
+            readings.append(pl.lit(None, pl.Float64).alias(name))
+            continue
+        signal = channel.signals[name]
+        numbers = _numbers(table, column)
+        sentinel = numbers.is_in([float(value) for value in (*SENTINELS, *signal.sentinels)])
+        if isinstance(signal, Counter):
+            # A counter passes through every value, but does not leap to one.
+            sound = pl.select(pl.when(~sentinel).then(numbers)).to_series()
+            passing = (numbers / sound.forward_fill() - 1).abs() < 0.05
+            sentinel &= ~passing.fill_null(False)
+        value = pl.lit(numbers) * (signal.scale * _unit_factor(name, signal, table, column))
+        if signal.only_when:
+            value = pl.when(_matching(table, signal.only_when)).then(value).otherwise(0.0)
+        readings.append(pl.when(~sentinel).then(value).alias(name))
+        glitch |= pl.lit(sentinel.fill_null(False))
+    return [*readings, glitch.alias("glitch")]
+
+
+def _numbers(table: Table, column: str) -> pl.Series:
+    numbers = table.numbers(column)
+    if not numbers.count() and (texts := _texts(table, column)).str.contains(r"\d").any():
+        example = texts.filter(texts.str.contains(r"\d"))[0][:40]
+        raise RefusedError(f"column '{column}' holds no numbers, but text such as {example!r}")
+    return numbers
+
+
+def _unit_factor(name: str, signal: Signal, table: Table, column: str) -> float:
+    found = table.column(column).name
+    header = " ".join((found, *table.headers[found]))
+    unit = find_unit(name, signal.unit) if signal.unit else unit_in_header(name, header)
+    if unit is None or (unit == PERCENT and not signal.unit):
+        units = ", ".join(SIGNAL_UNITS[name])
+        raise RefusedError(f"column '{column}' names no unit; set {name}.unit to one of {units}")
+    return SIGNAL_UNITS[name][unit]
+
+
+def _event_cells(table: Table, events: Events, ends: pl.DataFrame) -> list[pl.Expr]:
+    def texts(column: str | None) -> pl.Expr:
+        return pl.lit(_texts(table, column)).fill_null("") if column else pl.lit("")
+
+    def end(part: str) -> pl.Expr:
+        return pl.lit(ends[part] if events.end else None, pl.Int64)
+
+    unexpected = _matching(table, events.unexpected) if events.unexpected else False
+    return [
+        end("wall").alias("end_wall"),
+        end("offset").alias("end_offset"),
+        texts(events.category).alias("category"),
+        texts(events.code).alias("code"),
+        pl.lit(_matching(table, events.stops)).alias("counts"),
+        pl.lit(unexpected).alias("unexpected"),
+    ]

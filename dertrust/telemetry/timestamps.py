@@ -1,0 +1,200 @@
+"""Timestamps as exports write them become a clock reading and, if one is written, an offset."""
+
+import calendar
+import re
+from typing import Literal
+
+import polars as pl
+
+from dertrust.errors import RefusedError
+
+DateOrder = Literal["day-first", "month-first"]
+
+# Some rows are titles, units or totals. More than this share of unreadable times is a wrong format.
+MAX_UNREADABLE_SHARE = 0.1
+MAX_STRAY_ROWS = 3
+# A logger whose clock is unset writes 1970 or 1900.
+YEARS = (1990, 2200)
+
+_ZONE_SUFFIX = r"\s*(?:[A-Z]{3,5})?(?:[+-]\d{2}:?\d{2}|Z)$|\s+[A-Z]{3,5}$"
+_ZONE_DIRECTIVES = (
+    r"\s*(?:%Z|[A-Z]{3,5})?\s*(?:%[:#]?z|%Z|(?<!%)Z|[+-]\d{2}:?\d{2})$|\s+[A-Z]{3,5}$"
+)
+_PARTS = (
+    r"^(?:[A-Za-z]{3,9},? )??(?<a>\d{1,4}|[A-Za-z]{3,9})[-/. ]+(?<b>\d{1,2}|[A-Za-z]{3,9})"
+    r"[-/., ]+(?<c>\d{1,4})\.?"
+    r"(?:[T_, ]+(?<hour>\d{1,2})(?:[:.](?<minute>\d{2}))?(?:[:.](?<second>\d{2})(?:[.,]\d+)?)?"
+    r"\s*(?<half>[AaPp][Mm])?)?$"
+)
+_MONTHS = {
+    name.lower(): str(number)
+    for names in (calendar.month_name, calendar.month_abbr)
+    for number, name in enumerate(names)
+}
+_SPREADSHEET_DAYS_TO_1970 = 25569
+
+
+class AmbiguousDatesError(RefusedError):
+    """Every date of a file could be day-first or month-first."""
+
+
+def parse_times(
+    cells: pl.Series, written_format: str | None, order: DateOrder | None = None
+) -> tuple[pl.DataFrame, DateOrder | None]:
+    """`wall` (the clock, as seconds from 1970) and `offset` for each cell, and the order of dates.
+
+    `wall` is null where a cell holds no time, and `offset` where it names none.
+    """
+    if cells.dtype == pl.Datetime:
+        cells = cells.dt.round("1s")
+    # Rows of several DERs share their timestamps, so each is parsed once.
+    texts = cells.cast(pl.String).alias("text").to_frame()
+    times = texts.unique(maintain_order=True).with_columns(clock=_tidy(pl.col("text")))
+    times = _split_offset(times.filter(pl.col("clock").str.contains(r"\d")))
+    # A spreadsheet stores dates as such, whichever way the export wrote them.
+    stored = times["clock"].head(100).str.contains(r"^\d{4}-\d\d-\d\d").any()
+    if written_format and written_format != "%s" and not (stored and "%Y-%d" not in written_format):
+        times = times.with_columns(wall=_by_format(times["clock"], written_format))
+    elif times["clock"].str.contains(r"^\d+(\.\d+)?$").mean() == 1:
+        times = _from_numbers(times)
+    else:
+        wall, order = _by_parts(times["clock"], order)
+        times = times.with_columns(wall=wall)
+    _refuse_unreadable(times, written_format)
+    plausible = pl.from_epoch("wall").dt.year().is_between(*YEARS)
+    parsed = times.filter(plausible).select("text", "wall", "offset")
+    return texts.join(parsed, on="text", how="left", maintain_order="left").drop("text"), order
+
+
+def _tidy(text: pl.Expr) -> pl.Expr:
+    # Spreadsheet exports guard a timestamp as ="01.06.2024".
+    return text.str.strip_chars(" \t\"'=\u00a0")
+
+
+def _split_offset(times: pl.DataFrame) -> pl.DataFrame:
+    clock = pl.col("clock")
+    # The year of 01-06-2024 is no offset.
+    has_zone = clock.str.contains(r":\d\d|T\d{4}")
+    suffix = pl.when(has_zone).then(clock.str.extract(f"({_ZONE_SUFFIX})"))
+    times = times.with_columns(suffix=suffix)
+    offsets = {text: _offset_seconds(text) for text in times["suffix"].drop_nulls().unique()}
+    return times.with_columns(
+        clock=clock.str.strip_suffix(pl.col("suffix").fill_null("")),
+        offset=pl.col("suffix").replace_strict(offsets, default=None, return_dtype=pl.Int64),
+    )
+
+
+def _offset_seconds(suffix: str) -> int | None:
+    if digits := re.search(r"([+-])(\d{2}):?(\d{2})$", suffix):
+        return int(f"{digits[1]}1") * (int(digits[2]) * 3600 + int(digits[3]) * 60)
+    # Other abbreviations are not unique (CST), so the fleet file's zone stands for them.
+    return 0 if suffix.strip() in ("Z", "UTC", "GMT") else None
+
+
+def _by_format(clock: pl.Series, written_format: str) -> pl.Series:
+    form = re.sub(_ZONE_DIRECTIVES, "", written_format).replace(".%f", "%.f")
+    if re.search("%[HI]", form) and "%M" not in form:
+        clock, form = clock + " 00", form + " %M"
+    # The last interval of a day may end at 24:00, and spreadsheets write midnight as a bare date.
+    next_day = clock.str.contains(r"[ T]24:00").cast(pl.Int64) * 86400
+    clock = clock.str.replace(r"([ T])24:00", "${1}00:00")
+    date_only = re.split(r"[ T]*%[HI]", form)[0] or form
+    try:
+        parsed = clock.str.to_datetime(form, strict=False)
+        if parsed.has_nulls():
+            parsed = parsed.fill_null(clock.str.to_datetime(date_only, strict=False))
+    except pl.exceptions.PolarsError as error:
+        raise RefusedError(f"time.format '{written_format}' cannot be used: {error}") from error
+    return parsed.dt.epoch("s") + next_day
+
+
+def _from_numbers(times: pl.DataFrame) -> pl.DataFrame:
+    """Digits alone: 20240601 with its time, a spreadsheet's day number, or Unix time."""
+    number = pl.col("clock").cast(pl.Float64)
+    digits = times["clock"].str.split(".").list.first().str.len_chars().max()
+    if digits in (8, 12, 14):
+        padded = pl.col("clock").str.pad_end(14, "0")
+        wall = padded.str.to_datetime("%Y%m%d%H%M%S", strict=False).dt.epoch("s")
+        return times.with_columns(wall=wall)
+    if digits == 5:
+        wall = (number - _SPREADSHEET_DAYS_TO_1970) * 86400
+        return times.with_columns(wall=wall.round().cast(pl.Int64))
+    if digits in (10, 13):
+        wall = (number / (1 if digits == 10 else 1000)).cast(pl.Int64)
+        return times.with_columns(wall=wall, offset=pl.lit(0, pl.Int64))
+    return times.with_columns(wall=pl.lit(None, pl.Int64))
+
+
+def _by_parts(clock: pl.Series, order: DateOrder | None) -> tuple[pl.Series, DateOrder | None]:
+    for form in ("%Y-%m-%dT%H:%M:%S", "%Y-%m-%d %H:%M:%S"):
+        if clock.head(1).str.contains(r"^\d{4}").all():
+            iso = clock.str.to_datetime(form, strict=False)
+            if not iso.has_nulls():
+                return iso.dt.epoch("s"), order
+
+    parts = clock.str.extract_groups(_PARTS).struct.unnest()
+    a, b, c = pl.col("a"), pl.col("b"), pl.col("c")
+    year_first = a.str.contains(r"^\d{4}$")
+    readings = {
+        name: parts.select(
+            pl.when(year_first)
+            .then(_date(a, b, c))
+            .when(a.str.contains("^[A-Za-z]"))
+            .then(_date(c, a, b))
+            .when(b.str.contains("^[A-Za-z]"))
+            .then(_date(c, b, a))
+            .otherwise(date)
+            + _time_of_day()
+        ).to_series()
+        for name, date in (("day-first", _date(c, b, a)), ("month-first", _date(c, a, b)))
+    }
+    day_first, month_first = readings["day-first"], readings["month-first"]
+    if day_first.equals(month_first):
+        return day_first, order
+    if day_first.null_count() != month_first.null_count():
+        order = "day-first" if day_first.count() > month_first.count() else "month-first"
+    if order is None:
+        example = clock.filter(day_first != month_first)[0]
+        raise AmbiguousDatesError(
+            f"dates such as '{example}' could be day-first or month-first; set time.format to "
+            f'"{format_like(example, "day-first")}" or "{format_like(example, "month-first")}"'
+        )
+    return readings[order], order
+
+
+def _date(year: pl.Expr, month: pl.Expr, day: pl.Expr) -> pl.Expr:
+    text = pl.concat_str(
+        year.str.replace(r"^(\d\d)$", "20$1"),
+        month.str.to_lowercase().replace(_MONTHS),
+        day,
+        separator="-",
+    )
+    return text.str.to_date("%Y-%m-%d", strict=False).dt.epoch("d").cast(pl.Int64) * 86400
+
+
+def _time_of_day() -> pl.Expr:
+    hour, minute, second = (
+        pl.col(name).cast(pl.Int64).fill_null(0) for name in ("hour", "minute", "second")
+    )
+    afternoon = (pl.col("half").str.to_lowercase() == "pm").cast(pl.Int64)
+    seconds = pl.coalesce(hour % 12 + 12 * afternoon, hour) * 3600 + minute * 60 + second
+    return pl.when(seconds <= 86400).then(seconds)
+
+
+def format_like(example: str, order: DateOrder) -> str:
+    """The strftime format of a timestamp such as `1/2/2022 0:15`."""
+    first, second = ("%d", "%m") if order == "day-first" else ("%m", "%d")
+    numbers = re.findall(r"\d+", example)
+    year = "%Y" if len(numbers[2]) == 4 else "%y"
+    clock, half = re.subn(r"(?i)[AP]M$", "%p", example)
+    directives = iter([first, second, year, "%I" if half else "%H", "%M", "%S", "%f"])
+    return re.sub(r"\d+", lambda number: next(directives, number[0]), clock)
+
+
+def _refuse_unreadable(times: pl.DataFrame, written_format: str | None) -> None:
+    unreadable = times.filter(pl.col("wall").is_null())["text"]
+    allowed = min(max(MAX_STRAY_ROWS, MAX_UNREADABLE_SHARE * times.height), times.height - 1)
+    if unreadable.len() > max(allowed, 0):
+        remedy = f"does not fit time.format '{written_format}'"
+        cause = remedy if written_format else "is not understood; set time.format"
+        raise RefusedError(f"the time {unreadable[0][:60]!r} {cause}")
