@@ -18,3 +18,16 @@ def shared():
     if not folder.is_dir():
         pytest.skip("no shared data folder beside the project")
     return folder
+
+
+@pytest.fixture
+def save(tmp_path):
+    """Writes text or bytes to a new file, with line ends as given, and returns its path."""
+
+    def write(name, content):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return write

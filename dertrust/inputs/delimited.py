@@ -11,7 +11,7 @@ from itertools import chain, islice
 import polars as pl
 
 from dertrust.errors import RefusedError
-from dertrust.inputs.header import SAMPLE_ROWS, Header, data_rows, find_header
+from dertrust.inputs.header import SAMPLE_ROWS, TEXT_COLUMN, Header, data_rows, find_header
 from dertrust.inputs.limits import MAX_LINE_BYTES
 from dertrust.inputs.table import Table, kept_columns
 
@@ -34,7 +34,7 @@ def delimited_tables(blocks: Iterator[str], columns: Sequence[str] | None) -> It
     declared = _DECLARED_SEPARATOR.match(first)
     first = first[declared.end() :] if declared else first
     top = first[:_SAMPLE_CHARACTERS] + first[_SAMPLE_CHARACTERS:].partition("\n")[0]
-    separator = declared[1] if declared else max(SEPARATORS, key=lambda s: _regularity(top, s))
+    separator = declared[1] if declared else _find_separator(top)
     sample, ends = _first_rows(top, separator)
     if not any(map(any, sample)):
         raise RefusedError("the file is empty")
@@ -73,6 +73,13 @@ def _first_rows(text: str, separator: str) -> tuple[list[list[str]], list[int]]:
     except csv.Error as error:
         raise RefusedError(f"not a readable table: {error}") from error
     return rows, ends
+
+
+def _find_separator(text: str) -> str:
+    if text.partition("\n")[0].strip('"\r ').lower() == TEXT_COLUMN:
+        # Whatever marks the documents below hold, they separate nothing.
+        return ","
+    return max(SEPARATORS, key=lambda separator: _regularity(text, separator))
 
 
 def _regularity(text: str, separator: str) -> int:

@@ -14,6 +14,10 @@ from typing import IO, Any, cast
 from dertrust.errors import RefusedError, UsageError
 from dertrust.inputs.limits import MAX_FILE_BYTES, MEGABYTE, check_size, unpacked_limit
 
+Location = str | os.PathLike[str]
+
+NOT_FOUND = "no such file or folder"
+
 _GZIP_MAGIC = b"\x1f\x8b"
 _URL = re.compile(r"[a-z][a-z0-9+]+://")
 # Hidden files, editors' locks and backups, and what Windows and macOS leave in folders.
@@ -89,11 +93,19 @@ def is_url(location: str) -> bool:
     return _URL.match(location) is not None
 
 
-def find_files(paths: Iterable[str | os.PathLike[str]]) -> tuple[list[InputFile], list[Refusal]]:
-    """Every file at or under `paths`, once each, and the places that could not be searched."""
+def find_files(
+    paths: Iterable[Location], skip: Location | None = None
+) -> tuple[list[InputFile], list[Refusal]]:
+    """Every file at or under `paths`, once each, and the places that could not be searched.
+
+    The local folder `skip` is left out, so that a store may lie among its input.
+    """
     files: list[InputFile] = []
     refusals: list[Refusal] = []
     seen: set[object] = set()
+    if skip is not None and Path(skip).is_dir():
+        status = Path(skip).stat()
+        seen.add((status.st_dev, status.st_ino))
     for path in map(os.fspath, paths):
         for found in _find_remote(path, seen) if is_url(path) else _find_local(path, seen):
             if isinstance(found, Refusal):
@@ -103,7 +115,7 @@ def find_files(paths: Iterable[str | os.PathLike[str]]) -> tuple[list[InputFile]
     return files, refusals
 
 
-def input_file(path: str | os.PathLike[str]) -> InputFile:
+def input_file(path: Location) -> InputFile:
     """The one file at `path`."""
     files, refusals = find_files([path])
     if refusals:
@@ -165,5 +177,5 @@ def _filesystem_of(url: str) -> tuple[Any, str]:
 
 def _cause_of(error: Exception) -> str:
     if isinstance(error, FileNotFoundError):
-        return "no such file or folder"
+        return NOT_FOUND
     return f"cannot be read: {getattr(error, 'strerror', None) or error}"

@@ -13,6 +13,7 @@ from dertrust.inputs.limits import MAX_COLUMNS, check_count
 from dertrust.inputs.numbers import MISSING
 
 SAMPLE_ROWS = 200
+TEXT_COLUMN = "text"
 
 Row = Sequence[str]
 
@@ -43,6 +44,8 @@ def find_header(
     width = max(map(len, sample))
     check_count("columns", width, MAX_COLUMNS)
     rows = [[cell.strip() for cell in row] + [""] * (width - len(row)) for row in sample]
+    if [cell.lower() for cell in sample[0]] == [TEXT_COLUMN]:
+        return Header((), {rows[0][0]: (rows[0][0],)}, 1)
     valued = _value_columns(rows)
     powers = [_naming_power(row, valued, wanted or ()) for row in rows]
     main = powers.index(max(powers))
@@ -74,7 +77,9 @@ def data_rows(cells: pl.DataFrame, header: Header) -> pl.Series:
     repeated = pl.all_horizontal(
         pl.col(name).cast(pl.String).is_in(header.columns[name]) for name in cells.columns[:2]
     )
-    remark = first.str.contains(rf"^#(\s|#|$)|{_SUMMARY}")
+    # A document in a cell may well begin with a Markdown heading.
+    holds_documents = cells.columns[0].lower() == TEXT_COLUMN
+    remark = first.str.contains(rf"^#(\s|#|$)|{_SUMMARY}") & pl.lit(not holds_documents)
     return cells.select(~blank & ~(repeated | remark).fill_null(False)).to_series()
 
 

@@ -11,15 +11,18 @@ from typing import Any
 import polars as pl
 
 from dertrust.errors import RefusedError
+from dertrust.inputs.header import TEXT_COLUMN
 from dertrust.inputs.limits import MAX_NESTING, check_count
 from dertrust.inputs.table import Table, kept_columns
 
 _STRING = re.compile(r'"(?:[^"\\]|\\.)*+"?')
 _OPENS_JSON = re.compile(r'\s*(\{\s*["}]|\[\s*([{\[\]]|"[^\n]*"\s*[,\]]))')
-_TWO_OBJECT_LINES = re.compile(r"\s*\{[^\n]*\S[ \t\r]*\n\s*?^\{", re.MULTILINE)
+_TWO_OBJECT_LINES = re.compile(r"\s*\{[^\n]*\}[ \t\r]*\n\s*?^\{", re.MULTILINE)
 # Objects that share no keys would make a table of mostly nothing.
 _MOST_COLUMNS = 500
 _PART_ROWS = 20_000
+# Not strict, so that a raw tab or line end may stand in a string.
+_DECODER = json.JSONDecoder(strict=False)
 
 
 def is_json(text: str) -> bool:
@@ -79,14 +82,14 @@ def json_tables(text: str, columns: Sequence[str] | None) -> Iterator[Table]:
 def _parse(text: str) -> Any:
     check_nesting(text)
     try:
-        return json.loads(text, strict=False) if "\t" in text else json.loads(text)
+        return _DECODER.decode(text)
     except ValueError as error:
         raise RefusedError(f"not valid JSON: {error}") from error
 
 
 def _as_object(item: Any) -> dict[str, Any]:
     if isinstance(item, str):
-        return {"text": item}
+        return {TEXT_COLUMN: item}
     if not isinstance(item, dict):
         raise RefusedError("not a JSON object")
     return item

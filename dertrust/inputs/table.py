@@ -69,14 +69,15 @@ class Table:
             decimal_comma = self._has_decimal_comma(cells)
         return numbers.to_numbers(cells, decimal_comma)
 
-    def take(self, positions: pl.Series) -> Self:
-        """The rows at `positions`, counted from 0."""
+    def slice(self, start: int, length: int) -> Self:
+        texts = None if self.texts is None else self.texts.slice(start, length)
+        cells, rows = self.cells.slice(start, length), self.rows.slice(start, length)
+        return replace(self, cells=cells, rows=rows, texts=texts)
+
+    def filter(self, keep: pl.Series) -> Self:
+        texts = None if self.texts is None else self.texts.filter(keep)
         return replace(
-            self,
-            cells=self.cells[positions],
-            rows=self.rows.gather(positions),
-            texts=None if self.texts is None else self.texts.gather(positions),
-            bad_rows=(),
+            self, cells=self.cells.filter(keep), rows=self.rows.filter(keep), texts=texts
         )
 
     def _has_decimal_comma(self, cells: pl.Series) -> bool:

@@ -18,6 +18,7 @@ from dertrust.inputs.text import check_is_text, decode, text_blocks
 
 __all__ = ["Table", "read_table", "table_parts"]
 
+JSON_LINES_SUFFIXES = (".jsonl", ".ndjson")
 _START_BYTES = 2**20
 
 
@@ -36,7 +37,8 @@ def table_parts(
             return
         opening = decode(start)
         check_is_text(opening)
-        if is_json_lines(opening) or (is_json(opening) and file.suffix in (".jsonl", ".ndjson")):
+        named_lines = file.suffix in JSON_LINES_SUFFIXES and not opening.lstrip().startswith("[")
+        if named_lines or is_json_lines(opening):
             yield from json_lines_tables(text_blocks(stream), columns)
         elif is_json(opening):
             data = stream.read(MAX_JSON_BYTES + 1)

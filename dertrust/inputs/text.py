@@ -17,9 +17,10 @@ _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 _BINARY_SHARE = 0.03
 
 
-def decode(data: bytes) -> str:
-    """The text by its byte-order mark, else as UTF-8, else as Western European."""
-    return UnicodeDammit(data, user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup or ""
+def decode(data: bytes, declared: str | None = None) -> str:
+    """The text by its byte-order mark or `declared` name, else as UTF-8, else Western European."""
+    encodings = [declared or "utf-8", "utf-8", "cp1252", "latin-1"]
+    return UnicodeDammit(data, user_encodings=encodings).unicode_markup or ""
 
 
 def check_is_text(text: str) -> None:
