@@ -14,7 +14,6 @@ from typing import Any, TypeVar
 import numpy as np
 import polars as pl
 import torch
-from pydantic import Field
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import f1_score, roc_auc_score
@@ -23,7 +22,7 @@ from torch import nn
 from dertrust.papers import trust_attention, trust_classifier
 from dertrust.papers.trust_attention import AttentionNetwork, attention_weights, gradient_shap
 from dertrust.papers.trust_fitting import fit, probabilities
-from dertrust.settings import Settings
+from dertrust.papers.trust_settings import StudySettings
 from dertrust.synthetic.fleet import fleet_units
 from dertrust.training.trust_data import TRAINING_NOISE, TrustData
 from dertrust.trust.examples import Examples, paper_examples, single_faults
@@ -45,15 +44,6 @@ MAJORITY = "majority class"
 SAME_DATA = " on our data"
 
 ModuleT = TypeVar("ModuleT", bound=nn.Module)
-
-
-class StudySettings(Settings):
-    seed: int = Field(default=0, ge=0)
-    repeats: int = Field(default=3, ge=1)
-    units: int = Field(default=6000, ge=200)
-    # At most: training stops after 10 epochs with no gain.
-    epochs: int = Field(default=30, ge=1)
-    explained_rows: int = Field(default=100, ge=1)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,8 @@ import mlflow
 import polars as pl
 
 from dertrust.papers.trust_figures import study_figures
-from dertrust.papers.trust_study import SCORES, Study, StudySettings, run_study
+from dertrust.papers.trust_settings import StudySettings
+from dertrust.papers.trust_study import SCORES, Study, run_study
 from dertrust.stages.params import section
 from dertrust.stages.places import MODELS, RESULTS, emptied
 from dertrust.stages.tracking import tracked_run, write_json

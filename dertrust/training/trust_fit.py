@@ -1,6 +1,7 @@
 """Trains the trust network from random weights and writes it as part of a bundle."""
 
 import json
+import logging
 from pathlib import Path
 
 import numpy as np
@@ -88,6 +89,8 @@ def fit_trust(
 
 def export_trust(model: HeadAttention, settings: TrustSettings, folder: Path) -> None:
     """Write the files that `TrustNetwork` opens."""
+    # The exporter warns of every optional library that it does not find.
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     program = torch.onnx.export(
         model,
         (torch.ones(2, len(METRIC_NAMES), dtype=torch.float64),),

@@ -7,8 +7,6 @@ import numpy as np
 import onnxruntime
 from numpy.typing import ArrayLike, NDArray
 
-from dertrust.core.metrics import METRIC_NAMES
-
 NETWORK_FILE = "network.onnx"
 CONSTANTS_FILE = "trust.json"
 
@@ -41,6 +39,6 @@ class TrustNetwork:
         return self._run("attention", metrics)
 
     def _run(self, output: str, metrics: ArrayLike) -> Floats:
-        rows = np.ascontiguousarray(metrics, np.float64).reshape(-1, len(METRIC_NAMES))
+        rows = np.atleast_2d(np.ascontiguousarray(metrics, np.float64))
         passes = np.split(rows, range(ROWS_PER_PASS, len(rows), ROWS_PER_PASS))
         return np.concatenate([self._session.run([output], {"metrics": p})[0] for p in passes])

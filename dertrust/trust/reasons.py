@@ -1,9 +1,11 @@
 """One plain sentence for each verdict: what drove it, with the figures, and what to do next."""
 
+from collections.abc import Callable
+
 import polars as pl
 
 from dertrust.core.metrics import METRIC_NAMES
-from dertrust.trust.causes import CAUSES, blame_expressions, trust_lost
+from dertrust.trust.causes import CAUSES, blame_expressions, trust_lost, unexplained_shortfall
 from dertrust.trust.caveats import Caveat
 from dertrust.trust.impossible import known_sum
 from dertrust.trust.policy import FAULT_LIMITS
@@ -28,7 +30,7 @@ def reasons(rows: pl.DataFrame, caveats: list[Caveat]) -> pl.Series:
     held_back = joined((pl.when(c.applies).then(c.clause) for c in caveats), "; ")
     action = pl.coalesce(pl.when(c.applies).then(pl.lit(c.action, pl.String)) for c in caveats)
     next_step = phrase("; {}", action)
-    wordings = {
+    wordings: dict[str, Callable[[], pl.Expr]] = {
         "trusted": _trusted,
         "untrusted": lambda: _untrusted(held_back),
         "provisional": lambda: sentence(held_back, next_step),
@@ -66,6 +68,10 @@ def _untrusted(held_back: pl.Expr) -> pl.Expr:
 
     clauses = _cause_clauses()
     first = pl.coalesce(pl.when(lead == cause).then(clauses[cause]) for cause in CAUSES)
+    # After a booked loss, what matters is the part that it does not explain.
+    further = phrase("another {} is unexplained", amount("gaag", unexplained_shortfall()))
+    follows_loss = (lead != "unexpected_messages") & pl.col("fug").is_not_null()
+    clauses["low_output"] = pl.coalesce(pl.when(follows_loss).then(further), clauses["low_output"])
     others = (pl.when(named[cause] & (lead != cause)).then(clauses[cause]) for cause in CAUSES)
     return sentence(
         joined([first, *others], ", and "),

@@ -6,13 +6,13 @@ from torch import nn
 from dertrust.bundle import SHIPPED_BUNDLE
 from dertrust.papers.trust_classifier import predict_normal, train_classifier
 from dertrust.papers.trust_figures import study_figures
+from dertrust.papers.trust_settings import StudySettings
 from dertrust.papers.trust_study import (
     ATTENTION,
     FOREST,
     MAJORITY,
     OURS,
     SIGMAS,
-    StudySettings,
     run_study,
 )
 from dertrust.trust.examples import paper_examples

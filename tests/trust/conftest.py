@@ -8,7 +8,11 @@ from dertrust.trust.verdict import judge
 
 HEALTHY_DAY = {
     **dict.fromkeys(QUANTITY_NAMES, 0.0),
-    "eg": 1000.0, "gaag": 950.0, "sh": 20.0, "ruh": 4.0, "cexmsg": 144.0,
+    "eg": 1000.0,
+    "gaag": 950.0,
+    "sh": 20.0,
+    "ruh": 4.0,
+    "cexmsg": 144.0,
 }
 
 

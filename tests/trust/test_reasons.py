@@ -21,6 +21,7 @@ def test_a_stopped_turbine(day):
         ({"gaag": 800}, "the lowest is productivity at 0.80"),
         ({"gaag": 400}, "Output was 400 kWh of the 1000 kWh expected (productivity 0.40)"),
         ({"mug": 500, "gaag": 490}, "Maintenance lost 500 kWh"),
+        ({"fug": 300, "foh": 6, "sh": 14, "gaag": 500}, "and another 200 kWh is unexplained"),
         ({"cuxmsg": 40}, "40 of 184 messages were unexpected (reputation 0.26)"),
         ({"gaag": 0, "cuxmsg": 8}, "and 8 of 152 messages were unexpected"),
         ({"eg": None, "gaag": 100, "fug": 900}, "productivity at most 0.11"),
