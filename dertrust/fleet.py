@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Self
 
 import polars as pl
-from pydantic import Field, PrivateAttr, field_validator, model_validator
+from pydantic import Field, PositiveFloat, PrivateAttr, field_validator, model_validator
 
 from dertrust.core.quantities import QUANTITY_NAMES
 from dertrust.errors import UsageError
@@ -19,6 +19,7 @@ class Der(Settings):
     """A DER that the fleet knows by name. One that never reports is listed as silent."""
 
     aliases: Texts = ()
+    rated_kw: PositiveFloat | None = None
     # A retired DER is no longer missed.
     retired: bool = False
 
@@ -36,6 +37,10 @@ class Fleet(Settings):
     @property
     def aliases(self) -> dict[str, str]:
         return {alias: name for name, der in self.ders.items() for alias in der.aliases}
+
+    @property
+    def ratings(self) -> dict[str, float]:
+        return {name: der.rated_kw for name, der in self.ders.items() if der.rated_kw}
 
     @property
     def own_files(self) -> frozenset[Path]:
@@ -99,7 +104,7 @@ def load_fleet(path: Path | str) -> Fleet:
     fleet = load_settings(path, Fleet)
     fleet._path = path
     for source in fleet.sources:
-        source.place_in_fleet(path.parent, fleet.aliases)
+        source.place_in_fleet(path.parent, fleet.aliases, fleet.ratings)
         if source.power_curve and not source.power_curve.fit and not load_curves(source):
             raise UsageError(f"{path}: the power curve {source.curve_path} does not exist")
     return fleet

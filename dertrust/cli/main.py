@@ -23,6 +23,9 @@ from dertrust.errors import DertrustError, UsageError
 # Each is a module of this package with HELP, add_arguments(parser) and run(args).
 COMMANDS = (
     "score",
+    "inspect",
+    "standing",
+    "admit",
     "init",
     "run",
     "up",

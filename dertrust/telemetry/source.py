@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePath
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, cast
 
 from pydantic import BeforeValidator, Field, PositiveFloat, PrivateAttr, model_validator
 
@@ -62,9 +62,12 @@ class Source(Settings):
 
     _folder: Path = PrivateAttr(default_factory=Path)
     _aliases: Mapping[str, str] = PrivateAttr(default_factory=dict)
+    _ratings: Mapping[str, float] = PrivateAttr(default_factory=dict)
 
-    def place_in_fleet(self, folder: Path, aliases: Mapping[str, str]) -> None:
-        self._folder, self._aliases = folder, aliases
+    def place_in_fleet(
+        self, folder: Path, aliases: Mapping[str, str], ratings: Mapping[str, float]
+    ) -> None:
+        self._folder, self._aliases, self._ratings = folder, aliases, ratings
 
     @property
     def name(self) -> str:
@@ -95,7 +98,8 @@ class Source(Settings):
             return "curve"
         if self.peers:
             return "peers"
-        return "rating" if self.resource_signal == "irradiance" and self.rated_kw else None
+        is_rated = self.rated_kw or self._ratings
+        return "rating" if self.resource_signal == "irradiance" and is_rated else None
 
     @property
     def curve_path(self) -> Path | None:
@@ -113,8 +117,10 @@ class Source(Settings):
         return der in (self.der_name(written), self.der_name(written, fixed_site))
 
     def rating(self, der: str) -> float | None:
-        if not isinstance(self.rated_kw, dict):
-            return self.rated_kw
+        if der in self._ratings or not isinstance(self.rated_kw, dict):
+            return self._ratings.get(der) or cast(float | None, self.rated_kw)
+        if der in self.rated_kw:
+            return self.rated_kw[der]
         return next((kw for name, kw in self.rated_kw.items() if self.is_named(der, name)), None)
 
     def holds(self, part: Placed, path: str) -> bool:

@@ -1,0 +1,86 @@
+"""Give each DER its standing: the verdict on the summed quantities of its last 30 days.
+
+examples:
+  dertrust standing store                           from the rows that a store holds
+  dertrust standing exports/ --fleet fleet.yaml     from files, which are scored first
+  dertrust standing store --as-of 2026-06-30        as it was at the end of that day
+
+A DER that has stopped reporting is listed as silent. The exit status is as for `score`.
+"""
+
+import argparse
+from datetime import date
+from typing import TYPE_CHECKING, NamedTuple
+
+from dertrust.cli.messages import printable, tell
+from dertrust.errors import UsageError
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from dertrust.fleet import Fleet
+    from dertrust.trust.network import TrustNetwork
+
+HELP = "each DER's verdict over its last 30 days, and which are silent"
+
+
+class History(NamedTuple):
+    rows: "pl.DataFrame"
+    network: "TrustNetwork"
+    fleet: "Fleet | None"
+    exit_status: int
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_history_arguments(parser)
+    parser.add_argument(
+        "--as-of",
+        type=date.fromisoformat,
+        metavar="DATE",
+        help="the last day that should have been reported (default: the latest that was)",
+    )
+
+
+def add_history_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("paths", nargs="+", metavar="PATH", help="stores, files, folders or URLs")
+    add("--fleet", metavar="FILE", help="how to read telemetry, and the fleet's names")
+    add("--model", metavar="REF", help="a bundle's folder or an MLflow URI, as for score")
+    add("--days", type=int, default=30, help="how many days to judge (default: 30)")
+    add("--format", choices=("table", "jsonl", "csv"), default="table")
+
+
+def run(args: argparse.Namespace) -> int:
+    from dertrust.cli.output import write_rows
+    from dertrust.standing import standing
+
+    history = read_history(args)
+    rows = standing(history.rows, history.network, args.as_of, history.fleet, args.days)
+    write_rows([rows], args.format)
+    for der, last_seen in rows.filter("silent").select("der_id", "last_seen").iter_rows():
+        tell(printable(f"silent: {der}, last seen {last_seen or 'never'}"))
+    for der in rows.filter("idle")["der_id"]:
+        tell(printable(f"idle: {der} makes nothing all day, though it used to"))
+    return history.exit_status
+
+
+def read_history(args: argparse.Namespace) -> History:
+    """The rows of the stores among the paths, and those that the other paths score to."""
+    import polars as pl
+
+    from dertrust.fleet import load_fleet
+    from dertrust.registry.resolve import resolve_model
+    from dertrust.scoring.job import score_inputs
+    from dertrust.scoring.scorer import all_rows
+    from dertrust.trust.network import TrustNetwork
+
+    if args.days < 1:
+        raise UsageError("--days must be at least 1")
+    bundle, _ = resolve_model(args.model)
+    rows, refusals = all_rows(score_inputs(args.paths, args.fleet, str(bundle.folder)))
+    for refusal in refusals:
+        tell(printable(f"refused {refusal}"))
+    if nameless := rows["der_id"].null_count():
+        tell(f"Records left out because they name no DER: {nameless:,}")
+    fleet = load_fleet(args.fleet) if args.fleet else None
+    return History(rows, TrustNetwork(bundle.trust_folder), fleet, 1 if refusals else 0)

@@ -1,0 +1,200 @@
+"""One record for each DER from the sums of its last days, judged like any other."""
+
+from datetime import date
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from dertrust.core.quantities import QUANTITY_NAMES
+from dertrust.core.records import RECORD_SCHEMA, as_records
+from dertrust.standing.sums import summed_quantities, weighted_sum
+from dertrust.standing.window import COVERAGE, LENGTH, in_window, with_periods
+from dertrust.telemetry.clock import DAY, day_number
+from dertrust.trust.caveats import LEAST_COVERAGE
+from dertrust.trust.impossible import is_impossible
+from dertrust.trust.network import TrustNetwork
+from dertrust.trust.verdict import judge, trust_of
+from dertrust.trust.wording import figure, phrase
+
+if TYPE_CHECKING:
+    from dertrust.fleet import Fleet
+
+STANDING_DAYS = 30
+MIN_EVIDENCE_DAYS = 14
+MOST_OUTPUT = 1.2  # times the expected generation
+MOST_OF_RATING = 1.05
+MOST_DISPUTED_DAYS = 5
+MOST_IMPOSSIBLE_SHARE = 0.1
+# A DER is silent once a report is overdue: a daily one by a day, a monthly one by about a week.
+OVERDUE = 1.25
+
+q = pl.col
+
+
+def standing(
+    rows: pl.DataFrame,
+    network: TrustNetwork,
+    as_of: date | str | None = None,
+    fleet: "Fleet | None" = None,
+    days: int = STANDING_DAYS,
+) -> pl.DataFrame:
+    """One judged row for each DER of `rows` or of the fleet, over the last `days` it reported.
+
+    `as_of` is the last day that should have been reported: by default the latest that any DER
+    has. Beside the columns of `judge` are `days` of evidence, `last_seen`, `silent`, and `idle`
+    for a DER with no expected generation that used to generate and now makes nothing.
+    """
+    records = _reports(rows, network, fleet)
+    if as_of is None:
+        # A file that ends at midnight spills one row into the next day.
+        latest = pl.coalesce(q("last").filter(COVERAGE >= 0.5).max(), q("last").max()).ceil()
+        today = pl.lit(records.select(latest).item(), pl.Float64)
+    else:
+        today = pl.lit(day_number(date.fromisoformat(str(as_of)[:10])) + 1.0)
+        records = records.filter((q("first") < today).fill_null(True))
+    overdue = today - q("closes").ceil() >= (OVERDUE * q("cadence")).floor().clip(1)
+    totals = _totals(records, days).with_columns(silent=overdue.fill_null(False))
+    return _judged(_with_known_ders(totals, fleet), network)
+
+
+def admission(
+    rows: pl.DataFrame,
+    network: TrustNetwork,
+    fleet: "Fleet | None" = None,
+    days: int = STANDING_DAYS,
+) -> pl.DataFrame:
+    """The standing of each candidate at the end of its own history, and whether it is `admitted`."""
+    totals = _totals(_reports(rows, network, fleet), days).with_columns(silent=False)
+    return _judged(totals, network).with_columns(admitted=q("verdict") == "trusted")
+
+
+def _reports(rows: pl.DataFrame, network: TrustNetwork, fleet: "Fleet | None") -> pl.DataFrame:
+    """The records that name a DER and say something about it."""
+    records = as_records(rows).select(*RECORD_SCHEMA)
+    if fleet:
+        records = fleet.identify(records).with_columns(
+            q("rated_kw").fill_null(
+                q("der_id").replace_strict(fleet.ratings, default=None, return_dtype=pl.Float64)
+            )
+        )
+    trust = rows["trust"] if "trust" in rows.columns else pl.Series(trust_of(records, network))
+    figures = [q(name) for name in QUANTITY_NAMES]
+    # A logger that writes only blanks has stopped reporting.
+    is_blank = (q("reader") == "telemetry") & pl.all_horizontal(q("gaag", "sh", "foh").is_null())
+    return with_periods(
+        records.with_columns(pl.when(value.is_finite()).then(value) for value in figures)
+        .with_columns(fails=(trust < network.theta).fill_null(False), impossible=is_impossible())
+        .filter(q("der_id").is_not_null(), ~is_blank.fill_null(False))
+    )
+
+
+def _totals(records: pl.DataFrame, days: int) -> pl.DataFrame:
+    history = (
+        records.sort("last")
+        .group_by("der_id")
+        .agg(
+            cadence=pl.max_horizontal(LENGTH.last(), q("last").unique().diff().tail(days).median()),
+            idle=_is_idle(),
+        )
+    )
+    is_full = pl.all_horizontal(q("eg", "gaag", "foh").is_not_null())
+    is_sound = q("doubt").is_null() & ~q("impossible")
+    counted = pl.when(COVERAGE < LEAST_COVERAGE).then(COVERAGE).otherwise(1.0)
+    totals = (
+        in_window(records, days)
+        .sort("last")
+        .group_by("der_id")
+        .agg(
+            *summed_quantities(),
+            q("der_type", "rated_kw", "source", "opens", "closes").drop_nulls().last(),
+            days=weighted_sum(LENGTH * counted, is_sound).fill_null(0.0).round(2),
+            full_days=weighted_sum(LENGTH, is_full),
+            gap_hours=weighted_sum(q("gap_hours"), is_full),
+            gap_kwh=weighted_sum(q("gap_kwh"), is_full),
+            disputed=q("disputed").sum(),
+            impossible_share=weighted_sum(q("gaag").abs(), q("impossible"))
+            / weighted_sum(q("gaag").abs()),
+            negative=pl.any_horizontal(q(*QUANTITY_NAMES) < 0).any(),
+            last_doubt=q("doubt").drop_nulls().last(),
+        )
+    )
+    # Days with no full record are gaps too: leaving out the bad days must not earn trust.
+    absent = (q("closes") - q("opens") - q("full_days")).round(6).clip(0)
+    return totals.join(history, on="der_id").with_columns(
+        gap_hours=q("gap_hours").fill_null(0.0) + 24 * absent,
+        gap_kwh=q("gap_kwh").fill_null(0.0) + q("eg") * absent / q("full_days"),
+    )
+
+
+def _is_idle() -> pl.Expr:
+    output = q("gaag").filter(COVERAGE > 0.5).drop_nulls()
+    return (q("eg").last().is_null() & (output.last() == 0) & (output.max() > 0)).fill_null(False)
+
+
+def _with_known_ders(totals: pl.DataFrame, fleet: "Fleet | None") -> pl.DataFrame:
+    """Adds the DERs of the fleet file that have never reported, and leaves out the retired."""
+    ders = fleet.ders if fleet else {}
+    retired = [name for name, der in ders.items() if der.retired]
+    unheard = pl.Series("der_id", list(set(ders) - set(totals["der_id"])), pl.String).to_frame()
+    unheard = unheard.with_columns(silent=True, idle=False, days=0.0)
+    return pl.concat([totals, unheard], how="diagonal").filter(~q("der_id").is_in(retired))
+
+
+def _judged(totals: pl.DataFrame, network: TrustNetwork) -> pl.DataFrame:
+    def moment(days: pl.Expr) -> pl.Expr:
+        return pl.from_epoch((days * DAY).round().cast(pl.Int64))
+
+    records = totals.sort("der_id").with_columns(
+        period_start=moment(q("opens")).dt.strftime("%Y-%m-%dT%H:%M:%S"),
+        period_end=moment(q("closes")).dt.strftime("%Y-%m-%dT%H:%M:%S"),
+        period_hours=((q("closes") - q("opens")) * 24).round(3),
+        last_seen=moment(q("closes").ceil() - 1).dt.strftime("%Y-%m-%d"),
+        reader=pl.lit("standing"),
+    )
+    records = as_records(records.with_columns(doubt=_doubt()))
+    rows = judge(records.select(*RECORD_SCHEMA, "days", "last_seen", "silent", "idle"), network)
+    never = q("silent") & q("last_seen").is_null()
+    return rows.with_columns(
+        reason=pl.when(never)
+        .then(pl.lit("It is in the fleet file and has never reported."))
+        .otherwise("reason")
+    )
+
+
+def _doubt() -> pl.Expr:
+    """The first that applies."""
+    hours_running = pl.coalesce("sh", "period_hours")
+    because = phrase(" (on other days {})", "last_doubt").fill_null("")
+    doubts = (
+        (q("silent"), phrase("it has not reported since {}", "last_seen")),
+        (q("idle"), pl.lit("it now makes nothing all day, against its own history")),
+        (
+            q("gaag") > MOST_OUTPUT * q("eg"),
+            pl.lit(f"its output stays above {MOST_OUTPUT} times the expected generation"),
+        ),
+        (
+            q("gaag") > MOST_OF_RATING * q("rated_kw") * hours_running,
+            phrase("its output stays above its rating of {} kW", figure(q("rated_kw"))),
+        ),
+        (
+            q("negative") | (q("impossible_share").fill_nan(None) > MOST_IMPOSSIBLE_SHARE),
+            pl.lit("some of its records hold impossible values"),
+        ),
+        (
+            q("disputed") > MOST_DISPUTED_DAYS,
+            phrase(
+                "a second account fails it on {} days; if two DERs share this name, give each "
+                "its site",
+                figure(q("disputed")),
+            ),
+        ),
+        (
+            q("days") < MIN_EVIDENCE_DAYS,
+            phrase(
+                f"there are {{}} days of sound evidence, under the {MIN_EVIDENCE_DAYS} needed{{}}",
+                figure(q("days")),
+                because,
+            ),
+        ),
+    )
+    return pl.coalesce(pl.when(applies).then(clause) for applies, clause in doubts)
