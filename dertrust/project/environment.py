@@ -14,6 +14,8 @@ def task_environment(project: Project) -> dict[str, str]:
         "DERTRUST_PROJECT": str(project.root),
         "PATH": os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()]),
         "PYTHONUNBUFFERED": "1",
+        # Import the installed package, never a folder of the project that has its name.
+        "PYTHONSAFEPATH": "1",
     }
 
 

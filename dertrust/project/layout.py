@@ -6,6 +6,8 @@ from pathlib import Path
 
 from dertrust.errors import UsageError
 
+PACKAGE = Path(__file__).resolve().parents[1]
+
 TRAINING_DAG = "dertrust_training"
 SCORING_DAG = "dertrust_scoring"
 CORRECTIONS_DAG = "dertrust_corrections"
@@ -50,7 +52,11 @@ class Project:
     @property
     def drop(self) -> str:
         """A folder or an fsspec URL."""
-        return self._place("DERTRUST_DROP", self.workspace / "drop")
+        return self._place("DERTRUST_DROP", self.default_drop)
+
+    @property
+    def default_drop(self) -> Path:
+        return self.workspace / "drop"
 
     @property
     def store(self) -> str:

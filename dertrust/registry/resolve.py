@@ -1,7 +1,6 @@
 """From a model reference to a local bundle. MLflow is imported only where it must be asked."""
 
 import atexit
-import importlib.util
 import json
 import logging
 import shutil
@@ -10,6 +9,7 @@ from pathlib import Path
 
 from dertrust.bundle import Bundle, open_bundle
 from dertrust.errors import UsageError
+from dertrust.project.extras import is_installed
 from dertrust.project.layout import Project
 
 logger = logging.getLogger(__name__)
@@ -40,8 +40,8 @@ def resolve_model(ref: str | None = None, project: Project | None = None) -> tup
 
 
 def _fetched(uri: str, project: Project | None) -> Bundle:
-    if not _has_mlflow():
-        raise UsageError(f"{uri}: an MLflow URI needs MLflow; install dertrust[pipeline]")
+    if not is_installed("mlflow"):
+        raise UsageError(f"{uri}: an MLflow URI needs MLflow; install the extra `pipeline`")
     from dertrust.registry.client import Registry
 
     if project:
@@ -72,22 +72,16 @@ def _champion(project: Project) -> Bundle | None:
 
 
 def _ask_registry(project: Project) -> Bundle | None:
-    if not _has_mlflow():
+    if not is_installed("mlflow"):
         raise UsageError(
             f"{project.root} has a registry, and asking it needs MLflow; "
-            "install dertrust[pipeline] or give --model"
+            "install the extra `pipeline` or give --model"
         )
     from dertrust.registry.client import Registry
 
     registry = Registry(project)
     champion = registry.champion()
     return registry.bundle_of(champion, project.bundle_cache) if champion else None
-
-
-def _has_mlflow() -> bool:
-    # A project's own mlflow/ folder imports as an empty namespace, which has no origin.
-    spec = importlib.util.find_spec("mlflow")
-    return bool(spec and spec.origin)
 
 
 def _read_note(project: Project) -> tuple[int | None, Bundle | None]:

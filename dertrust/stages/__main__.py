@@ -1,19 +1,16 @@
-"""Run one stage of dvc.yaml, in the project's root: python -m dertrust.stages NAME [ARGUMENT...]"""
+"""Run a stage of dvc.yaml in the project's root: python -m dertrust.stages NAME [ARGUMENT...]"""
 
 import importlib
 import logging
 import sys
 
 from pydantic import ValidationError
+from yaml import YAMLError
 
 from dertrust.errors import DertrustError
 
 
 def main(name: str, *arguments: str) -> int:
-    progress = logging.getLogger("dertrust")
-    progress.setLevel(logging.INFO)
-    progress.addHandler(logging.StreamHandler())
-    progress.propagate = False
     try:
         _run(name, arguments)
     except DertrustError as error:
@@ -25,11 +22,19 @@ def main(name: str, *arguments: str) -> int:
 def _run(name: str, arguments: tuple[str, ...]) -> None:
     try:
         importlib.import_module(f"dertrust.stages.{name}").run(*arguments)
-    except (ValidationError, KeyError):
+    except (ValidationError, YAMLError, KeyError, TypeError, FileNotFoundError):
         # Checking the whole file imports every stage, so it is done only to explain a failure.
         importlib.import_module("dertrust.stages.schema").load_params()
         raise
 
 
+def _show_progress() -> None:
+    progress = logging.getLogger("dertrust")
+    progress.setLevel(logging.INFO)
+    progress.addHandler(logging.StreamHandler())
+    progress.propagate = False
+
+
 if __name__ == "__main__":
+    _show_progress()
     sys.exit(main(*sys.argv[1:]) if sys.argv[1:] else __doc__)

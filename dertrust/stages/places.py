@@ -1,7 +1,12 @@
 """The folders that dvc.yaml names. Stages run in the project's root."""
 
+import logging
 import shutil
 from pathlib import Path
+
+import polars as pl
+
+logger = logging.getLogger(__name__)
 
 DATA = Path("workspace/data")
 MODELS = Path("workspace/models")
@@ -9,9 +14,21 @@ RESULTS = Path("workspace/results")
 # No stage's output, since DVC deletes those before it runs the stage again.
 CHECKPOINTS = Path("workspace/checkpoints")
 
+EVALUATION_FILE = RESULTS / "evaluation.json"
+DECISION_FILE = RESULTS / "decision.json"
+
 
 def split_file(data_set: str, split: str) -> Path:
     return DATA / data_set / f"{split}.parquet"
+
+
+def read_split(data_set: str, split: str) -> pl.DataFrame:
+    return pl.read_parquet(split_file(data_set, split))
+
+
+def write_split(table: pl.DataFrame, data_set: str, split: str) -> None:
+    table.write_parquet(split_file(data_set, split), mkdir=True)
+    logger.info("%s, %s: %d rows", data_set, split, table.height)
 
 
 def emptied(folder: Path) -> Path:

@@ -6,6 +6,7 @@ import subprocess
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from importlib.metadata import version
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from dertrust.project.layout import Project
 from dertrust.registry.connection import use_experiment
 from dertrust.settings import Settings
 from dertrust.stages.params import profile
+from dertrust.training.result import TrainingResult
 
 
 @contextmanager
@@ -33,12 +35,12 @@ def tracked_run(
     """
     use_experiment(Project.current(), experiment)
     values = params.model_dump(mode="json") if isinstance(params, Settings) else params or {}
-    with mlflow.start_run(run_name=name, tags={**origin(data), **(tags or {})}) as run:
+    with mlflow.start_run(run_name=name, tags={**_origin(data), **(tags or {})}) as run:
         mlflow.log_params(dict(_flattened(values)))
         yield run
 
 
-def origin(data: Iterable[Path]) -> dict[str, str]:
+def _origin(data: Iterable[Path]) -> dict[str, str]:
     """What a result was made from."""
     return {
         "profile": profile(),
@@ -48,17 +50,28 @@ def origin(data: Iterable[Path]) -> dict[str, str]:
     }
 
 
+def log_result(result: TrainingResult, folder: Path) -> None:
+    """Log a training to the open run, and leave its figures, curves and origin in `folder`."""
+    log_curves(result.curves)
+    mlflow.log_metrics(result.metrics)
+    run = mlflow.get_run(_open_run_id()).data
+    origin = {key: value for key, value in run.tags.items() if not key.startswith("mlflow.")}
+    steps = enumerate(zip_longest(*result.curves.values()))
+    points = [{"step": step, **dict(zip(result.curves, row, strict=True))} for step, row in steps]
+    write_json(folder / "origin.json", {**origin, "settings": run.params})
+    write_json(folder / "metrics.json", result.metrics)
+    write_json(folder / "curves.json", points)
+
+
 def log_curves(curves: Mapping[str, Sequence[float]]) -> None:
     """Log each curve to the open run, a step a value."""
-    run = mlflow.active_run()
-    assert run is not None, "log_curves needs a tracked run"
     now = get_current_time_millis()
     points = [
         Metric(name, float(value), now, step)
         for name, curve in curves.items()
         for step, value in enumerate(curve)
     ]
-    mlflow.MlflowClient().log_batch(run.info.run_id, metrics=points)
+    mlflow.MlflowClient().log_batch(_open_run_id(), metrics=points)
 
 
 def write_json(path: Path, content: Any) -> None:
@@ -75,6 +88,12 @@ def data_hash(places: Iterable[Path]) -> str:
                 with path.open("rb") as file:
                     digest.update(hashlib.file_digest(file, "sha256").digest())
     return digest.hexdigest()[:16]
+
+
+def _open_run_id() -> str:
+    run = mlflow.active_run()
+    assert run is not None, "no tracked run is open"
+    return str(run.info.run_id)
 
 
 def _commit() -> str:

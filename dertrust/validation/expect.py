@@ -20,11 +20,13 @@ def failures(table: pl.DataFrame, expectations: Sequence[Expectation]) -> list[s
 
 def _worded(result: Any) -> str:
     config, seen = result.expectation_config, result.result
-    columns = [config.kwargs[key] for key in ("column", "column_A") if key in config.kwargs]
-    if "unexpected_count" in seen:
+    column = f" on {config.kwargs['column']}" if "column" in config.kwargs else ""
+    purpose = f" ({config.description})" if config.description else ""
+    if "unexpected_count" in seen and "element_count" in seen:
         examples = str(seen.get("partial_unexpected_list", [])[:3])[:200]
         found = f"{seen['unexpected_count']} of {seen['element_count']} rows, such as {examples}"
+    elif seen.get("observed_value") is not None:
+        found = f"found {seen['observed_value']}"
     else:
-        found = f"found {seen['observed_value']}" if seen else "could not be evaluated"
-    purpose = f" ({config.description})" if config.description else ""
-    return f"{config.type}{''.join(f' on {name}' for name in columns)}{purpose}: {found}"
+        found = "not met"
+    return f"{config.type}{column}{purpose}: {found}"

@@ -1,0 +1,49 @@
+# Each target sets up what it needs, in .venv.
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+
+.PHONY: run test test-wheel lint install format pins ship
+
+## Run the training DAG, then the scoring DAG, and show the verdicts.
+run: $(INSTALLED)
+	$(BIN)/dertrust run
+
+## Lint, type-check and test.
+test: lint
+	$(BIN)/pytest
+
+## Build the wheel, install it in a fresh environment, and use it there.
+test-wheel: $(INSTALLED)
+	$(BIN)/pytest -m wheel tests/test_wheel.py
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+## Only set up. The command is then .venv/bin/dertrust.
+install: $(INSTALLED)
+
+format: $(INSTALLED)
+	$(BIN)/ruff check --fix
+	$(BIN)/ruff format
+
+## Replace the bundle in the package with the champion, or with MODEL=REF, if that is better.
+ship: $(INSTALLED)
+	$(BIN)/python -m dertrust.stages ship $(MODEL)
+
+## Pin the newest releases that pyproject.toml allows. A local suffix such as +cpu is no release.
+pins:
+	$(PYTHON) -m venv --clear workspace/pins
+	workspace/pins/bin/pip install --quiet --editable '.[dev]'
+	workspace/pins/bin/pip freeze --exclude-editable | sed 's/+.*//' > constraints.txt
+	rm -r workspace/pins
+
+$(INSTALLED): pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("dertrust needs Python 3.11 or newer; name one, as in: make PYTHON=python3.11")'
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	@echo "Installing into .venv. The first time, this takes a few minutes."
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@

@@ -1,0 +1,51 @@
+"""Start Airflow, with the schedules on, and MLflow. Both listen on 127.0.0.1. Ctrl-C stops them.
+
+Examples:
+  dertrust up
+  dertrust up --airflow-port 8081 --mlflow-port 5001
+"""
+
+import argparse
+import contextlib
+import time
+
+HELP = "start Airflow and MLflow for this project"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--airflow-port", type=int, default=8080, metavar="PORT", help="8080")
+    parser.add_argument("--mlflow-port", type=int, default=5000, metavar="PORT", help="5000")
+
+
+def run(args: argparse.Namespace) -> int:
+    from dertrust.project.extras import require_pipeline
+    from dertrust.project.layout import Project
+
+    project = Project.current()
+    require_pipeline("up")
+
+    from dertrust.project.airflow_home import own_airflow
+    from dertrust.project.processes import interrupt_on_termination
+    from dertrust.project.services import started
+
+    interrupt_on_termination()
+    print("Starting Airflow and MLflow ...", flush=True)
+    with (
+        contextlib.suppress(KeyboardInterrupt),
+        own_airflow(project),
+        started(project, args.airflow_port, args.mlflow_port) as running,
+    ):
+        passwords = project.airflow_home / "simple_auth_manager_passwords.json.generated"
+        print(
+            f"Airflow  {running.airflow_url}  (user admin; the password is in {passwords})\n"
+            f"MLflow   {running.mlflow_url}\n"
+            f"Drop     {project.drop}\n"
+            f"Logs     {project.logs}\n"
+            "The schedules are on. Ctrl-C stops everything.",
+            flush=True,
+        )
+        while True:
+            running.check()
+            time.sleep(1)
+    print("Stopped.")
+    return 0

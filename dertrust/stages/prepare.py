@@ -1,0 +1,17 @@
+"""The training DAG's first task: what must hold before DVC can judge which stages to run."""
+
+from dertrust.project.layout import Project
+from dertrust.project.versioning import make_ready, track_corrections
+from dertrust.registry.client import Registry
+from dertrust.stages.places import DECISION_FILE
+from dertrust.stages.schema import load_params
+
+
+def run() -> None:
+    project = Project.current()
+    load_params()
+    make_ready(project)
+    track_corrections(project)
+    if Registry(project).champion() is None:
+        # DVC cannot see that the registry is a new one. Without its output, `register` runs again.
+        DECISION_FILE.unlink(missing_ok=True)

@@ -1,0 +1,50 @@
+"""Train the reader on varied documents, the papers' formats and the operators' corrections."""
+
+import hashlib
+from typing import Literal
+
+import polars as pl
+from pydantic import NonNegativeInt
+
+from dertrust.bundle import open_bundle
+from dertrust.settings import Settings
+from dertrust.stages.params import section
+from dertrust.stages.places import CHECKPOINTS, MODELS, RESULTS, emptied, read_split, split_file
+from dertrust.stages.tracking import data_hash, log_result, tracked_run
+from dertrust.synthetic.documents import with_spans
+from dertrust.training.reader_fit import ReaderSettings, train_reader
+
+
+class ReaderStageSettings(Settings):
+    start_from: Literal["shipped", "random"]
+    unit_logs: NonNegativeInt  # how many logs to take from each of `paper` and `fleet`
+    fit: ReaderSettings
+
+
+def run() -> None:
+    settings = section("reader", ReaderStageSettings)
+    data = [split_file(name, "train") for name in ("varied", "corrections", "paper", "fleet")]
+    data.append(split_file("varied", "calibration"))
+    start = open_bundle().reader_folder if settings.start_from == "shipped" else None
+    # Only the same data, settings and start may resume from a checkpoint.
+    inputs = data_hash([*data, *filter(None, [start])]) + settings.model_dump_json()
+    checkpoint = CHECKPOINTS / f"reader-{hashlib.sha256(inputs.encode()).hexdigest()[:12]}"
+    CHECKPOINTS.mkdir(parents=True, exist_ok=True)
+    with tracked_run("training", "reader", settings, data):
+        result = train_reader(
+            _training_documents(settings.unit_logs),
+            read_split("varied", "calibration"),
+            settings.fit,
+            emptied(MODELS / "reader"),
+            start_from=start,
+            checkpoint=checkpoint,
+        )
+        log_result(result, RESULTS / "reader")
+    checkpoint.unlink(missing_ok=True)
+
+
+def _training_documents(unit_logs: int) -> pl.DataFrame:
+    documents = [read_split("varied", "train"), read_split("corrections", "train")]
+    units = [read_split(name, "train") for name in ("paper", "fleet")]
+    logs = [with_spans(part.sample(min(unit_logs, part.height), seed=0)) for part in units]
+    return pl.concat([*documents, *logs], how="diagonal_relaxed").select(documents[0].columns)

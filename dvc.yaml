@@ -1,0 +1,229 @@
+# The stage graph. The training DAG makes a task of each stage; `meta` gives its queue and retries.
+# A stage lists the code that can change its result, and a test holds these lists to the imports.
+stages:
+  generate_units:
+    desc: Units from the 2026 paper's ranges and a consistent fleet, as JSON and SCADA logs.
+    cmd: python -m dertrust.stages generate_units
+    deps:
+      - dertrust/core
+      - dertrust/stages/generate_units.py
+      - dertrust/stages/seeds.py
+      - dertrust/synthetic/fleet.py
+      - dertrust/synthetic/logs.py
+      - dertrust/synthetic/paper.py
+    params:
+      - ${profile}.units
+    outs:
+      - workspace/data/paper
+      - workspace/data/fleet
+
+  generate_documents:
+    desc: Emails, reports and logs in many wordings.
+    cmd: python -m dertrust.stages generate_documents
+    deps:
+      - dertrust/core/quantities.py
+      - dertrust/reader/numbers.py
+      - dertrust/stages/generate_documents.py
+      - dertrust/stages/seeds.py
+      - dertrust/synthetic
+    params:
+      - ${profile}.documents
+    outs:
+      - workspace/data/varied
+
+  expand_corrections:
+    desc: Training documents from the operators' corrections.
+    cmd: python -m dertrust.stages expand_corrections
+    deps:
+      - corrections
+      - dertrust/stages/expand_corrections.py
+      - dertrust/stages/seeds.py
+    params:
+      - corrections
+    outs:
+      - workspace/data/corrections
+
+  validate:
+    desc: Great Expectations on every data set. A failure stops all training.
+    cmd: python -m dertrust.stages validate
+    meta: {retries: 0}
+    deps:
+      - workspace/data/paper
+      - workspace/data/fleet
+      - workspace/data/varied
+      - workspace/data/corrections
+      - dertrust/core
+      - dertrust/stages/validate.py
+      - dertrust/synthetic/paper.py
+      - dertrust/trust/examples.py
+      - dertrust/trust/network.py
+      - dertrust/trust/policy.py
+      - dertrust/validation
+    outs:
+      - workspace/results/validation
+
+  train_reader:
+    desc: The model that finds the quantities in a text.
+    cmd: python -m dertrust.stages train_reader
+    meta: {queue: gpu}
+    deps:
+      - workspace/results/validation
+      - workspace/data/paper/train.parquet
+      - workspace/data/fleet/train.parquet
+      - workspace/data/varied/train.parquet
+      - workspace/data/varied/calibration.parquet
+      - workspace/data/corrections
+      - dertrust/shipped/reader
+      - dertrust/bundle.py
+      - dertrust/core
+      - dertrust/reader
+      - dertrust/stages/train_reader.py
+      - dertrust/synthetic
+      - dertrust/training/device.py
+      - dertrust/training/gpt2.py
+      - dertrust/training/reader_calibration.py
+      - dertrust/training/reader_examples.py
+      - dertrust/training/reader_files.py
+      - dertrust/training/reader_fit.py
+      - dertrust/training/reader_loop.py
+      - dertrust/training/reader_network.py
+      - dertrust/training/reader_settings.py
+    params:
+      - ${profile}.reader
+    outs:
+      - workspace/models/reader
+      - workspace/results/reader/origin.json
+      - workspace/results/reader/curves.json
+    metrics:
+      - workspace/results/reader/metrics.json
+
+  train_trust:
+    desc: The monotone network that turns five metrics into trust.
+    cmd: python -m dertrust.stages train_trust
+    meta: {queue: gpu}
+    deps:
+      - workspace/results/validation/paper.json
+      - workspace/results/validation/fleet.json
+      - workspace/data/paper/train.parquet
+      - workspace/data/fleet/train.parquet
+      - dertrust/core
+      - dertrust/stages/train_trust.py
+      - dertrust/synthetic/fleet.py
+      - dertrust/synthetic/paper.py
+      - dertrust/training/device.py
+      - dertrust/training/trust_data.py
+      - dertrust/training/trust_fit.py
+      - dertrust/training/trust_model.py
+      - dertrust/trust/examples.py
+      - dertrust/trust/network.py
+      - dertrust/trust/policy.py
+    params:
+      - trust
+    outs:
+      - workspace/models/trust
+      - workspace/results/trust/origin.json
+      - workspace/results/trust/curves.json
+    metrics:
+      - workspace/results/trust/metrics.json
+
+  evaluate:
+    desc: Both models as one bundle, measured on each slice of the test data.
+    cmd: python -m dertrust.stages evaluate
+    deps:
+      - workspace/models/reader
+      - workspace/models/trust
+      - workspace/results/reader
+      - workspace/results/trust
+      - workspace/data/paper/test.parquet
+      - workspace/data/fleet/test.parquet
+      - workspace/data/varied/test.parquet
+      - dertrust/bundle.py
+      - dertrust/core
+      - dertrust/reader
+      - dertrust/registry/slices.py
+      - dertrust/stages/evaluate.py
+      - dertrust/synthetic/paper.py
+      - dertrust/trust
+    params:
+      - evaluation
+    outs:
+      - workspace/models/bundle
+    metrics:
+      - workspace/results/evaluation.json
+
+  register:
+    desc: The bundle becomes the challenger, and the champion if it passes the gate.
+    cmd: python -m dertrust.stages register
+    deps:
+      - workspace/models/bundle
+      - workspace/results/evaluation.json
+      - workspace/data/paper/test.parquet
+      - workspace/data/fleet/test.parquet
+      - workspace/data/varied/test.parquet
+      - mlflow/model.py
+      - dertrust/bundle.py
+      - dertrust/core
+      - dertrust/inputs
+      - dertrust/reader
+      - dertrust/registry
+      - dertrust/scoring
+      - dertrust/stages/evaluate.py
+      - dertrust/stages/register.py
+      - dertrust/synthetic/fleet.py
+      - dertrust/synthetic/paper.py
+      - dertrust/telemetry
+      - dertrust/trust
+    params:
+      - evaluation
+      - gate
+    outs:
+      # It speaks of one registry, so DVC must never restore it in place of running the stage.
+      - workspace/results/decision.json: {cache: false, persist: true}
+
+  trust_study:
+    desc: The papers' trust models beside ours, under noise and single faults.
+    cmd: python -m dertrust.stages trust_study
+    deps:
+      - workspace/models/trust
+      - dertrust/core
+      - dertrust/papers/trust_attention.py
+      - dertrust/papers/trust_classifier.py
+      - dertrust/papers/trust_figures.py
+      - dertrust/papers/trust_fitting.py
+      - dertrust/papers/trust_settings.py
+      - dertrust/papers/trust_study.py
+      - dertrust/stages/trust_study.py
+      - dertrust/synthetic/fleet.py
+      - dertrust/synthetic/paper.py
+      - dertrust/training/trust_data.py
+      - dertrust/trust/examples.py
+      - dertrust/trust/network.py
+      - dertrust/trust/policy.py
+      - dertrust/trust/shapley.py
+    params:
+      - ${profile}.trust_study
+    outs:
+      - workspace/results/trust_study/noise.csv
+      - workspace/results/trust_study/single_faults.csv
+      - workspace/results/trust_study/accuracy.csv
+      - workspace/results/trust_study/f1.csv
+      - workspace/results/trust_study/auc.csv
+      - workspace/results/trust_study/noise_curves.png
+      - workspace/results/trust_study/single_faults.png
+      - workspace/results/trust_study/shap_summary.png
+      - workspace/results/trust_study/attention_summary.png
+    metrics:
+      - workspace/results/trust_study/metrics.json
+
+plots:
+  - workspace/results/reader/curves.json: {x: step, y: loss}
+  - workspace/results/trust/curves.json: {x: step, y: validation_loss}
+  - workspace/results/trust_study/accuracy.csv: &noise
+      x: sigma
+      y: [dertrust, 2025 network, random forest, 2026 classifier, majority class]
+  - workspace/results/trust_study/f1.csv: *noise
+  - workspace/results/trust_study/auc.csv: *noise
+  - workspace/results/trust_study/noise_curves.png
+  - workspace/results/trust_study/single_faults.png
+  - workspace/results/trust_study/shap_summary.png
+  - workspace/results/trust_study/attention_summary.png

@@ -1,0 +1,42 @@
+"""The registered model: a `text` column in, the rows of `dertrust score` out.
+
+MLflow stores this file with each version and runs it on loading, so nothing is pickled.
+"""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import polars as pl
+from mlflow.exceptions import MlflowException
+from mlflow.models import set_model
+from mlflow.pyfunc.model import PythonModel, PythonModelContext
+
+
+class TrustVerdicts(PythonModel):
+    def load_context(self, context: PythonModelContext) -> None:
+        # Last on the path: an installed dertrust wins, so that the command line gives these rows.
+        sys.path.append(context.artifacts["code"])
+        from dertrust.bundle import open_bundle
+        from dertrust.scoring.scorer import Scorer
+
+        bundle = open_bundle(Path(context.artifacts["bundle"]))
+        self._scorers = {
+            "auto": Scorer(bundle, reader="auto"),
+            "slm": Scorer(bundle, reader="slm"),
+        }
+
+    def predict(
+        self,
+        context: PythonModelContext,
+        model_input: pd.DataFrame,
+        params: dict[str, Any] | None = None,
+    ) -> pd.DataFrame:
+        reader = (params or {}).get("reader", "auto")
+        if reader not in self._scorers:
+            raise MlflowException.invalid_parameter_value(f"reader is auto or slm, not {reader!r}")
+        return self._scorers[reader].score_documents(pl.from_pandas(model_input)).to_pandas()
+
+
+set_model(TrustVerdicts())

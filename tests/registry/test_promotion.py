@@ -1,0 +1,66 @@
+import json
+
+import pytest
+
+from dertrust.bundle import open_bundle, write_bundle
+from dertrust.cli.main import main
+from dertrust.registry.client import Registry
+from dertrust.registry.resolve import resolve_model
+from dertrust.registry.slices import measure
+
+
+def decisions(project):
+    return [version.tags["decision"] for version in Registry(project).versions()]
+
+
+def test_a_sound_challenger_is_promoted_once_and_can_be_rolled_back(
+    project, put_forward, bundle_with, capsys
+):
+    challenger = bundle_with(theta=0.7001)
+    decision = put_forward(challenger)
+    assert (decision.version, decision.outcome, decision.reasons) == (2, "promoted", [])
+    stored = Registry(project).champion().tags
+    assert json.loads(stored["figures"])["paper/wind_scada/fields_right"] == 1.0
+    assert json.loads(stored["champion_figures"]).keys() == json.loads(stored["figures"]).keys()
+    assert resolve_model()[1] == challenger.version
+    assert put_forward(challenger).outcome == "already the champion"
+
+    assert main(["rollback"]) == 0
+    assert resolve_model()[1] == open_bundle().version
+    assert put_forward(challenger).outcome == "was rolled back, and stays so"
+    assert decisions(project) == ["promoted", "rolled back"]
+
+    assert main(["rollback"]) == 2
+    assert "none came before it" in capsys.readouterr().err
+    assert main(["rollback", "--to", "2"]) == 0
+    assert resolve_model()[1] == challenger.version
+
+
+def test_a_network_that_trusts_faulty_units_is_turned_away(project, put_forward, bundle_with):
+    decision = put_forward(bundle_with(theta=0.001))
+    reasons = "\n".join(decision.reasons)
+    assert "trust network: trusts a unit with" in reasons
+    assert "beyond the limit" in reasons
+    assert "against the champion's" in reasons
+    assert decisions(project) == ["promoted", "rejected"]
+    assert decision.reasons[0] in Registry(project).versions()[1].description
+    assert resolve_model()[1] == open_bundle().version
+    assert resolve_model("models:/dertrust@challenger")[1] == decision.bundle
+    assert main(["rollback", "--to", "2"]) == 2
+
+
+def test_a_reader_that_does_not_load_is_turned_away(project, put_forward, bundle_with, slices):
+    sound = bundle_with(theta=0.7001)
+    figures = measure(sound, slices)
+    for network in sound.reader_folder.glob("*.onnx"):
+        network.write_bytes(network.read_bytes()[:1000])
+    damaged = write_bundle(sound.folder, sound.reader_folder, sound.trust_folder, {})
+    (reason,) = put_forward(damaged, figures).reasons
+    assert reason.startswith("it does not load and score as served")
+    assert resolve_model()[1] == open_bundle().version
+
+
+@pytest.mark.parametrize("arguments", [[], ["--to", "7"]])
+def test_rollback_with_no_champion_is_a_wrong_call(project, arguments, capsys):
+    assert main(["rollback", *arguments]) == 2
+    assert "no champion yet" in capsys.readouterr().err
