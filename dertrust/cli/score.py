@@ -73,7 +73,7 @@ class _Tally:
         self.refused: Counter[str] = Counter()
 
     def watch(self, batches: Iterable["Batch"]) -> Iterator["pl.DataFrame"]:
-        for rows, refusals in batches:
+        for rows, refusals, _ in batches:
             self.verdicts.update(rows["verdict"])
             rows_refused: Counter[str] = Counter()
             for refusal in refusals:

@@ -18,7 +18,7 @@ from dertrust.inputs.table import Table, kept_columns
 # The likelier first, since a comma is also a decimal mark.
 SEPARATORS = "\t;,|"
 
-_SAMPLE_CHARACTERS = 2**18
+_SAMPLE_CHARACTERS = 2**17
 _DECLARED_SEPARATOR = re.compile(r'"?sep=(.)"?[,;\t]*\r?\n', re.IGNORECASE)
 # Cells beyond the header's last column land here.
 _OVERFLOW = "\0overflow"
@@ -33,7 +33,7 @@ def delimited_tables(blocks: Iterator[str], columns: Sequence[str] | None) -> It
         first = first.replace("\r", "\n")
     declared = _DECLARED_SEPARATOR.match(first)
     first = first[declared.end() :] if declared else first
-    top = first[:_SAMPLE_CHARACTERS] + first[_SAMPLE_CHARACTERS:].partition("\n")[0]
+    top = first[: first.find("\n", _SAMPLE_CHARACTERS) + 1 or None]
     separator = declared[1] if declared else _find_separator(top)
     sample, ends = _first_rows(top, separator)
     if not any(map(any, sample)):

@@ -20,7 +20,7 @@ Row = Sequence[str]
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 # A number, date or time, perhaps with a unit or a zone.
 _VALUE = re.compile(rf"(['(<~]?[-+−]?[.,]?|{_MONTH}[ -])\d.{{0,40}}", re.IGNORECASE)
-_SUMMARY = r"(?i)^\s*((grand |sub ?)?totals?|sum|summe|totale|gesamt|average|mean):?\s*$"
+_SUMMARY = r"(?i:(grand |sub ?)?totals?|sum|summe|totale|gesamt|average|mean):?\s*$"
 
 
 @dataclass(frozen=True)
@@ -67,6 +67,17 @@ def find_header(
 
 def data_rows(cells: pl.DataFrame, header: Header) -> pl.Series:
     """False for empty rows, comments, totals and the header where it is repeated."""
+    # One cheap test of the first column clears nearly every row.
+    names = "".join(f"|{pl.escape_regex(cell)}" for cell in header.columns[cells.columns[0]])
+    starts = cells.to_series().cast(pl.String).str.contains(rf"^\s*(#|${names}|{_SUMMARY})")
+    suspects = starts.fill_null(True).arg_true()
+    is_data = pl.repeat(True, cells.height, eager=True)
+    return (
+        is_data.scatter(suspects, _is_data(cells[suspects], header)) if len(suspects) else is_data
+    )
+
+
+def _is_data(cells: pl.DataFrame, header: Header) -> pl.Series:
     blank = pl.all_horizontal(
         pl.col(name).is_null() | pl.col(name).str.contains(r"^\s*$")
         if dtype == pl.String
@@ -79,7 +90,7 @@ def data_rows(cells: pl.DataFrame, header: Header) -> pl.Series:
     )
     # A document in a cell may well begin with a Markdown heading.
     holds_documents = cells.columns[0].lower() == TEXT_COLUMN
-    remark = first.str.contains(rf"^#(\s|#|$)|{_SUMMARY}") & pl.lit(not holds_documents)
+    remark = first.str.contains(rf"^\s*(#(\s|#|$)|{_SUMMARY})") & pl.lit(not holds_documents)
     return cells.select(~blank & ~(repeated | remark).fill_null(False)).to_series()
 
 

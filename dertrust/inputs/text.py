@@ -1,6 +1,7 @@
 """Bytes to text. Line ends are kept, because evidence counts characters of this text."""
 
 import codecs
+import logging
 import re
 from collections.abc import Iterator
 from typing import IO
@@ -15,6 +16,9 @@ BLOCK_BYTES = 8 * MEGABYTE
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 # A field link may drop a stray control character into a log. Random bytes hold 10%.
 _BINARY_SHARE = 0.03
+
+# It takes an empty file for one that it could not decode.
+logging.getLogger("bs4.dammit").setLevel(logging.ERROR)
 
 
 def decode(data: bytes, declared: str | None = None) -> str:

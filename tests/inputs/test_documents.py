@@ -44,7 +44,7 @@ def test_a_body_counts_once_and_attached_text_follows(text_of):
     mail.add_alternative("<p>EG 5 kWh</p>", subtype="html")
     mail.add_attachment("GAAG 4 kWh", filename="day.log")
     mail.add_attachment(b"\0\1", maintype="image", subtype="png", filename="logo.png")
-    assert text_of("a.eml", bytes(mail)).split()[4:] == "EG 5 kWh GAAG 4 kWh".split()
+    assert text_of("a.eml", bytes(mail)).endswith("June\n\nEG 5 kWh\n\n\nGAAG 4 kWh\n")
 
 
 def test_an_html_body_keeps_its_table_rows(text_of):

@@ -1,0 +1,255 @@
+"""What a file holds: one document, documents or records row by row, or stray telemetry."""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import closing
+from enum import Enum, auto
+from itertools import chain
+from typing import NamedTuple
+
+import polars as pl
+
+from dertrust.core.quantities import QUANTITY_NAMES, label_key
+from dertrust.errors import RefusedError
+from dertrust.inputs.binary_tables import PARQUET_MAGIC, ZIP_MAGIC
+from dertrust.inputs.documents import as_document, document_text
+from dertrust.inputs.files import InputFile
+from dertrust.inputs.header import TEXT_COLUMN, is_value
+from dertrust.inputs.json_tables import is_json, is_json_lines
+from dertrust.inputs.table import Table
+from dertrust.inputs.tables import JSON_LINES_SUFFIXES, table_parts
+from dertrust.inputs.text import decode
+from dertrust.reader.lookup import quantity_of_label
+from dertrust.scoring.identity import CERTAIN_ROLES, identities, role_columns
+from dertrust.scoring.table_records import QuantityColumn, quantity_columns, table_records
+from dertrust.telemetry.inspect import INSPECT_HINT, looks_like_telemetry
+
+# The most rows that are turned into records at once.
+PIECE_ROWS = 10_000
+
+_START_BYTES = 2**16
+_TABLE_SUFFIXES = {".csv", ".tsv", *JSON_LINES_SUFFIXES}
+_DOCUMENT_SUFFIXES = {".eml", ".html", ".htm", ".md", ".xml", ".yaml", ".yml", ".ini", ".toml"}
+_HOLDS_ARRAY = re.compile(r"\A\s*\[|\[\s*\{")
+# A line of names between separators, as a header is.
+_HEADER_LINE = re.compile(r"^(?![\d\[<])[^\n=,;\t|]*[,;\t|](?!\s*[-\d])[^\n=]*$", re.MULTILINE)
+_TAG_COLUMNS = {"tag", "tagname", "metric", "parameter", "quantity", "signal", "point", "key"}
+_MOST_TITLE_LINES = 12
+_FIGURE = re.compile(r"-?[\d.,]+ ?[A-Za-z]*")
+_BOOKKEEPING = re.compile(r"(?i)(^|[._])(count|total|page|size|limit|offset|version|status|id)$")
+
+
+class Rows(NamedTuple):
+    """Rows of a table: documents if `frame` has a text column, else records. Both have `row`."""
+
+    frame: pl.DataFrame
+    bad_rows: list[tuple[int, str]]
+
+
+class Holds(Enum):
+    QUANTITIES = auto()
+    TEXT_COLUMN = auto()
+    DOCUMENT_ROWS = auto()
+    ONE_DOCUMENT = auto()
+    TELEMETRY = auto()
+
+
+def contents(file: InputFile, labels: Mapping[str, str]) -> Iterator[str | Rows]:
+    """The file's one document, or its rows piece by piece. Raises `RefusedError`."""
+    with file.open() as stream:
+        start = stream.read(_START_BYTES)
+    if start.startswith((ZIP_MAGIC, PARQUET_MAGIC)):
+        yield from _sheet_contents(table_parts(file), labels)
+        return
+    text = decode(start)
+    if _may_be_table(text, file.suffix):
+        with closing(table_parts(file)) as parts:
+            if first := _first_part(parts, text, file.suffix, labels):
+                for part in chain([first], parts):
+                    yield from table_rows(part, labels)
+                return
+    yield as_document(file, start, text) if len(start) < _START_BYTES else document_text(file)
+
+
+def table_rows(table: Table, labels: Mapping[str, str]) -> Iterator[Rows]:
+    columns = quantity_columns(table, labels)
+    holds = _what_it_holds(table, labels)
+    if holds is Holds.TELEMETRY:
+        raise RefusedError(INSPECT_HINT)
+    yield Rows(pl.DataFrame(), list(table.bad_rows))
+    for start in range(0, len(table.rows), PIECE_ROWS):
+        piece = table.slice(start, PIECE_ROWS)
+        if holds is Holds.QUANTITIES:
+            yield from _record_rows(piece, columns)
+        else:
+            yield Rows(_documents(piece, holds), [])
+
+
+def _may_be_table(text: str, suffix: str) -> bool:
+    """A quick look, which spares nearly every log the cost of being parsed as a table."""
+    if suffix in _TABLE_SUFFIXES:
+        return True
+    if is_json(text):
+        return is_json_lines(text) or _HOLDS_ARRAY.search(text) is not None
+    if suffix in _DOCUMENT_SUFFIXES or not any(map(text.__contains__, ",;\t|")):
+        return False
+    return _HEADER_LINE.search(text) is not None
+
+
+def _first_part(
+    parts: Iterator[Table], text: str, suffix: str, labels: Mapping[str, str]
+) -> Table | None:
+    """The first rows of a text file, or None if it is better read as one document."""
+    is_object = is_json(text) and text.lstrip().startswith("{")
+    is_object &= not (is_json_lines(text) or suffix in JSON_LINES_SUFFIXES)
+    surely_table = not is_object and (suffix in _TABLE_SUFFIXES or is_json(text))
+    try:
+        first = next(parts)
+    except RefusedError:
+        if surely_table:
+            raise
+        return None
+    holds = _what_it_holds(first, labels)
+    if holds is Holds.ONE_DOCUMENT:
+        return None
+    if surely_table or holds is Holds.TELEMETRY:
+        return first
+    # Figures or prose around a table may qualify it, and only the reader would notice.
+    alone = _alone_in_object(first) if is_object else _alone_in_text(first)
+    return first if alone and holds is not Holds.DOCUMENT_ROWS else None
+
+
+def _alone_in_object(table: Table) -> bool:
+    fields = (line.partition(": ") for line in table.title)
+    return not any(
+        _FIGURE.fullmatch(value) and not _BOOKKEEPING.search(key) for key, _, value in fields
+    )
+
+
+def _alone_in_text(table: Table) -> bool:
+    if table.bad_rows or table.cells.is_empty() or len(table.title) > _MOST_TITLE_LINES:
+        return False
+    ends_in_data = any(is_value(cell.strip()) for cell in table.cells.row(-1) if cell)
+    return _text_column(table) is not None or (ends_in_data and not _remarks(table).any())
+
+
+def _sheet_contents(parts: Iterator[Table], labels: Mapping[str, str]) -> Iterator[str | Rows]:
+    """A workbook's tables of records. Only where it has none do its other sheets count."""
+    others, found = [], False
+    for part in parts:
+        holds = _what_it_holds(part, labels)
+        if part.sheet is not None and holds in (Holds.ONE_DOCUMENT, Holds.TELEMETRY):
+            others.append((part, holds))
+        elif holds is Holds.ONE_DOCUMENT:
+            yield _as_text(part)
+        else:
+            found = True
+            yield from table_rows(part, labels)
+    for part, holds in () if found else others:
+        if holds is Holds.TELEMETRY:
+            raise RefusedError(INSPECT_HINT)
+        yield _as_text(part)
+
+
+def _what_it_holds(table: Table, labels: Mapping[str, str]) -> Holds:
+    named = quantity_columns(table, labels)
+    text = _text_column(table)
+    # Beside named quantities, a text column with no figures in it holds remarks.
+    if text is not None and (not named or text.str.contains(r"\d\D+\d").any()):
+        return Holds.TEXT_COLUMN
+    is_json_table = table.texts is not None
+    nested = is_json_table and any(len(cells) > 1 for cells in table.headers.values())
+    roles = role_columns(table)
+    unnamed = [
+        cells
+        for cells in table.cells.head(20).drop(roles.values(), strict=False)
+        if quantity_of_label(cells.name, labels) is None
+        and cells.name not in {column.name for column in named}
+        and _holds_figures(cells)
+    ]
+    if named and not nested and len(named) >= min(len(unnamed), len(QUANTITY_NAMES) // 2):
+        return Holds.QUANTITIES
+    if not named and _names_quantities_in_cells(table, labels):
+        return Holds.ONE_DOCUMENT
+    if len(table.rows) and looks_like_telemetry(table):
+        return Holds.TELEMETRY
+    keys = set(map(label_key, table.cells.columns))
+    if "value" in keys and keys & _TAG_COLUMNS:
+        return Holds.ONE_DOCUMENT
+    has_owner = "der_id" in roles and table.cells[roles["der_id"]].name.lower() != "name"
+    if is_json_table or ((has_owner or named) and len(unnamed) > 2):
+        return Holds.DOCUMENT_ROWS
+    return Holds.QUANTITIES if named else Holds.ONE_DOCUMENT
+
+
+def _text_column(table: Table) -> pl.Series | None:
+    for cells in table.cells:
+        if label_key(cells.name) == TEXT_COLUMN and cells.dtype in (pl.String, pl.Null):
+            return cells.cast(pl.String)
+    return None
+
+
+def _holds_figures(cells: pl.Series) -> bool:
+    return cells.dtype.is_numeric() or (
+        cells.dtype == pl.String and any(map(is_value, cells.drop_nulls()))
+    )
+
+
+def _names_quantities_in_cells(table: Table, labels: Mapping[str, str]) -> bool:
+    """As a tag dump or a report does, with a row for each figure."""
+    top = table.cells.head(30).select(pl.col(pl.String))
+    words = {cell for cells in top for cell in cells.drop_nulls() if len(cell) < 80}
+    return sum(quantity_of_label(word, labels) is not None for word in words) > 1
+
+
+def _record_rows(table: Table, columns: list[QuantityColumn]) -> Iterator[Rows]:
+    table = table.filter(~_remarks(table))
+    records = table_records(table, columns).with_columns(row=table.rows)
+    empty = records["evidence"].is_null() & records["abstained"].is_null()
+    if table.texts is not None:
+        # JSON rows need not all have the same keys.
+        yield Rows(_documents(table.filter(empty), Holds.DOCUMENT_ROWS), [])
+        yield Rows(records.filter(~empty), [])
+    else:
+        nameless = empty & records["der_id"].is_null()
+        cause = "it names no DER and holds no quantity"
+        yield Rows(records.filter(~nameless), [(row, cause) for row in table.rows.filter(nameless)])
+
+
+def _remarks(table: Table) -> pl.Series:
+    """The rows, such as a footnote, that are a sentence in the first column and nothing else."""
+    if table.cells.width < 2 or table.cells.dtypes[0] != pl.String or table.texts is not None:
+        return pl.repeat(False, len(table.rows), eager=True)
+    alone = pl.sum_horizontal(pl.all().is_not_null()) == 1
+    sentence = pl.first().str.contains(r"\S\s+\S+\s+\S|:")
+    return table.cells.select((alone & sentence).fill_null(False)).to_series()
+
+
+def _documents(table: Table, holds: Holds) -> pl.DataFrame:
+    if holds is Holds.TEXT_COLUMN:
+        known, text = identities(table, CERTAIN_ROLES), _text_column(table)
+        if text is not None and table.texts is not None:
+            text = text.zip_with(text.is_not_null(), table.texts)
+    elif table.texts is not None:
+        known, text = identities(table, {"der_id": CERTAIN_ROLES["der_id"]}), table.texts
+    else:
+        lines = (
+            pl.lit(f"{' '.join(table.headers[name]) or name}: ") + pl.lit(cells)
+            for name, cells in _printable_cells(table).to_dict().items()
+        )
+        joined = pl.concat_str(*map(pl.lit, table.title), *lines, separator="\n", ignore_nulls=True)
+        known, text = identities(table), pl.select(joined).to_series()
+    return known.with_columns(text=text, row=table.rows).with_columns(pl.col("text").fill_null(""))
+
+
+def _as_text(table: Table) -> str:
+    header = "\t".join(" ".join(cells) for cells in table.headers.values()).rstrip()
+    body = _printable_cells(table).write_csv(separator="\t", include_header=False)
+    return "\n".join((*table.title, header, body))
+
+
+def _printable_cells(table: Table) -> pl.DataFrame:
+    flat = [
+        cells for cells in table.cells if not (cells.dtype.is_nested() or cells.dtype == pl.Binary)
+    ]
+    return pl.DataFrame(flat).cast({pl.selectors.duration(): pl.Int64}).cast(pl.String)
