@@ -1,0 +1,148 @@
+"""Varied documents for the reader: written templates, filled layouts and shuffled sentences."""
+
+import json
+import re
+import textwrap
+from random import Random
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from dertrust.core.quantities import QUANTITIES, QUANTITY_NAMES
+from dertrust.synthetic.fleet import fleet_units
+from dertrust.synthetic.layouts import LayoutWriter
+from dertrust.synthetic.logs import printed_label
+from dertrust.synthetic.slots import DER_NAME, SLOT, Document, choose, fill
+from dertrust.synthetic.templates import Split, Templates, load_templates
+
+_KIND_SHARES = {"email": 0.29, "report": 0.25, "status": 0.22, "scada": 0.14, "structured": 0.10}
+_PROSE = ("email", "report", "status")
+_WRITTEN_SHARE, _LAYOUT_SHARE = 0.6, 0.3
+_SEVERAL_RECORDS_SHARE = 0.03
+
+
+def varied_documents(count: int, rng: np.random.Generator, split: Split = "train") -> pl.DataFrame:
+    """Documents with their `kind`, true quantities and `spans`.
+
+    Each split has its own written documents, sentences and labels. Only `train` holds documents
+    of several records, whose quantities are those of the first.
+    """
+    writer = _Writer(load_templates(split), Random(int(rng.integers(1 << 62))))
+    rows = []
+    for unit in fleet_units(count, rng).iter_rows(named=True):
+        kind, document = writer.document(unit, several=split == "train")
+        rows.append({"kind": kind, "text": document.text, **document.truth})
+        rows[-1]["spans"] = json.dumps(document.spans)
+    texts = dict.fromkeys(("kind", "text", "spans"), pl.String)
+    return pl.DataFrame(rows, schema=texts | dict.fromkeys(QUANTITY_NAMES, pl.Float64))
+
+
+def with_spans(logs: pl.DataFrame) -> pl.DataFrame:
+    """Add `spans` to logs in the papers' formats, so that the reader can train on them too."""
+    names = {printed_label(name): name for name in QUANTITIES}
+    figure = re.compile(rf'\b({"|".join(names)})"?: ([\d.e-]+)')
+    spans = [
+        json.dumps(
+            [
+                (*m.span(2), [names[m[1]]], QUANTITIES[names[m[1]]].unit)
+                for m in figure.finditer(text)
+            ]
+            + [(*m.span(), [DER_NAME], None) for m in re.finditer(re.escape(der_id), text)]
+        )
+        for text, der_id in logs.select("text", "der_id").iter_rows()
+    ]
+    return logs.with_columns(spans=pl.Series(spans, dtype=pl.String))
+
+
+class _Writer:
+    def __init__(self, templates: Templates, random: Random) -> None:
+        self._templates, self._random = templates, random
+        self._filler = [s for s in templates.sentences if not _quantities_in(s)]
+        self._synonyms = {word: group for group in templates.synonyms for word in group}
+        wordings = sorted(self._synonyms, key=len, reverse=True)
+        self._wording = re.compile(rf"(?<![\w{{:=/.-])(?:{'|'.join(wordings)})(?![\w}}=])")
+
+    def document(self, unit: dict[str, Any], several: bool) -> tuple[str, Document]:
+        random, chance = self._random, self._random.random()
+        kind = random.choices(list(_KIND_SHARES), list(_KIND_SHARES.values()))[0]
+        if chance < _WRITTEN_SHARE:
+            template = choose(random.choice(self._templates.documents[kind]), random)
+            template = self._reworded(template) if kind in _PROSE else self._damaged(template)
+        elif chance < _WRITTEN_SHARE + _LAYOUT_SHARE:
+            layout = LayoutWriter(self._templates, random)
+            kind, template = layout.kind, layout.template()
+            template = self._damaged(template) if kind == "scada" else template
+        else:
+            kind, template = random.choice(_PROSE), self._reworded(self._sentences())
+        if self._filler and random.random() < 0.15:
+            lines = template.split("\n")
+            at = random.choice((0, len(lines)))
+            lines.insert(at, choose(random.choice(self._filler), random))
+            template = "\n".join(lines)
+        repeats = (
+            2 if several and "{id}" in template and random.random() < _SEVERAL_RECORDS_SHARE else 1
+        )
+        first, *others = (
+            fill(template, unit, kind in _PROSE, self._templates.names, random)
+            for _ in range(repeats)
+        )
+        for other in others:
+            first.text += random.choice(("\n", "\n\n"))
+            shift = len(first.text)
+            first.spans += [(a + shift, b + shift, what, u) for a, b, what, u in other.spans]
+            first.text += other.text
+        return kind, first
+
+    def _sentences(self) -> str:
+        """Sentences in random order, no two of which state the same quantity."""
+        random, stated, chosen = self._random, set[str](), []
+        for _ in range(random.randint(4, 30)):
+            sentence = choose(random.choice(self._templates.sentences), random)
+            quantities = _quantities_in(sentence)
+            if not quantities & stated and (quantities or random.random() < 0.35):
+                stated |= quantities
+                chosen.append(sentence + random.choice((" ", " ", " ", "\n", "\n\n")))
+        return "".join(chosen).strip()
+
+    def _reworded(self, template: str) -> str:
+        random, rate = self._random, self._random.choice((0.0, 0.15, 0.3, 0.5))
+        template = self._wording.sub(
+            lambda m: random.choice(self._synonyms[m[0]]) if random.random() < rate else m[0],
+            template,
+        )
+        if "  " in template or "|" in template:
+            return template
+        if random.random() < 0.3:
+            template = self._without_a_sentence(template)
+        if random.random() < 0.12:
+            width = random.randint(50, 80)
+            template = "\n".join(
+                textwrap.fill(line, width, break_long_words=False, break_on_hyphens=False)
+                for line in template.split("\n")
+            )
+        return template
+
+    def _without_a_sentence(self, template: str) -> str:
+        """Teaches that a quantity may be absent. Only the last figures go: none refers to them."""
+        sentences = re.split(r"(?<=[.!?] )|(?<=\n)", template)
+        stating = [index for index, sentence in enumerate(sentences) if _quantities_in(sentence)]
+        if len(stating) > 2 and "{E}" not in sentences[stating[-1]]:
+            del sentences[stating[-1]]
+        return "".join(sentences)
+
+    def _damaged(self, template: str) -> str:
+        """Lose, repeat or cut one line, as a field link does."""
+        random, lines = self._random, template.split("\n")
+        index = random.randrange(len(lines))
+        slot = next((s for s in SLOT.finditer(lines[index]) if s["names"]), None)
+        if slot and len(lines) > 8 and "{E}" not in lines[index] and random.random() < 0.4:
+            line = lines[index]
+            cut = re.sub(r"\{\w*$", "", line[: random.randint(0, slot.start())])
+            lines[index : index + 1] = random.choice(([], [line, line], [cut], [cut, line]))
+        return "\n".join(lines)
+
+
+def _quantities_in(template: str) -> set[str]:
+    slots = (slot for slot in SLOT.finditer(template) if slot["names"] and not slot["other"])
+    return {name for slot in slots for name in slot["names"].split("+")}

@@ -1,0 +1,74 @@
+"""Trains a reader, from a bundle or from random weights, and writes its folder."""
+
+import zlib
+from pathlib import Path
+
+import polars as pl
+import torch
+
+from dertrust.bundle import open_bundle
+from dertrust.reader.accuracy import field_accuracy
+from dertrust.reader.reading import Reader
+from dertrust.reader.vocabulary import Vocabulary
+from dertrust.training import reader_files
+from dertrust.training.reader_calibration import calibrate
+from dertrust.training.reader_examples import examples_of
+from dertrust.training.reader_loop import fit
+from dertrust.training.reader_network import ReaderNetwork
+from dertrust.training.reader_settings import ReaderSettings
+from dertrust.training.result import TrainingResult
+
+__all__ = ["ReaderSettings", "train_reader"]
+
+
+def train_reader(
+    train: pl.DataFrame,
+    calibration: pl.DataFrame,
+    settings: ReaderSettings,
+    out_folder: Path,
+    start_from: Path | None = None,
+    checkpoint: Path | None = None,
+) -> TrainingResult:
+    """`train` has `text` and `spans`, `calibration` has `text` and the true quantities.
+
+    `start_from` is a bundle's reader folder. A killed training resumes from `checkpoint` if its
+    data and settings are unchanged.
+    """
+    torch.manual_seed(settings.seed)
+    if start_from or settings.embeddings == "random":
+        vocabulary = Vocabulary.load(start_from or open_bundle().reader_folder)
+    else:
+        vocabulary = reader_files.gpt2_vocabulary()
+    examples = examples_of(train, vocabulary)
+    if start_from:
+        network, blocks = reader_files.load_network(start_from, settings.dropout)
+    else:
+        embeddings = (
+            reader_files.gpt2_embeddings()
+            if settings.embeddings == "gpt2"
+            else torch.randn(len(vocabulary.pieces), reader_files.EMBEDDING_WIDTH)
+        )
+        blocks = settings.blocks
+        tables = reader_files.fixed_table(embeddings), reader_files.own_rows(examples, vocabulary)
+        network = ReaderNetwork(*tables, settings.width, blocks, settings.dropout)
+
+    if checkpoint:
+        recipe = f"{settings!r} {train['text'].hash().sum()} {network.head.weight.sum().item()}"
+        checkpoint = checkpoint.with_name(f"{checkpoint.stem}-{zlib.crc32(recipe.encode()):08x}.pt")
+    curve = fit(network, examples, settings, checkpoint)
+
+    out_folder.mkdir(parents=True, exist_ok=True)
+    vocabulary.save(out_folder)
+    reader_files.save_network(network, blocks, out_folder)
+    fitted = calibrate(out_folder, calibration, settings.most_wrong)
+    fitted.save(out_folder)
+    if checkpoint:
+        checkpoint.unlink(missing_ok=True)
+    accuracy = field_accuracy(
+        Reader(out_folder).read(calibration.select("text"), "slm"), calibration
+    )
+    metrics = {f"calibration_{name}": share for name, share in accuracy.items()}
+    parameters = sum(parameter.numel() for parameter in network.parameters())
+    return TrainingResult(
+        {"loss": curve}, metrics | {"threshold": fitted.threshold, "trained_parameters": parameters}
+    )
