@@ -1,0 +1,159 @@
+"""A training loop that, killed and started again, ends with the weights it would have reached."""
+
+import hashlib
+import math
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+import torch
+from torch import Tensor, nn
+
+from dertrust.papers.recipes import Schedule
+from dertrust.training.device import Accelerator
+
+WARM_UP_STEPS = 15
+DECAY_SHARE = 0.7
+CURVE_POINTS = 50
+
+
+@dataclass
+class Progress:
+    step: int = 0
+    logs_seen: int = 0
+    cpu_seconds: float = 0.0
+    losses: list[float] = field(default_factory=list)
+    validation_losses: list[float] = field(default_factory=list)
+
+    def stalled(self, patience: int | None) -> bool:
+        if patience is None or not self.validation_losses:
+            return False
+        return len(self.validation_losses) - 1 - int(np.argmin(self.validation_losses)) >= patience
+
+    def curves(self) -> dict[str, list[float]]:
+        parts = np.array_split(self.losses, min(CURVE_POINTS, len(self.losses)))
+        return {
+            "train_loss": [float(part.mean()) for part in parts],
+            "validation_loss": self.validation_losses,
+        }
+
+
+# The loss of a batch, given the share of the training that is done.
+Loss = Callable[[pl.DataFrame, float], Tensor]
+
+
+class Training:
+    def __init__(
+        self,
+        model: nn.Module,
+        optimisers: Sequence[torch.optim.Optimizer],
+        loss: Loss,
+        schedule: Schedule,
+        accelerator: Accelerator,
+    ) -> None:
+        self.model, self.optimisers, self.loss = model, optimisers, loss
+        self.schedule, self.accelerator = schedule, accelerator
+        self.scaler = accelerator.scaler()
+        self.trained = {name: p for name, p in model.named_parameters() if p.requires_grad}
+        self.peak_rates = [optimiser.defaults["lr"] for optimiser in optimisers]
+        self.best: dict[str, Tensor] = {}
+        self.progress = Progress()
+
+    def run(self, logs: pl.DataFrame, checkpoint: Path) -> Progress:
+        """Train on `logs`, going on from `checkpoint` if this same training wrote it."""
+        schedule, identity = self.schedule, self._identity(logs)
+        self._resume(checkpoint, identity)
+        progress = self.progress
+        held_out = max(1, round(len(logs) * schedule.validation_share))
+        train, validation = logs[:-held_out], logs[-held_out:]
+        per_epoch = math.ceil(len(train) / schedule.batch_size)
+        steps = per_epoch * schedule.epochs
+        between_validations = math.ceil(per_epoch / schedule.validations_per_epoch)
+
+        saved_at, order = time.monotonic(), None
+        while progress.step < steps and not progress.stalled(schedule.patience):
+            started = time.process_time()
+            epoch, place = divmod(progress.step, per_epoch)
+            if order is None or place == 0:
+                order = np.random.default_rng([schedule.seed, epoch]).permutation(len(train))
+            self._step(train[order[place * schedule.batch_size :][: schedule.batch_size]], steps)
+            if progress.step % between_validations == 0 or progress.step == steps:
+                self._validate(validation)
+            progress.cpu_seconds += time.process_time() - started
+            if time.monotonic() - saved_at >= schedule.checkpoint_seconds:
+                self._save(checkpoint, identity)
+                saved_at = time.monotonic()
+        self._save(checkpoint, identity)
+        self.model.load_state_dict(self.best, strict=False)
+        self.model.eval()
+        return progress
+
+    def _step(self, batch: pl.DataFrame, steps: int) -> None:
+        step = self.progress.step
+        # Seeding each step gives a resumed training the same dropout.
+        torch.manual_seed(self.schedule.seed + step)
+        self.model.train()
+        with self.accelerator.autocast():
+            loss = self.loss(batch, step / steps)
+        torch.autograd.backward(self.scaler.scale(loss))
+        for optimiser in self.optimisers:
+            self.scaler.unscale_(optimiser)
+        nn.utils.clip_grad_norm_(self.trained.values(), 1.0)
+        factor = min((step + 1) / WARM_UP_STEPS, 1.0, (1 - step / steps) / DECAY_SHARE)
+        for optimiser, peak in zip(self.optimisers, self.peak_rates, strict=True):
+            optimiser.param_groups[0]["lr"] = peak * factor
+            self.scaler.step(optimiser)
+            optimiser.zero_grad()
+        self.scaler.update()
+        self.progress.step += 1
+        self.progress.logs_seen += len(batch)
+        self.progress.losses.append(loss.item())
+
+    @torch.no_grad()
+    def _validate(self, validation: pl.DataFrame) -> None:
+        self.model.eval()
+        batches = validation.iter_slices(self.schedule.batch_size)
+        with self.accelerator.autocast():
+            total = sum(self.loss(batch, 1.0).item() * len(batch) for batch in batches)
+        losses = self.progress.validation_losses
+        losses.append(total / len(validation))
+        if self.schedule.patience and losses[-1] == min(losses):
+            self.best = {name: weights.clone() for name, weights in self.trained.items()}
+
+    def _identity(self, logs: pl.DataFrame) -> str:
+        """Changes with the settings, the logs or the starting weights."""
+        settings = self.schedule.model_dump_json(exclude={"checkpoint_seconds"})
+        digest = hashlib.sha256((settings + logs["text"].str.join().item()).encode())
+        for weights in self.trained.values():
+            digest.update(weights.detach().float().cpu().numpy().tobytes())
+        return digest.hexdigest()
+
+    def _save(self, checkpoint: Path, identity: str) -> None:
+        state = {
+            "identity": identity,
+            "progress": asdict(self.progress),
+            "weights": {name: weights.detach() for name, weights in self.trained.items()},
+            "best": self.best,
+            "optimisers": [optimiser.state_dict() for optimiser in self.optimisers],
+            "scaler": self.scaler.state_dict(),
+        }
+        checkpoint.parent.mkdir(parents=True, exist_ok=True)
+        partial = checkpoint.with_suffix(".partial")
+        torch.save(state, partial)
+        partial.replace(checkpoint)
+
+    def _resume(self, checkpoint: Path, identity: str) -> None:
+        if not checkpoint.exists():
+            return
+        state: dict[str, Any] = torch.load(checkpoint, map_location="cpu", weights_only=True)
+        if state["identity"] != identity:
+            return
+        self.progress, self.best = Progress(**state["progress"]), state["best"]
+        self.model.load_state_dict(state["weights"], strict=False)
+        self.scaler.load_state_dict(state["scaler"])
+        for optimiser, saved in zip(self.optimisers, state["optimisers"], strict=True):
+            optimiser.load_state_dict(saved)

@@ -1,0 +1,95 @@
+"""The settings of the papers' models, apart from the libraries that run them."""
+
+from pathlib import Path
+from typing import ClassVar, Literal
+
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
+
+from dertrust.papers.cases import Case
+from dertrust.settings import Settings
+
+Variant = Literal["2026", "2025", "attention-pooling", "text-head"]
+
+
+class Schedule(Settings):
+    case: Case
+    # Training and validation together.
+    logs: int = Field(ge=10)
+    validation_share: float = Field(default=0.2, gt=0, le=0.5)
+    epochs: PositiveInt = 1
+    batch_size: PositiveInt = 32
+    learning_rate: PositiveFloat = 3e-4
+    # Stop after this many validations without a gain, and keep the best weights.
+    patience: PositiveInt | None = None
+    validations_per_epoch: PositiveInt = 1
+    seed: NonNegativeInt = 0
+    checkpoint_seconds: float = Field(default=30.0, ge=0)
+
+
+class Shortcuts(Settings):
+    """Also implied: `head_start` weights, fixed embeddings, and errors divided by variance."""
+
+    muon_learning_rate: PositiveFloat = 0.01
+    # The guide's weight falls from this to 0 over the training.
+    guide_weight: float = Field(default=10.0, ge=0)
+    # The share of the steps that skips the two middle blocks, which start as the identity.
+    shallow_share: float = Field(default=0.95, ge=0, lt=1)
+
+
+class RegressorSettings(Schedule):
+    family: ClassVar[str] = "regressor"
+
+    variant: Variant = "2026"
+    dropout: float = Field(default=0.1, ge=0, lt=1)
+    shortcuts: Shortcuts | None = None
+
+    @property
+    def label(self) -> str:
+        return f"regressor-{self.variant}"
+
+    @property
+    def name(self) -> str:
+        return f"{self.label}-{self.case}"
+
+
+class ModelSource(Settings):
+    family: ClassVar[str] = "language model"
+
+    # A name on the Hugging Face hub, or a folder.
+    model: str
+    # Without it, only a model that is on this machine already is run.
+    download: bool = True
+
+    @property
+    def label(self) -> str:
+        return Path(self.model).name
+
+    @property
+    def name(self) -> str:
+        return self.label
+
+
+class FineTuneSettings(Schedule):
+    family: ClassVar[str] = "fine-tune"
+
+    base: ModelSource
+    rank: PositiveInt = 16
+    # Adapt only so many blocks at the top, which spares most of the backward pass.
+    top_blocks: PositiveInt | None = None
+
+    @property
+    def label(self) -> str:
+        return f"{self.base.label}-lora"
+
+    @property
+    def name(self) -> str:
+        return f"{self.label}-{self.case}"
+
+
+class Sampling(Settings):
+    # The 2025 paper's number of runs, and the temperature of its Table 3.
+    runs: PositiveInt = 5
+    temperature: PositiveFloat = 0.3
+    max_new_tokens: PositiveInt = 64
+    batch_size: PositiveInt = 8
+    seed: NonNegativeInt = 0
