@@ -66,7 +66,6 @@ def run(args: argparse.Namespace) -> int:
 
 def read_history(args: argparse.Namespace) -> History:
     """The rows of the stores among the paths, and those that the other paths score to."""
-    import polars as pl
 
     from dertrust.fleet import load_fleet
     from dertrust.registry.resolve import resolve_model

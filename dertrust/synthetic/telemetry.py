@@ -37,12 +37,11 @@ def wind_readings(
 ) -> pl.DataFrame:
     """Healthy turbines T1, T2...: `turbine`, `time`, `power_kw`, `wind_ms`, in order of time."""
     times = _times(first_day, days)
-    site_wind = 8 + 2.5 * _weather(rng, times.len())
+    site_wind = 8.5 + 2.5 * np.tanh(_weather(rng, times.len()))
     wind = (site_wind[:, None] + rng.normal(0, 0.3, (times.len(), turbines))).clip(0).ravel()
     power = np.interp(wind, *np.transpose(POWER_CURVE)) * rng.normal(0.98, 0.02, wind.size)
     return _rows(times, "turbine", "T", turbines).with_columns(
-        # A turbine at rest draws a little.
-        power_kw=np.where(power > 0, power, -1.5).round(1),
+        power_kw=power.round(1),
         wind_ms=wind.round(2),
     )
 

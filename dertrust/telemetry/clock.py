@@ -4,7 +4,8 @@ An instant is whole seconds from 1970 in UTC, a day is days from 1970 on the DER
 and `offset` is the seconds by which its clock is ahead. A clock with no zone is taken for UTC.
 """
 
-from datetime import date, timedelta
+import math
+from datetime import date
 
 import polars as pl
 
@@ -23,10 +24,6 @@ MIN_STEPS_A_DAY = 4
 
 def day_number(day: date) -> int:
     return (day - date(1970, 1, 1)).days
-
-
-def as_date(day: int) -> date:
-    return date(1970, 1, 1) + timedelta(day)
 
 
 def instant(wall: pl.Expr, written_offset: pl.Expr, time: Time, second_pass: pl.Expr) -> pl.Expr:
@@ -82,6 +79,13 @@ def run_number(*values: pl.Expr) -> pl.Expr:
     """Numbers the stretches of a DER's rows over which `values` stay the same."""
     changes = (value.ne_missing(value.shift()) for value in (pl.col("der"), *values))
     return pl.any_horizontal(changes).cum_sum()
+
+
+def best_of_week(value: pl.Expr) -> pl.Expr:
+    """The highest value of a DER on that day and the week before, in a frame of sorted days."""
+    window = f"{HISTORY_DAYS + 1}i"
+    best = value.fill_null(-math.inf).rolling_max_by("day", window).over("der")
+    return best.replace(-math.inf, None)
 
 
 def with_steps(rows: pl.DataFrame, time: Time) -> pl.DataFrame:

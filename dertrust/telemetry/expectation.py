@@ -34,7 +34,7 @@ def with_ratings(intervals: pl.DataFrame, source: Source, curves: Curves) -> pl.
 
 def resource_is_there(source: Source) -> pl.Expr:
     """By the sensor. Null where there is none."""
-    enough = RESOURCE >= (source.resource_from or RESOURCE_FROM[source.der_type])
+    enough = (source.resource_from or RESOURCE_FROM[source.der_type]) <= RESOURCE
     return enough & (source.cut_out > RESOURCE) if source.der_type == "wind" else enough
 
 

@@ -23,7 +23,7 @@ def without_frozen_readings(intervals: pl.DataFrame, sensor_step_hours: float) -
     power = _stuck(rows, POWER.round(6), MIN_HOURS, POWER > 0)
     # An inverter at its limit, or under an order, rightly holds its output.
     enough_light = (pl.col("expected") >= 0.85 * POWER).fill_null(True).all().over("run")
-    clipped = (POWER >= 0.99 * pl.col("day_peak")) & enough_light
+    clipped = (0.99 * pl.col("day_peak") <= POWER) & enough_light
     peaks = rows.group_by(DER_DAY).agg(day_peak=POWER.max())
     ordered = (pl.col("curtailed") > 0) | (pl.col("limit") < 1.05 * POWER).fill_null(False)
     power = power.join(peaks, on=DER_DAY).filter(~clipped & ~ordered)
@@ -38,7 +38,7 @@ def without_frozen_readings(intervals: pl.DataFrame, sensor_step_hours: float) -
         least_hours,
         RESOURCE.is_not_null(),
     )
-    generating = (POWER > GENERATING * pl.col("size")).fill_null(False)
+    generating = (GENERATING * pl.col("size") < POWER).fill_null(False)
     sudden = pl.col("was_there").first().over("run") | pl.col("is_back").last().over("run")
     sensor = (
         sensor.with_columns(moves=_moves(POWER.clip(0)), sudden=sudden & pl.col("is_wind"))

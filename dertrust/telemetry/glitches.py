@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from dertrust.telemetry.clock import DER_DAY, HISTORY_DAYS, next_in_der, run_number
+from dertrust.telemetry.clock import DER_DAY, best_of_week, run_number
 
 # A pyranometer reads a little below 0 at night, and cloud edges lift it above the clear sky.
 POSSIBLE = {"wind_speed": (-1.0, 75.0), "irradiance": (-100.0, 2000.0)}
@@ -40,14 +40,10 @@ def with_recent_peak(rows: pl.DataFrame, value: pl.Expr, name: str) -> pl.DataFr
     days = rows.select(DER_DAY).unique(maintain_order=True)
     days = days.join(peaks, on=DER_DAY, how="left", maintain_order="left")
 
-    def recent(level: pl.Expr) -> pl.Expr:
-        window = f"{HISTORY_DAYS + 1}i"
-        return level.fill_null(0).rolling_max_by("day", window).over("der").replace(0, None)
-
     # Rows of a day each, or a day that barely began, show no peak: the other days stand in.
     well_seen = pl.when(pl.col("len") >= MIN_READINGS_FOR_A_PEAK).then("value")
     usual = pl.col("value").quantile(0.75, "higher").over("der")
-    days = days.select(*DER_DAY, pl.coalesce(recent(well_seen), usual).alias(name))
+    days = days.select(*DER_DAY, pl.coalesce(best_of_week(well_seen), usual).alias(name))
     return rows.join(days, on=DER_DAY, how="left", maintain_order="left")
 
 
@@ -114,7 +110,7 @@ def in_one_unit(intervals: pl.DataFrame) -> pl.DataFrame:
 
 def is_off_by_a_thousand() -> pl.Expr:
     """For days with `peak_kw`: the sign of a switch of units where nothing is expected."""
-    peak = pl.when(pl.col("peak_kw") > 0).then("peak_kw")
-    day_before = next_in_der(peak.forward_fill().over("der"), -1)
-    at_first = peak.drop_nulls().head(3).median().over("der")
-    return pl.any_horizontal((peak / other).log10().abs() > 2.4 for other in (day_before, at_first))
+    # A day of a few readings, such as one under snow, has no telling peak.
+    size = pl.when(pl.col("sh") >= 4).then(pl.col("peak_kw").log10())
+    orders_apart = pl.max_horizontal(size + best_of_week(-size), best_of_week(size) - size)
+    return orders_apart > 2.5

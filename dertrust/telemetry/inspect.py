@@ -21,7 +21,7 @@ HEADER_WORDS = {
     "irradiance": r"irrad|\b(poa|ghi|gti)\b|strahlung|radiaci|irragg|insolation",
     "energy": r"energ|yield|ertrag|rendiment|wh\b|wh ?out|counter|z(ä|ae)hler",
     "power": r"(\b|active|ac)power|potenza|potencia|leistung|puissance|vermogen|\bp ?(ac|avg)?\b|\b[km]?w\b",
-    "category": r"categor|kategorie",
+    "category": r"categor|kategorie|\biec\b",
     "code": r"\bcode\b|event|alarm|\bstat(us|e|o)\b|fault",
     "der_id": r"turbine|inverter|serial|\bserie\b|device|dispositivo|asset|\bder\b|\bunit\b|wtg"
     r"|plant|system|\bsite|(?<!gr)id\b|\bname\b|anlage",

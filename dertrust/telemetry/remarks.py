@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from dertrust.telemetry.clock import HISTORY_DAYS, next_in_der
+from dertrust.telemetry.clock import best_of_week
 from dertrust.telemetry.days import ABOVE_RATING, LONGEST_TIMED_STEP
 from dertrust.telemetry.glitches import is_off_by_a_thousand
 from dertrust.telemetry.source import Source
@@ -47,12 +47,8 @@ def _say(when: pl.Expr, words: str, *figures: pl.Expr) -> pl.Expr:
 
 
 def _notes_on_readings(source: Source) -> list[pl.Expr]:
-    no_log = (
-        "With no event log, a stop while the resource is there counts as forced, and pug and mug "
-        "are 0." if source.power_limit else
-        "With no event log, a stop while the resource is there counts as forced, and pug, mug and "
-        "eprrh are 0."
-    )  # fmt: skip
+    zeros = "pug and mug" if source.power_limit else "pug, mug and eprrh"
+    no_log = f"With no event log, a stop while the resource is there is forced, and {zeros} are 0."
     return [
         pl.lit(_EXPECTATIONS[source.expectation]),
         _say(~q("has_log"), no_log),
@@ -127,23 +123,17 @@ def _doubts_on_readings(source: Source) -> list[pl.Expr]:
             "W and kW (or under snow)",
         ),
         _say(
-            (q("gaag") == 0) & (q("coverage") > 0.5) & (_best_recent_day() > 0),
+            (q("gaag") == 0) & (q("coverage") > 0.5) & (best_of_week(q("gaag")) > 0),
             "it made nothing all day, against up to {} kWh a day in the week before",
-            _best_recent_day(),
+            best_of_week(q("gaag")),
         ),
     ]
-
-
-def _best_recent_day() -> pl.Expr:
-    week = q("gaag").fill_null(0).rolling_max_by("day", f"{HISTORY_DAYS + 1}i").over("der")
-    return pl.when(next_in_der(q("day"), -1).is_not_null()).then(week)
 
 
 def _why_nothing_is_expected(source: Source) -> str:
     if source.expectation == "peers":
         return "its size is unknown or its peers are absent; give it and them a rated_kw"
-    if source.power_curve and source.power_curve.fit and source.curve_path:  # noqa: SIM102
-        if not source.curve_path.exists():
-            return "no power curve is fitted yet, as the readings do not span its reference period"
+    if source.awaited_period:
+        return "no power curve is fitted yet, as the readings do not span its reference period"
     needed = source.resource_signal if source.expectation != "column" else "expected power"
     return f"expected generation is unknown, for want of {needed} readings or a rating"

@@ -1,7 +1,7 @@
 """One file's cells become rows of site, DER, time and readings in kW, kWh, m/s and W/m²."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
@@ -41,7 +41,7 @@ def read_rows(
     table = read_table(file, None if any(c.is_wide for c in channels) else wanted)
     by_channel = {}
     for channel in channels:
-        rows = table.take(_matching(table, channel.where).arg_true()) if channel.where else table
+        rows = _only(table, channel.where) if channel.where else table
         by_channel[channel], order = _channel_rows(source, channel, rows, file, order)
     if not any(rows.height or channel.events for channel, rows in by_channel.items()):
         raise RefusedError("no row has both a time and a DER")
@@ -96,6 +96,11 @@ def _matching(table: Table, wanted: RowFilter) -> pl.Series:
         cells = _texts(table, column).fill_null("").str.to_lowercase()
         matches &= cells.is_in([value.lower() for value in values])
     return matches
+
+
+def _only(table: Table, wanted: RowFilter) -> Table:
+    kept = _matching(table, wanted)
+    return replace(table, cells=table.cells.filter(kept), rows=table.rows.filter(kept))
 
 
 def _name(

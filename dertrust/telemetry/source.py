@@ -1,6 +1,7 @@
 """One entry of the fleet file: a kind of export, and what its DERs should have generated."""
 
 from collections.abc import Mapping
+from datetime import date
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePath
 from typing import Annotated, Any, Literal, Self, cast
@@ -104,6 +105,13 @@ class Source(Settings):
     @property
     def curve_path(self) -> Path | None:
         return self._folder / self.power_curve.file if self.power_curve else None
+
+    @property
+    def awaited_period(self) -> tuple[date, date] | None:
+        """The reference period of a curve that is still to be fitted."""
+        if self.power_curve is None or (self._folder / self.power_curve.file).exists():
+            return None
+        return self.power_curve.fit
 
     def der_name(self, written: str, site: str | None = None) -> str:
         """The fleet-wide name of the DER that this source calls `written`."""

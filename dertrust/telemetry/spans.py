@@ -1,13 +1,13 @@
 """Which days a file bears on, so that a night's run need not read a source's whole history."""
 
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 
 import polars as pl
 
 from dertrust.inputs.files import InputFile
 from dertrust.telemetry.channels import channels_of
-from dertrust.telemetry.clock import DAY, HISTORY_DAYS, as_date
+from dertrust.telemetry.clock import HISTORY_DAYS
 from dertrust.telemetry.rows import read_rows
 from dertrust.telemetry.source import Source
 
@@ -18,23 +18,36 @@ HISTORY = timedelta(HISTORY_DAYS) + MARGIN
 
 @dataclass(frozen=True)
 class Span:
-    first: date
-    last: date
+    """The times of a file's first and last rows as they are written, and its DERs."""
+
+    start: datetime
+    end: datetime
+    ders: tuple[str, ...]
     # An event log or a list of orders: what it says last holds on the days after it.
     lasting: bool
 
+    @property
+    def first(self) -> date:
+        return self.start.date()
+
+    @property
+    def last(self) -> date:
+        return self.end.date()
+
 
 def file_span(source: Source, file: InputFile) -> Span:
-    """The dates in a file, or a `RefusedError`. An empty event log bears on no day."""
+    """Raises a `RefusedError` for a file that cannot be read. An empty log bears on no day."""
     by_channel = read_rows(source, channels_of(source), file).by_channel
-    lasting = any(
+    rows = pl.concat(rows.select("wall", "der") for rows in by_channel.values())
+    wall = pl.col("wall")
+    start, end = rows.select(pl.from_epoch(pl.concat([wall.min(), wall.max()]).fill_null(0)))[
+        "wall"
+    ]
+    lasting = source.output_signal is None or any(
         channel.place.files and (channel.events or "power_limit" in channel.signals)
         for channel in by_channel
     )
-    days = pl.concat(rows["wall"] // DAY for rows in by_channel.values()).unique().sort()
-    if days.is_empty():
-        return Span(as_date(0), as_date(0), lasting=False)
-    return Span(as_date(days[0]), as_date(days[-1]), lasting or source.output_signal is None)
+    return Span(start, end, tuple(rows["der"].unique().sort()), lasting and rows.height > 0)
 
 
 def touched(span: Span) -> tuple[date, date]:
@@ -44,8 +57,7 @@ def touched(span: Span) -> tuple[date, date]:
 
 def needed(source: Source, span: Span, first: date, last: date) -> bool:
     """Whether the file must be read to compute the days from `first` to `last`."""
-    fit = source.power_curve.fit if source.power_curve else None
-    unfitted = fit and source.curve_path and not source.curve_path.exists()
-    if fit and unfitted and span.first <= fit[1] + MARGIN and span.last >= fit[0]:
+    fit = source.awaited_period
+    if fit and span.first <= fit[1] + MARGIN and span.last >= fit[0]:
         return True
     return span.first - MARGIN <= last and (span.lasting or span.last + HISTORY >= first)

@@ -1,0 +1,28 @@
+from datetime import date
+
+import polars as pl
+from polars.testing import assert_frame_equal
+
+from dertrust.synthetic.telemetry import solar_readings
+from dertrust.telemetry.daily import daily_records
+from dertrust.telemetry.spans import file_span, needed, touched
+
+
+def test_the_needed_files_alone_give_a_day_its_records(park, rng):
+    readings = solar_readings(rng, 2, days=14).filter(pl.col("poa_wm2") > 0)
+    readings = readings.sample(fraction=0.9, seed=1)
+    by_day = readings.with_columns(day=pl.col("time").dt.day()).sort("day").partition_by("day")
+    files = [park.save(f"export{n}.csv", rows) for n, rows in enumerate(by_day)]
+    source, day = park.source(), date(2026, 6, 12)
+    few = [file for file in files if needed(source, file_span(source, file), day, day)]
+    assert len(few) == 10
+    of_the_day = pl.col("period_start").str.starts_with(str(day))
+    assert_frame_equal(*(daily_records(source, f)[0].filter(of_the_day) for f in (few, files)))
+
+
+def test_an_event_log_bears_on_all_later_days(farm):
+    events = {"files": "events.csv", "time": {"column": "start"}, "otherwise": "forced"}
+    source = farm.source(events=events)
+    span = file_span(source, farm.save("events.csv", "turbine,start\nT1,2026-06-02 08:00\n"))
+    assert touched(span) == (date(2026, 6, 1), date.max)
+    assert needed(source, span, date(2027, 1, 1), date(2027, 1, 1))
