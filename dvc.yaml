@@ -36,8 +36,14 @@ stages:
     cmd: python -m dertrust.stages expand_corrections
     deps:
       - corrections
+      - dertrust/core/quantities.py
+      - dertrust/corrections/expansion.py
+      - dertrust/corrections/files.py
+      - dertrust/reader/dates.py
+      - dertrust/reader/numbers.py
       - dertrust/stages/expand_corrections.py
       - dertrust/stages/seeds.py
+      - dertrust/synthetic
     params:
       - corrections
     outs:
@@ -215,6 +221,121 @@ stages:
     metrics:
       - workspace/results/trust_study/metrics.json
 
+  papers_train:
+    desc: The papers' regressors and the fine-tuned language model.
+    cmd: python -m dertrust.stages papers_train
+    meta: {queue: gpu}
+    deps:
+      - workspace/results/validation/paper.json
+      - workspace/data/paper/train.parquet
+      - dertrust/core
+      - dertrust/papers/cases.py
+      - dertrust/papers/fine_tune.py
+      - dertrust/papers/floors.py
+      - dertrust/papers/guide.py
+      - dertrust/papers/head_start.py
+      - dertrust/papers/held_out.py
+      - dertrust/papers/hub.py
+      - dertrust/papers/language_model.py
+      - dertrust/papers/loop.py
+      - dertrust/papers/muon.py
+      - dertrust/papers/prompt.py
+      - dertrust/papers/recipes.py
+      - dertrust/papers/regressor.py
+      - dertrust/papers/regressor_fit.py
+      - dertrust/papers/text_head.py
+      - dertrust/papers/transformer.py
+      - dertrust/stages/papers_model.py
+      - dertrust/stages/papers_plan.py
+      - dertrust/stages/papers_train.py
+      - dertrust/synthetic/logs.py
+      - dertrust/synthetic/paper.py
+      - dertrust/training/device.py
+      - dertrust/training/gpt2.py
+    params:
+      - ${profile}.papers_train
+    outs:
+      - workspace/models/papers
+    metrics:
+      - workspace/results/papers_train.json
+
+  papers_answer:
+    desc: Those models and the baseline language models answer the test logs.
+    cmd: python -m dertrust.stages papers_answer
+    meta: {queue: gpu}
+    deps:
+      - workspace/models/papers
+      - workspace/data/paper/test.parquet
+      - workspace/data/varied/test.parquet
+      - dertrust/core
+      - dertrust/papers/cases.py
+      - dertrust/papers/entries.py
+      - dertrust/papers/extractor.py
+      - dertrust/papers/held_out.py
+      - dertrust/papers/hub.py
+      - dertrust/papers/language_model.py
+      - dertrust/papers/prompt.py
+      - dertrust/papers/recipes.py
+      - dertrust/papers/regressor.py
+      - dertrust/papers/text_head.py
+      - dertrust/papers/transformer.py
+      - dertrust/stages/papers_answer.py
+      - dertrust/stages/papers_plan.py
+      - dertrust/synthetic/logs.py
+      - dertrust/synthetic/paper.py
+      - dertrust/training/device.py
+      - dertrust/training/gpt2.py
+    params:
+      - ${profile}.papers_train
+      - ${profile}.papers_answer
+      - ${profile}.papers_logs
+    outs:
+      - workspace/results/papers_answers
+
+  papers_compare:
+    desc: Every extractor, ours too, under the same names in the experiment `extraction`.
+    cmd: python -m dertrust.stages papers_compare
+    deps:
+      - workspace/results/papers_answers
+      - workspace/models/bundle
+      - workspace/data/paper/train.parquet
+      - workspace/data/paper/test.parquet
+      - workspace/data/varied/test.parquet
+      - dertrust/bundle.py
+      - dertrust/core
+      - dertrust/papers/cases.py
+      - dertrust/papers/comparison.py
+      - dertrust/papers/entries.py
+      - dertrust/papers/extractor.py
+      - dertrust/papers/figures.py
+      - dertrust/papers/floors.py
+      - dertrust/papers/held_out.py
+      - dertrust/papers/recipes.py
+      - dertrust/papers/scores.py
+      - dertrust/papers/served.py
+      - dertrust/papers/trust_classifier.py
+      - dertrust/papers/trust_fitting.py
+      - dertrust/reader
+      - dertrust/stages/papers_compare.py
+      - dertrust/stages/papers_plan.py
+      - dertrust/synthetic/logs.py
+      - dertrust/synthetic/paper.py
+      - dertrust/trust/examples.py
+      - dertrust/trust/network.py
+      - dertrust/trust/policy.py
+    params:
+      - ${profile}.papers_logs
+    outs:
+      - workspace/results/papers/summary.csv
+      - workspace/results/papers/scores.csv
+      - workspace/results/papers/r2_bars.png
+      - workspace/results/papers/mae_bars.png
+      - workspace/results/papers/test_sets.png
+      - workspace/results/papers/resources.png
+      - workspace/results/papers/classifier.png
+    metrics:
+      - workspace/results/papers/metrics.json
+
 plots:
   - workspace/results/reader/curves.json: {x: step, y: loss}
   - workspace/results/trust/curves.json: {x: step, y: validation_loss}
@@ -227,3 +348,12 @@ plots:
   - workspace/results/trust_study/single_faults.png
   - workspace/results/trust_study/shap_summary.png
   - workspace/results/trust_study/attention_summary.png
+  - extraction_error:
+      template: bar_horizontal
+      x: mae_with_invalid
+      y: {workspace/results/papers/summary.csv: run}
+  - workspace/results/papers/r2_bars.png
+  - workspace/results/papers/mae_bars.png
+  - workspace/results/papers/test_sets.png
+  - workspace/results/papers/resources.png
+  - workspace/results/papers/classifier.png

@@ -36,24 +36,53 @@ quick:
     seed: 0
     paper: {train: 4000, test: 500}  # logs for each of solar and wind, in each format
     fleet: {train: 5000, test: 1500}  # logs in each format
-  documents: {seed: 0, train: 6000, calibration: 1500, test: 2000}
-  reader:
+  documents: &quick_documents {seed: 0, train: 6000, calibration: 1500, test: 2000}
+  reader: &quick_reader
     start_from: shipped
-    unit_logs: 300
+    unit_logs: 100
     fit: {seed: 0, steps: 150, tokens_a_batch: 2048, learning_rate: 0.0003}
-  trust_study: {seed: 0, repeats: 3, units: 6000, epochs: 30, explained_rows: 100}
+  trust_study: &quick_study {seed: 0, repeats: 3, units: 6000, epochs: 30, explained_rows: 100}
+  papers_train:
+    regressors:
+      - &short_regressor {case: solar-json, logs: 2000, validation_share: 0.02, batch_size: 16, learning_rate: 0.001, dropout: 0, shortcuts: {}}
+  papers_logs: {paper: 50, large: 200, daily: 50, varied: 100}
+  papers_answer:
+    language_models:
+      - {model: deepseek-ai/DeepSeek-R1-Distill-Qwen-1.5B, download: false}
+      - {model: google/gemma-2-2b-it, download: false}
+      - {model: microsoft/Phi-3-mini-4k-instruct, download: false}
+      - {model: HuggingFaceTB/SmolLM2-135M-Instruct}
+    cases: [solar-json]
+    written_logs: {paper: 2, large: 0, daily: 0, varied: 0}
 
 cpu:
   units:
     seed: 0
     paper: {train: 20000, test: 1000}
     fleet: {train: 5000, test: 1500}
-  documents: {seed: 0, train: 6000, calibration: 1500, test: 2000}
-  reader:
-    start_from: shipped
-    unit_logs: 300
-    fit: {seed: 0, steps: 150, tokens_a_batch: 2048, learning_rate: 0.0003}
-  trust_study: {seed: 0, repeats: 3, units: 6000, epochs: 30, explained_rows: 100}
+  documents: *quick_documents
+  reader: *quick_reader
+  trust_study: *quick_study
+  papers_train:
+    regressors:
+      - {<<: *short_regressor, case: solar-json, logs: 6000}
+      - {<<: *short_regressor, case: wind-json, logs: 4000}
+      - {<<: *short_regressor, case: solar-scada, logs: 6000}
+      - {<<: *short_regressor, case: wind-scada, logs: 4000}
+      - {<<: *short_regressor, variant: "2025", logs: 3600, patience: 10, validations_per_epoch: 5}
+      - {<<: *short_regressor, variant: attention-pooling, logs: 3600}
+      - {<<: *short_regressor, variant: text-head, logs: 3600, learning_rate: 0.003}
+    fine_tunes:
+      - {base: {model: HuggingFaceTB/SmolLM2-135M-Instruct}, case: solar-json, logs: 250, validation_share: 0.04, batch_size: 2, learning_rate: 0.002, top_blocks: 4}
+  papers_logs: {paper: 50, large: 1000, daily: 100, varied: 200}
+  papers_answer:
+    language_models:
+      - {model: deepseek-ai/DeepSeek-R1-Distill-Qwen-1.5B, download: false}
+      - {model: google/gemma-2-2b-it, download: false}
+      - {model: microsoft/Phi-3-mini-4k-instruct, download: false}
+      - {model: HuggingFaceTB/SmolLM2-135M-Instruct}
+    cases: [solar-json]
+    written_logs: {paper: 50, large: 0, daily: 6, varied: 6}
 
 paper:
   units:
@@ -63,6 +92,28 @@ paper:
   documents: {seed: 0, train: 300000, calibration: 5000, test: 5000}
   reader:
     start_from: random
-    unit_logs: 6000
+    unit_logs: 3000
     fit: {seed: 0, steps: 30000, tokens_a_batch: 8192, learning_rate: 0.002}
   trust_study: {seed: 0, repeats: 10, units: 25000, epochs: 100, explained_rows: 500}
+  papers_train:
+    regressors:
+      - &paper_2026 {case: solar-json, logs: 100000, validation_share: 0.2, epochs: 10, batch_size: 32}
+      - {<<: *paper_2026, case: wind-json}
+      - {<<: *paper_2026, case: solar-scada}
+      - {<<: *paper_2026, case: wind-scada}
+      - {<<: *paper_2026, variant: attention-pooling}
+      - {<<: *paper_2026, variant: text-head}
+      - {variant: "2025", case: solar-scada, logs: 20000, epochs: 5, batch_size: 2, learning_rate: 0.0001, patience: 10, validations_per_epoch: 10}
+    fine_tunes:  # 800 logs to train on, and 200 to validate
+      - &paper_lora {base: {model: deepseek-ai/DeepSeek-R1-Distill-Qwen-1.5B}, case: solar-json, logs: 1000, epochs: 3, batch_size: 4, learning_rate: 0.0002}
+      - {<<: *paper_lora, case: wind-json}
+      - {<<: *paper_lora, case: solar-scada}
+      - {<<: *paper_lora, case: wind-scada}
+  papers_logs: {paper: 50, large: 2000, daily: 2000, varied: 2000}
+  papers_answer:
+    language_models:
+      - {model: deepseek-ai/DeepSeek-R1-Distill-Qwen-1.5B}
+      - {model: google/gemma-2-2b-it}
+      - {model: microsoft/Phi-3-mini-4k-instruct}
+    sampling: {max_new_tokens: 2048, batch_size: 1}  # room for DeepSeek to reason, within 16 GB
+    written_logs: {paper: 50, large: 200, daily: 50, varied: 50}

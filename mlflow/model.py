@@ -14,6 +14,13 @@ from mlflow.models import set_model
 from mlflow.pyfunc.model import PythonModel, PythonModelContext
 
 
+class Rows(pd.DataFrame):  # type: ignore[misc]  # pandas has no types
+    """MLflow's server answers with `to_dict`, and would write an unknown as NaN: not JSON."""
+
+    def to_dict(self, *args: Any, **kwargs: Any) -> Any:
+        return pd.DataFrame(self, dtype=object).where(self.notna(), None).to_dict(*args, **kwargs)
+
+
 class TrustVerdicts(PythonModel):
     def load_context(self, context: PythonModelContext) -> None:
         # Last on the path: an installed dertrust wins, so that the command line gives these rows.
@@ -36,7 +43,7 @@ class TrustVerdicts(PythonModel):
         reader = (params or {}).get("reader", "auto")
         if reader not in self._scorers:
             raise MlflowException.invalid_parameter_value(f"reader is auto or slm, not {reader!r}")
-        return self._scorers[reader].score_documents(pl.from_pandas(model_input)).to_pandas()
+        return Rows(self._scorers[reader].score_documents(pl.from_pandas(model_input)).to_pandas())
 
 
 set_model(TrustVerdicts())

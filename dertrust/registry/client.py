@@ -29,7 +29,9 @@ class Registry:
         """The registry of `project`; without one, that of MLFLOW_TRACKING_URI."""
         if project:
             connect(project)
-        elif not os.environ.get("MLFLOW_TRACKING_URI"):
+        elif uri := os.environ.get("MLFLOW_TRACKING_URI"):
+            mlflow.set_tracking_uri(uri)
+        else:
             raise UsageError(
                 "no registry to ask: run this in a project, or set MLFLOW_TRACKING_URI"
             )

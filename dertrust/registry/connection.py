@@ -15,7 +15,11 @@ def connect(project: Project) -> None:
     os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "3")
     os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
     logging.getLogger("mlflow").setLevel(logging.WARNING)
+    chosen_by_user = "MLFLOW_TRACKING_URI" in os.environ
     mlflow.set_tracking_uri(project.tracking_uri)
+    if not chosen_by_user:
+        # MLflow has just set it, and the next project in this process would take it for its own.
+        os.environ.pop("MLFLOW_TRACKING_URI", None)
 
 
 def use_experiment(project: Project, name: str) -> None:

@@ -17,6 +17,7 @@ from dertrust.project.layout import PACKAGE, Project
 from dertrust.scoring.scorer import ROW_SCHEMA, Scorer
 
 OPTIONAL_INPUTS = ("der_id", "der_type", "period_start", "period_end", "source")
+EXAMPLE = '{"der_id": "PV-7", "EG": 120, "GAAG": 20, "FUG": 100, "FOH": 11, "SH": 2, "RUH": 11}'
 
 
 def log_bundle(bundle: Bundle, project: Project) -> str:
@@ -32,6 +33,7 @@ def log_bundle(bundle: Bundle, project: Project) -> str:
             python_model=str(project.root / "mlflow" / "model.py"),
             artifacts={"bundle": str(folder), "code": str(code)},
             signature=_signature(),
+            input_example=pd.DataFrame({"text": [EXAMPLE]}),
             pip_requirements=_scoring_requirements(),
         )
     return str(logged.model_uri)

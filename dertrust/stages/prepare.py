@@ -3,6 +3,7 @@
 from dertrust.project.layout import Project
 from dertrust.project.versioning import make_ready, track_corrections
 from dertrust.registry.client import Registry
+from dertrust.registry.promotion import first_champion
 from dertrust.stages.places import DECISION_FILE
 from dertrust.stages.schema import load_params
 
@@ -15,3 +16,4 @@ def run() -> None:
     if Registry(project).champion() is None:
         # DVC cannot see that the registry is a new one. Without its output, `register` runs again.
         DECISION_FILE.unlink(missing_ok=True)
+        first_champion(project)

@@ -1,6 +1,5 @@
 """Train the reader on varied documents, the papers' formats and the operators' corrections."""
 
-import hashlib
 from typing import Literal
 
 import polars as pl
@@ -10,7 +9,7 @@ from dertrust.bundle import open_bundle
 from dertrust.settings import Settings
 from dertrust.stages.params import section
 from dertrust.stages.places import CHECKPOINTS, MODELS, RESULTS, emptied, read_split, split_file
-from dertrust.stages.tracking import data_hash, log_result, tracked_run
+from dertrust.stages.tracking import log_result, tracked_run
 from dertrust.synthetic.documents import with_spans
 from dertrust.training.reader_fit import ReaderSettings, train_reader
 
@@ -26,9 +25,6 @@ def run() -> None:
     data = [split_file(name, "train") for name in ("varied", "corrections", "paper", "fleet")]
     data.append(split_file("varied", "calibration"))
     start = open_bundle().reader_folder if settings.start_from == "shipped" else None
-    # Only the same data, settings and start may resume from a checkpoint.
-    inputs = data_hash([*data, *filter(None, [start])]) + settings.model_dump_json()
-    checkpoint = CHECKPOINTS / f"reader-{hashlib.sha256(inputs.encode()).hexdigest()[:12]}"
     CHECKPOINTS.mkdir(parents=True, exist_ok=True)
     with tracked_run("training", "reader", settings, data):
         result = train_reader(
@@ -37,10 +33,9 @@ def run() -> None:
             settings.fit,
             emptied(MODELS / "reader"),
             start_from=start,
-            checkpoint=checkpoint,
+            checkpoint=CHECKPOINTS / "reader.pt",
         )
         log_result(result, RESULTS / "reader")
-    checkpoint.unlink(missing_ok=True)
 
 
 def _training_documents(unit_logs: int) -> pl.DataFrame:

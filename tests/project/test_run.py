@@ -1,0 +1,109 @@
+"""Both DAGs through Airflow, with real DVC, Great Expectations and MLflow."""
+
+import json
+import re
+import shutil
+
+import mlflow
+import pytest
+
+from dertrust.bundle import open_bundle
+from dertrust.cli.main import main
+from dertrust.project.stage_graph import stages
+
+
+@pytest.fixture
+def tracking(site):
+    return mlflow.MlflowClient(site.project.tracking_uri, site.project.tracking_uri)
+
+
+def all_runs(tracking):
+    return tracking.search_runs([each.experiment_id for each in tracking.search_experiments()])
+
+
+def outcomes(done):
+    return dict(re.findall(r"^  (\w+) +\d+ s  (?!\.\.\.)(.*)$", done.stderr, re.MULTILINE))
+
+
+def test_a_run_ends_with_verdicts_and_changes_only_the_lock_file(site):
+    verdicts = dict(re.findall(r"^(\S+) +\S+ +(\w+)", site.first_run.stdout, re.MULTILINE))
+    expected = {"PV-01": "trusted", "WT-02": "untrusted", "PV-04": "provisional", "T2": "untrusted"}
+    assert {der: verdicts[der] for der in expected} == expected
+    assert "Where to look next" in site.first_run.stderr
+    assert site.changed_by_run == ["?? dvc.lock"]
+
+
+def test_every_stage_is_a_task_and_training_waits_for_validation_on_the_gpu_queue(site):
+    graph = {stage.name: stage for stage in stages(site.project)}
+    queues = dict(
+        site.ask_airflow("SELECT task_id, queue FROM task_instance WHERE dag_id LIKE '%training'")
+    )
+    assert queues.keys() == {"prepare", *graph}
+    trainings = {name for name, queue in queues.items() if queue == "gpu"}
+    assert trainings == {"train_reader", "train_trust"}
+    assert all("validate" in graph[name].upstream for name in trainings)
+
+
+def test_each_training_is_tracked_and_the_shipped_bundle_was_the_first_champion(site, tracking):
+    commits = site.call("git", "rev-list", "HEAD").stdout.split()
+    runs = {run.info.run_name: run for run in all_runs(tracking)}
+    for run in (runs["reader"], runs["trust"]):
+        assert run.data.tags["commit"] in commits
+        assert re.fullmatch("[0-9a-f]{16}", run.data.tags["data_hash"])
+    assert runs["reader"].data.params["fit.steps"] == "2"
+    losses = tracking.get_metric_history(runs["trust"].info.run_id, "validation_loss")
+    assert losses[-1].value < losses[0].value
+
+    first, challenger = (tracking.get_model_version("dertrust", number) for number in ("1", "2"))
+    assert first.tags["bundle"] == open_bundle().version
+    assert "challenger" in challenger.aliases
+    assert ("champion" in challenger.aliases) == (challenger.tags["decision"] == "promoted")
+
+
+def test_a_second_run_trains_nothing_and_registers_nothing(site, tracking):
+    before = len(all_runs(tracking)), len(tracking.search_model_versions())
+    second = outcomes(site.call("dertrust", "run", "--only", "training"))
+    assert second == {"prepare": "done"} | {s.name: "up to date" for s in stages(site.project)}
+    assert (len(all_runs(tracking)), len(tracking.search_model_versions())) == before
+
+
+def test_a_trust_setting_reruns_only_what_depends_on_it(site):
+    site.edit("params.yaml", lambda params: params["trust"].update(theta=0.72))
+    assert json.loads(site.call("dvc", "status", "--json").stdout).keys() == {"train_trust"}
+    downstream = {s.name for s in stages(site.project) if "train_trust" in s.upstream}
+    assert downstream == {"evaluate"}
+
+
+def test_a_fresh_clone_pulls_the_data_and_the_models(site, tmp_path):
+    site.call("dvc", "push")
+    site.call("git", "clone", "--quiet", ".", str(tmp_path / "clone"))
+    site.call("dvc", "pull", "--allow-missing", cwd=tmp_path / "clone")
+    here, there = site.project.workspace, tmp_path / "clone" / "workspace"
+    assert (
+        open_bundle(there / "models/bundle").version == open_bundle(here / "models/bundle").version
+    )
+    data = "data/fleet/test.parquet"
+    assert (there / data).read_bytes() == (here / data).read_bytes()
+
+
+def test_bad_data_stops_the_dag_before_training_and_leaves_scoring_alone(site, tracking, tmp_path):
+    champion = tracking.get_model_version_by_alias("dertrust", "champion").tags["bundle"]
+    # One log a case is of one class only.
+    site.edit("params.yaml", lambda params: params["quick"]["units"]["paper"].update(train=1))
+    failed = site.call("dertrust", "run", "--only", "training", check=False)
+    assert failed.returncode == 1
+    assert "expect_column_mean_to_be_between on sound" in outcomes(failed)["validate"]
+    assert not {"train_reader", "train_trust", "register"} & outcomes(failed).keys()
+
+    shutil.rmtree(site.project.workspace / "models")
+    log = next(site.project.workspace.glob("sample/drop/*/PV-01.json"))
+    row = json.loads(site.call("dertrust", "score", str(log), "--format", "jsonl").stdout)
+    assert (row["model"], row["verdict"]) == (champion, "trusted")
+
+    site.call("git", "checkout", "dvc.lock", "params.yaml")
+    site.call("dvc", "checkout", "--force", "--allow-missing")
+
+
+def test_init_leaves_an_existing_project_as_it_is(site, capsys):
+    assert main(["init", str(site.project.root)]) == 2
+    assert "already has dags" in capsys.readouterr().err

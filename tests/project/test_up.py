@@ -1,0 +1,64 @@
+import signal
+import socket
+import subprocess
+import time
+
+import psutil
+import requests
+
+from dertrust.project.environment import airflow_environment
+from dertrust.project.layout import CORRECTIONS_DAG, SCORING_DAG, TRAINING_DAG
+from dertrust.project.processes import stop
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return str(free.getsockname()[1])
+
+
+def eventually(look):
+    for _ in range(360):
+        if found := look():
+            return found
+        time.sleep(0.5)
+    raise AssertionError("it never happened")
+
+
+def test_up_listens_on_loopback_lets_a_correction_start_a_training_and_stops(site):
+    airflow_port, mlflow_port = free_port(), free_port()
+    ports = ("--airflow-port", airflow_port, "--mlflow-port", mlflow_port)
+    up = subprocess.Popen(
+        ["dertrust", "up", *ports],
+        cwd=site.project.root,
+        env=site.environment,
+        stdout=subprocess.PIPE,
+        text=True,
+    )
+    try:
+        assert any("The schedules are on" in line for line in up.stdout)
+        family = psutil.Process(up.pid).children(recursive=True)
+        pids = {member.pid for member in family}
+        listening = [c for c in psutil.net_connections() if c.pid in pids and c.status == "LISTEN"]
+        assert {tuple(c.laddr) for c in listening} == {
+            ("127.0.0.1", int(port)) for port in (airflow_port, mlflow_port)
+        }
+        registry = f"http://127.0.0.1:{mlflow_port}/api/2.0/mlflow/registered-models/get"
+        assert requests.get(registry, {"name": "dertrust"}).ok
+        assert site.call("dertrust", "run", check=False).returncode == 2
+        running = site.ask_airflow("SELECT dag_id FROM dag WHERE NOT is_paused")
+        assert {dag for (dag,) in running} >= {TRAINING_DAG, SCORING_DAG, CORRECTIONS_DAG}
+
+        (site.project.corrections / "new.json").write_text("{}")
+        environment = airflow_environment(site.project)
+        site.call("airflow", "dags", "trigger", CORRECTIONS_DAG, environment=environment)
+        triggered = "SELECT dag_id FROM dag_run WHERE run_type = 'asset_triggered'"
+        assert eventually(lambda: site.ask_airflow(triggered)) == [(TRAINING_DAG,)]
+
+        family = psutil.Process(up.pid).children(recursive=True)
+        up.send_signal(signal.SIGTERM)
+        assert up.wait() == 0
+        assert not [m for m in family if m.is_running() and m.status() != psutil.STATUS_ZOMBIE]
+    finally:
+        stop(up)
+        (site.project.corrections / "new.json").unlink(missing_ok=True)
+        site.call("git", "checkout", "corrections.dvc")
