@@ -1,9 +1,19 @@
+import os
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import dertrust  # noqa: F401  (switches off usage reports before any test imports a library)
+
+
+@pytest.fixture(autouse=True)
+def outside_any_project(tmp_path, monkeypatch):
+    """After `make run` the checkout is a project, whose champion and store no test may touch."""
+    monkeypatch.chdir(tmp_path)
+    for name in [*os.environ]:
+        if name.startswith("DERTRUST_") or name == "MLFLOW_TRACKING_URI":
+            monkeypatch.delenv(name)
 
 
 @pytest.fixture

@@ -23,9 +23,12 @@ from dertrust.errors import DertrustError, UsageError
 # Each is a module of this package with HELP, add_arguments(parser) and run(args).
 COMMANDS = (
     "score",
+    "explain",
     "inspect",
     "standing",
     "admit",
+    "review",
+    "correct",
     "init",
     "run",
     "up",

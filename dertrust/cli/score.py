@@ -30,6 +30,18 @@ _ROW_REFUSALS_SHOWN = 20
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("paths", nargs="+", metavar="PATH", help="files, folders or URLs; gzip is unpacked")
+    add_model_arguments(parser)
+    add(
+        "--format",
+        choices=("table", "jsonl", "csv"),
+        default="table",
+        help="jsonl and csv hold every column, in input order (default: table)",
+    )
+    add("--out", metavar="STORE", help="also add the rows to this store, each only once")
+
+
+def add_model_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
     add("--fleet", metavar="FILE", help="how to read telemetry, and the fleet's names and labels")
     add(
         "--model",
@@ -43,13 +55,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default="auto",
         help="slm runs the model on every document, with no lookup and no cache (default: auto)",
     )
-    add(
-        "--format",
-        choices=("table", "jsonl", "csv"),
-        default="table",
-        help="jsonl and csv hold every column, in input order (default: table)",
-    )
-    add("--out", metavar="STORE", help="also add the rows to this store, each only once")
 
 
 def run(args: argparse.Namespace) -> int:

@@ -7,7 +7,15 @@ departures: stability uses reliability where the paper prints FOR, and each fact
 
 import polars as pl
 
-METRIC_NAMES = ("availability", "reliability", "productivity", "stability", "reputation")
+# As `dertrust explain` prints them.
+FORMULAS = {
+    "availability": "({eg} - {pug} - {mug} - {fug}) / {eg}",
+    "reliability": "1 - {foh} / ({sh} - {eprrh} + {foh} + {ruh})",
+    "productivity": "{gaag} / {eg}",
+    "stability": "{availability} * {reliability} * {productivity}",
+    "reputation": "{cexmsg} / ({cexmsg} + {alpha} * {cuxmsg})",
+}
+METRIC_NAMES = tuple(FORMULAS)
 
 # The papers give no value. 10 puts their normal logs at the 0.98-0.99 that they expect.
 DEFAULT_ALPHA = 10.0

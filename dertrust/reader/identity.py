@@ -23,9 +23,10 @@ _GENERIC_WORDS = (
 
 
 def keyed_name(keys: str = NAME_KEYS) -> str:
-    """Matches `asset: Mill Lane 2` or `"der_id": "x"`, but no sentence that follows such a word."""
+    """Matches `asset: Mill Lane 2` or `"der_id": "x"`, but no sentence after such a word."""
     return (
-        rf"""(?m)(?:^|[^A-Za-z_])(?i:{keys})["']? *[:=>] *(?:"([^"\n]{{1,60}})"|'([^'\n]{{1,60}})'"""
+        rf"""(?m)(?:^|[^A-Za-z_])(?i:{keys})["']? *[:=>] *"""
+        r"""(?:"([^"\n]{1,60})"|'([^'\n]{1,60})'"""
         r"|([A-Za-z0-9][A-Za-z0-9_./-]*(?: [A-Z0-9][A-Za-z0-9.-]*){0,3}?)"
         r" *(?:\r?$|[,;|<}\]]| [A-Za-z_]+[=:]))"
     )

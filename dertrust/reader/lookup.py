@@ -34,13 +34,19 @@ _HARMLESS_WORDS = (
     "info|scada|data|log|metrics?|solar|wind|pv|der|type|id|system|timestamp|time|ts|date|day|week"
     "|month|period|start|end|from|to|utc"
 )
-_HARMLESS = (
-    rf"""(?i-u)^(?:[ \t\r\n{_MASK}"',;:=|/_{{}}\[\]()-]|{dates.DAY}(?:T{dates.TIME})?|{dates.TIME}"""
-    rf"""|{dates.MONTH}|{dates.WEEK}|(?:{NAME_KEYS})"?: ?"[ !#-~]*"|\b{TAG}\b"""
-    rf"|(?:{_HARMLESS_WORDS})(?:_?(?:{_HARMLESS_WORDS}))?\b)*$"
+_HARMLESS_PIECES = (
+    rf"""[ \t\r\n{_MASK}"',;:=|/_{{}}\[\]()-]""",
+    rf"{dates.DAY}(?:T{dates.TIME})?|{dates.TIME}|{dates.MONTH}|{dates.WEEK}",
+    rf'(?:{NAME_KEYS})"?: ?"[ !#-~]*"',
+    rf"\b{TAG}\b",
+    rf"(?:{_HARMLESS_WORDS})(?:_?(?:{_HARMLESS_WORDS}))?\b",
 )
+_HARMLESS = f"(?i-u)^(?:{'|'.join(_HARMLESS_PIECES)})*$"
 # A figure that runs on, or a tag that puts the figures in another scope.
-_SUSPECT = rf"(?i-u){_MASK}[.,:/-]?[0-9]|prev|last|prior|ytd|mtd|budget|target|\b(?:p[59]0|q[1-4]|fy[0-9]+)\b"
+_SUSPECT = (
+    rf"(?i-u){_MASK}[.,:/-]?[0-9]|prev|last|prior|ytd|mtd|budget|target"
+    r"|\b(?:p[59]0|q[1-4]|fy[0-9]+)\b"
+)
 
 
 def split_unit(label: str) -> tuple[str, str | None]:

@@ -1,4 +1,4 @@
-"""A mention is one place in a document that may state a quantity. Both ways of reading make them."""
+"""A mention is a place in a document that may state a quantity, by lookup or by the model."""
 
 import polars as pl
 

@@ -11,9 +11,11 @@ ANY_DATE = rf"(?i-u:\b(?:{DAY}|{WEEK}|{MONTH}\b))"
 _MOMENT = rf"{DAY}(?:[T ]{TIME})?"
 _KEYED = r"""["']? *[:=>] *["']?"""
 _STATED = (
-    rf"(?i-u)(?:start|from|begin)[a-z_]*{_KEYED}{_MOMENT}[\x00-\x7f]{{1,30}}?(?:end|to|until)[a-z_]*{_KEYED}{_MOMENT}",
+    rf"(?i-u)(?:start|from|begin)[a-z_]*{_KEYED}{_MOMENT}[\x00-\x7f]{{1,30}}?"
+    rf"(?:end|to|until)[a-z_]*{_KEYED}{_MOMENT}",
     rf"(?i-u){_MOMENT} ?(?:/|to|until|through|-|(?u:–)|\.\.) ?{_MOMENT}",
-    rf"(?i-u)(?:\b(?:period|day|month|week){_KEYED}|(?:^|(?u:[^a-z_ ])) *date{_KEYED}"
+    rf"(?i-u)(?:\b(?:period|day|month|week){_KEYED}|"
+    rf"(?:^|(?u:[^a-z_ ])) *date{_KEYED}"
     rf"|\b(?:daily [a-z]+|report|summary|figures)(?: for|,|:) |\bdaily [a-z]+ )(?:{_MOMENT}|{WEEK}|{MONTH})",
 )
 _PARTS = re.compile(rf"({DAY}|{WEEK}|{MONTH}|{COMPACT_DAY})(?:[T ]({TIME}))?", re.IGNORECASE)

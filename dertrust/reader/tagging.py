@@ -28,6 +28,7 @@ FAINTEST_LOGIT = -4.0
 _NAME_LOGIT = 1.0
 # The chosen unit must be e^2, or about 7, times as likely as the next.
 _UNIT_MARGIN = 2.0
+_UNWRITTEN_UNIT_HANDICAP = 4.0
 _QUANTITIES = list(QUANTITIES.values())
 _OTHER_UNIT = re.compile(r" ?(?:%|[kMG]?W\b|[kM]?VAr?h?\b|[MG]J\b|°|percent\b)")
 _LOG_LINE_END = re.compile(r" ?[A-Za-z]{0,2}\r?$", re.MULTILINE)
@@ -120,7 +121,7 @@ class Tagger:
         return number * unit_factor(unit), value.unit
 
     def _unit_elsewhere(self, value: Value, dimension: Dimension) -> tuple[str, str | None]:
-        """The unit in a label, heading or note: the model chooses among those that are written."""
+        """The unit in a label, heading or note: the model chooses, favouring those written."""
         if self._written_units is None:
             self._written_units = {
                 unit: word if unit_of(word) else part
@@ -133,9 +134,14 @@ class Tagger:
         # In a long text the model may not have seen the only place that names the unit.
         unseen = dimension == "energy" and written and len(self._lexed.words) > LONGEST_WINDOW // 2
         candidates = written if unseen or base in written else [*written, base]
-        logits = self._logits[value.position, UNIT_LOGITS].tolist()
-        *others, unit = sorted(candidates, key=lambda unit: logits[UNITS.index(unit)])
-        if others and logits[UNITS.index(unit)] - logits[UNITS.index(others[-1])] < _UNIT_MARGIN:
+        logits = dict(zip(UNITS, self._logits[value.position, UNIT_LOGITS].tolist(), strict=True))
+        # A unit that is not written needs a far surer model: one taught that vendor's habit.
+        beliefs = {
+            unit: logits[unit] - (0 if unit in candidates else _UNWRITTEN_UNIT_HANDICAP)
+            for unit in (candidates if unseen else UNIT_FACTORS[dimension])
+        }
+        *others, unit = sorted(beliefs, key=beliefs.__getitem__)
+        if others and beliefs[unit] - beliefs[others[-1]] < _UNIT_MARGIN:
             raise _UnusableError(f"'{value.written}' could be in {unit} or {others[-1]}")
         return unit, self._written_units.get(unit)
 

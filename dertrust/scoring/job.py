@@ -4,21 +4,24 @@ import os
 from collections.abc import Iterator, Sequence
 from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import polars as pl
 
 from dertrust.errors import UsageError
 from dertrust.inputs.files import NOT_FOUND, InputFile, Location, Refusal, find_files
-from dertrust.reader.reading import Mode
 from dertrust.registry.resolve import resolve_model
 from dertrust.scoring.scorer import ROW_SCHEMA, Batch, Scorer
+
+if TYPE_CHECKING:
+    from dertrust.reader.reading import Mode
 
 
 def score_inputs(
     inputs: Sequence[Location | pl.DataFrame],
     fleet: Location | None = None,
     model: Location | None = None,
-    reader: Mode = "auto",
+    reader: "Mode" = "auto",
     out: Location | None = None,
 ) -> Iterator[Batch]:
     """A wrong call raises `UsageError` here, before anything is scored or written."""
@@ -29,18 +32,19 @@ def score_inputs(
     files, refusals = _files_at(paths, out)
     if not (files or frames) and all(refusal.cause == NOT_FOUND for refusal in refusals):
         raise UsageError("\n".join(map(str, refusals)) or "there is nothing to score")
-    scorer = _scorer(fleet, model, reader)
+    scorer = make_scorer(fleet, model, reader)
+    batches: Iterator[Batch]
     if out is None:
         batches = chain(scorer.score_files(files), *map(scorer.score_frame, frames))
     else:
         from dertrust.store import Store
         from dertrust.store.intake import score_into
 
-        batches = chain(score_into(Store(os.fspath(out), create=True), scorer, files))
+        batches = score_into(Store(os.fspath(out), create=True), scorer, files)
     return chain([Batch(ROW_SCHEMA.to_frame(), refusals)], batches)
 
 
-def _scorer(fleet_file: Location | None, model: Location | None, reader: Mode) -> Scorer:
+def make_scorer(fleet_file: Location | None, model: Location | None, reader: "Mode") -> Scorer:
     fleet = None
     if fleet_file is not None:
         from dertrust.fleet import load_fleet

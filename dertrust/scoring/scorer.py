@@ -1,9 +1,10 @@
-"""Scores files in batches, so that small files share the models' cost and large ones stream."""
+"""From files to judged rows, each stamped with the model that gave it."""
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import polars as pl
 
@@ -11,17 +12,19 @@ from dertrust.bundle import Bundle
 from dertrust.core.metrics import METRIC_NAMES
 from dertrust.core.quantities import QUANTITY_NAMES
 from dertrust.core.records import RECORD_SCHEMA, as_records
-from dertrust.errors import RefusedError, UsageError
+from dertrust.errors import UsageError
 from dertrust.inputs.files import InputFile, Refusal
 from dertrust.inputs.table import Table
-from dertrust.reader.reading import Mode, Reader, with_file_identity
-from dertrust.scoring.pending import NO_RECORD, Outcome, Pending
-from dertrust.scoring.routing import Rows, contents, table_rows
+from dertrust.scoring.batch import Batch
 from dertrust.trust.network import TrustNetwork
 from dertrust.trust.verdict import JUDGED_SCHEMA, judge
 
 if TYPE_CHECKING:
     from dertrust.fleet import Fleet
+    from dertrust.reader.reading import Mode
+    from dertrust.scoring.batcher import RecordBatcher
+
+__all__ = ["ROW_SCHEMA", "Batch", "Scorer", "all_rows", "split_by_source"]
 
 _LEADING_COLUMNS = (
     *("der_id", "der_type", "period_start", "period_end", "source", "reader", "model"),
@@ -33,20 +36,12 @@ _TYPES = {**JUDGED_SCHEMA, "row": pl.Int64(), **RECORD_SCHEMA, "model": pl.Strin
 ROW_SCHEMA = pl.Schema({name: _TYPES[name] for name in (*_LEADING_COLUMNS, *_TYPES)})
 
 
-class Batch(NamedTuple):
-    rows: pl.DataFrame
-    refusals: list[Refusal]
-    # For review, the documents that gave no record (`abstained` is null) or an abstention:
-    # source, row, layout, abstained, text.
-    unsure: pl.DataFrame | None = None
-
-
 class Scorer:
     def __init__(
         self,
         bundle: Bundle,
         fleet: "Fleet | None" = None,
-        reader: Mode = "auto",
+        reader: "Mode" = "auto",
         model_name: str | None = None,
     ) -> None:
         if reader not in ("auto", "slm"):
@@ -56,19 +51,21 @@ class Scorer:
         self.mode = reader
         self.model_name = model_name or bundle.version
         self.network = TrustNetwork(bundle.trust_folder)
-        self._labels = dict(fleet.labels) if fleet else {}
+        self.labels = dict(fleet.labels) if fleet else {}
 
     @cached_property
-    def _reader(self) -> Reader:
-        return Reader(self.bundle.reader_folder, labels=self._labels)
+    def _batcher(self) -> "RecordBatcher":
+        # Imported late, since telemetry alone needs no reader.
+        from dertrust.scoring.batcher import RecordBatcher
+
+        return RecordBatcher(self.bundle.reader_folder, self.labels, self.mode)
 
     def score_files(self, files: Iterable[InputFile]) -> Iterator[Batch]:
         """Logs and tables in the order given, then each telemetry source of the fleet."""
         telemetry: dict[str, list[InputFile]] = {}
         plain = _unclaimed(files, self.fleet, telemetry)
-        yield from self._score_contents(
-            (file.source, contents(file, self._labels)) for file in plain
-        )
+        if first := next(plain, None):
+            yield from self._judged(self._batcher.of_files(chain([first], plain)))
         for source in self.fleet.sources if self.fleet else ():
             if source.name in telemetry:
                 from dertrust.telemetry.daily import daily_records
@@ -80,69 +77,21 @@ class Scorer:
         """A table in memory, as if it were a file. Its rows are numbered from 0."""
         headers = {name: (name,) for name in frame.columns}
         table = Table(frame, pl.int_range(frame.height, eager=True), headers)
-        return self._score_contents([(source, table_rows(table, self._labels))])
+        return self._judged(self._batcher.of_table(table, source))
 
     def score_documents(self, documents: pl.DataFrame) -> pl.DataFrame:
         """The rows for a `text` column. `row` is each document's place in it, from 0."""
         return all_rows(self.score_frame(documents))[0]
 
     def score_records(self, records: pl.DataFrame) -> pl.DataFrame:
-        records = as_records(records)
+        # macOS writes ü as two characters, and that is still the same DER.
+        records = as_records(records).with_columns(pl.col("der_id").str.normalize("NFC"))
         rows = judge(self.fleet.identify(records) if self.fleet else records, self.network)
         rows = rows.with_columns(model=pl.lit(self.model_name))
         return rows.match_to_schema(ROW_SCHEMA, missing_columns="insert", extra_columns="ignore")
 
-    def _score_contents(
-        self, inputs: Iterable[tuple[str, Iterator[str | Rows]]]
-    ) -> Iterator[Batch]:
-        pending = Pending()
-        for source, pieces in inputs:
-            current = Outcome(source)
-            pending.inputs.append(current)
-            for piece in _until_refused(pieces, current):
-                pending.add(piece)
-                if pending.is_full:
-                    yield self._score_pending(pending, finished=pending.inputs[:-1])
-                    pending = Pending([current])
-        if pending.inputs:
-            yield self._score_pending(pending, finished=pending.inputs)
-
-    def _score_pending(self, pending: Pending, finished: list[Outcome]) -> Batch:
-        frame = pending.to_frame()
-        is_document = pl.col("text").is_not_null()
-        read, unsure = self._read(frame.filter(is_document))
-        tabled = frame.filter(~is_document)
-        tabled = with_file_identity(as_records(tabled)) if tabled.height else tabled
-        records = pl.concat([read, tabled], how="diagonal_relaxed")
-        for place in records["input"].unique():
-            pending.inputs[place].has_record = True
-        unread = unsure.filter(pl.col("abstained").is_null()).select("input", "row")
-        for place, row in unread.drop_nulls().iter_rows():
-            pending.inputs[place].bad_rows.append((row, NO_RECORD))
-        return Batch(
-            self.score_records(records.drop("text").sort("input", "row", maintain_order=True)),
-            [refusal for each in finished for refusal in each.refusals()],
-            unsure.drop("input"),
-        )
-
-    def _read(self, documents: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
-        """The documents' records, and the documents with no record or with an abstention."""
-        given = [name for name in documents.columns if name.startswith(("der_", "period_"))]
-        if documents.is_empty():
-            records = RECORD_SCHEMA.to_frame().with_columns(document=pl.lit(0, pl.UInt32))
-        else:
-            records = self._reader.read(documents.select("text", "source", *given), mode=self.mode)
-        outcomes = records.group_by(pl.col("document").cast(pl.UInt32)).agg(
-            pl.col("layout", "abstained").drop_nulls().first(), has_record=True
-        )
-        unsure = (
-            documents.select("input", "source", "row", "text")
-            .with_row_index("document")
-            .join(outcomes, on="document", how="left", maintain_order="left")
-            .filter(pl.col("has_record").is_null() | pl.col("abstained").is_not_null())
-            .select("input", "source", "row", "layout", "abstained", "text")
-        )
-        return records.hstack(documents.select("input", "row")[records["document"]]), unsure
+    def _judged(self, batches: Iterable[Batch]) -> Iterator[Batch]:
+        return (batch._replace(rows=self.score_records(batch.rows)) for batch in batches)
 
 
 def split_by_source(
@@ -175,12 +124,3 @@ def _unclaimed(
             telemetry.setdefault(source.name, []).append(file)
         if not sources:
             yield file
-
-
-def _until_refused(pieces: Iterator[str | Rows], current: Outcome) -> Iterator[str | Rows]:
-    try:
-        yield from pieces
-    except RefusedError as error:
-        current.cause = str(error)
-    except pl.exceptions.PolarsError as error:
-        current.cause = f"not a readable table: {str(error).splitlines()[0]}"

@@ -3,6 +3,7 @@
 import json
 import re
 import textwrap
+from collections.abc import Iterable
 from random import Random
 from typing import Any
 
@@ -18,8 +19,9 @@ from dertrust.synthetic.templates import Split, Templates, load_templates
 
 _KIND_SHARES = {"email": 0.29, "report": 0.25, "status": 0.22, "scada": 0.14, "structured": 0.10}
 _PROSE = ("email", "report", "status")
-_WRITTEN_SHARE, _LAYOUT_SHARE = 0.6, 0.3
+_WRITTEN_SHARE, _LAYOUT_SHARE = 0.5, 0.27
 _SEVERAL_RECORDS_SHARE = 0.03
+_SENTENCE_END = re.compile(r"(?<=[.!?] )|(?<=\n)")
 
 
 def varied_documents(count: int, rng: np.random.Generator, split: Split = "train") -> pl.DataFrame:
@@ -29,11 +31,16 @@ def varied_documents(count: int, rng: np.random.Generator, split: Split = "train
     of several records, whose quantities are those of the first.
     """
     writer = _Writer(load_templates(split), Random(int(rng.integers(1 << 62))))
-    rows = []
-    for unit in fleet_units(count, rng).iter_rows(named=True):
-        kind, document = writer.document(unit, several=split == "train")
-        rows.append({"kind": kind, "text": document.text, **document.truth})
-        rows[-1]["spans"] = json.dumps(document.spans)
+    units = fleet_units(count, rng).iter_rows(named=True)
+    return as_frame(writer.document(unit, several=split == "train") for unit in units)
+
+
+def as_frame(documents: Iterable[tuple[str, Document]]) -> pl.DataFrame:
+    """A row for each kind and document."""
+    rows = [
+        {"kind": kind, "text": document.text, "spans": json.dumps(document.spans), **document.truth}
+        for kind, document in documents
+    ]
     texts = dict.fromkeys(("kind", "text", "spans"), pl.String)
     return pl.DataFrame(rows, schema=texts | dict.fromkeys(QUANTITY_NAMES, pl.Float64))
 
@@ -59,6 +66,14 @@ class _Writer:
     def __init__(self, templates: Templates, random: Random) -> None:
         self._templates, self._random = templates, random
         self._filler = [s for s in templates.sentences if not _quantities_in(s)]
+        self._borrowed = [
+            sentence
+            for kind in _PROSE
+            for template in templates.documents[kind]
+            if not re.search(r"  |\|\n|^>", template, re.MULTILINE)
+            for sentence in _SENTENCE_END.split(choose(template, random))
+            if self._stands_alone(sentence)
+        ]
         self._synonyms = {word: group for group in templates.synonyms for word in group}
         wordings = sorted(self._synonyms, key=len, reverse=True)
         self._wording = re.compile(rf"(?<![\w{{:=/.-])(?:{'|'.join(wordings)})(?![\w}}=])")
@@ -75,14 +90,9 @@ class _Writer:
             template = self._damaged(template) if kind == "scada" else template
         else:
             kind, template = random.choice(_PROSE), self._reworded(self._sentences())
-        if self._filler and random.random() < 0.15:
-            lines = template.split("\n")
-            at = random.choice((0, len(lines)))
-            lines.insert(at, choose(random.choice(self._filler), random))
-            template = "\n".join(lines)
-        repeats = (
-            2 if several and "{id}" in template and random.random() < _SEVERAL_RECORDS_SHARE else 1
-        )
+        template = self._with_asides(template, kind)
+        several = several and "{id}" in template and random.random() < _SEVERAL_RECORDS_SHARE
+        repeats = random.choice((2, 2, 3, 6 if kind == "scada" else 2)) if several else 1
         first, *others = (
             fill(template, unit, kind in _PROSE, self._templates.names, random)
             for _ in range(repeats)
@@ -94,11 +104,28 @@ class _Writer:
             first.text += other.text
         return kind, first
 
+    def _with_asides(self, template: str, kind: str) -> str:
+        """Add remarks that state nothing, some of which try to instruct the reader."""
+        random, lines = self._random, template.split("\n")
+        for _ in range(random.choice((0, 0, 0, 0, 0, 0, 1, 2))):
+            breaks = [i for i, line in enumerate(lines) if not line or line.startswith("{stamp}")]
+            lead = random.choice(("", "# ", "NOTE: ", "{stamp} {id} " * (kind == "scada")))
+            aside = lead + choose(random.choice(self._filler), random)
+            lines.insert(random.choice((0, len(lines), len(lines), *breaks[:3])), aside)
+        return "\n".join(lines)
+
+    def _stands_alone(self, sentence: str) -> bool:
+        quantities, words = _quantities_in(sentence), SLOT.sub("", sentence).lower()
+        leans = re.search(r"\{~|:(?:[kMG]?Wh|min|s)\}", sentence) or sentence[-2:-1] not in ".!?"
+        cued = all(re.search(self._templates.cues[name], words) for name in quantities)
+        return bool(quantities) and cued and not leans
+
     def _sentences(self) -> str:
         """Sentences in random order, no two of which state the same quantity."""
         random, stated, chosen = self._random, set[str](), []
         for _ in range(random.randint(4, 30)):
-            sentence = choose(random.choice(self._templates.sentences), random)
+            pool = self._borrowed if random.random() < 0.7 else self._templates.sentences
+            sentence = choose(random.choice(pool), random).strip()
             quantities = _quantities_in(sentence)
             if not quantities & stated and (quantities or random.random() < 0.35):
                 stated |= quantities
@@ -125,14 +152,14 @@ class _Writer:
 
     def _without_a_sentence(self, template: str) -> str:
         """Teaches that a quantity may be absent. Only the last figures go: none refers to them."""
-        sentences = re.split(r"(?<=[.!?] )|(?<=\n)", template)
+        sentences = _SENTENCE_END.split(template)
         stating = [index for index, sentence in enumerate(sentences) if _quantities_in(sentence)]
         if len(stating) > 2 and "{E}" not in sentences[stating[-1]]:
             del sentences[stating[-1]]
         return "".join(sentences)
 
     def _damaged(self, template: str) -> str:
-        """Lose, repeat or cut one line, as a field link does."""
+        """Lose, repeat, cut or contradict one line, as a field link does."""
         random, lines = self._random, template.split("\n")
         index = random.randrange(len(lines))
         slot = next((s for s in SLOT.finditer(lines[index]) if s["names"]), None)
@@ -140,7 +167,14 @@ class _Writer:
             line = lines[index]
             cut = re.sub(r"\{\w*$", "", line[: random.randint(0, slot.start())])
             lines[index : index + 1] = random.choice(([], [line, line], [cut], [cut, line]))
+        elif slot and "{stamp}" in lines[index] and random.random() < 0.15:
+            rival = SLOT.sub(lambda s: f"{{!{s[0][1:]}" if _is_plain(s) else s[0], lines[index])
+            lines.insert(random.randint(index, len(lines)), rival)
         return "\n".join(lines)
+
+
+def _is_plain(slot: re.Match[str]) -> bool:
+    return slot["names"] in QUANTITIES and not (slot["other"] or slot["word"])
 
 
 def _quantities_in(template: str) -> set[str]:

@@ -54,7 +54,7 @@ class LayoutWriter:
         self.kind = self._layout["kind"]
         self._spaced = self._layout.get("style") == "words"
         self._join = random.choice(_SPACED if self._spaced else _JOINS)
-        self._standard = random.random() < 0.25
+        self._standard = random.random() < 0.3
         self._abbreviate = random.random() < 0.25
         self._time_unit = random.choice(("h", "h", "h", "h", "h", "min", "s"))
         self._units_in_tags = random.random() < 0.8
@@ -91,14 +91,14 @@ class LayoutWriter:
         return opening + header + row("line") + closing
 
     def _wanted(self) -> list[str]:
-        absent = self._random.choice((0, 0, 0, 0, 1, 1, 2, 4, 8))
+        absent = self._random.choice((0, 0, 0, 0, 0, 1, 1, 2, 4, 7, 9))
         dropped = self._random.sample(list(QUANTITIES), absent)
         return [name for name in QUANTITIES if name not in dropped]
 
     def _flat_fields(self) -> list[Field]:
         random = self._random
         fields = [Field(name, self._label(name)) for name in self._wanted()]
-        for _ in range(random.choice((0, 0, 1, 2, 3, 5))):
+        for _ in range(random.choices((0, 1, 2, 3, 5, 50), (35, 20, 15, 15, 14, 1))[0]):
             fields.insert(random.randint(0, len(fields)), self._distractor())
         if self._shuffle:
             random.shuffle(fields)

@@ -10,7 +10,7 @@ from dertrust.synthetic.figures import Style
 
 _NAME = "|".join(QUANTITIES)
 SLOT = re.compile(
-    rf"\{{(?:(?P<other>~)?(?:(?P<word>[A-Za-z'’]+)=)?(?P<names>(?:{_NAME})(?:\+(?:{_NAME}))*)"
+    rf"\{{(?:(?P<other>[~!])?(?:(?P<word>[A-Za-z'’]+)=)?(?P<names>(?:{_NAME})(?:\+(?:{_NAME}))*)"
     r"(?::(?P<form>#|[kMG]?Wh|h|min|s|clock))?|(?P<plain>E|id|date|month|time|stamp))\}"
 )
 _CHOICE = re.compile(r"<<((?:(?!>>).)*?\|.*?)>>(?!>)", re.DOTALL)
@@ -46,6 +46,7 @@ def fill(
     name = style.der_name(names)
 
     document, position = Document(), 0
+    contradicted: dict[str, float] = {}
     for slot in slots:
         document.text += template[position : slot.start()]
         position, start = slot.end(), len(document.text)
@@ -60,10 +61,13 @@ def fill(
             value = float(round(value * random.uniform(0.6, 1.5)) + random.randint(1, 9))
         text, written_unit = _figure(slot, value, style, mixed="#" not in energy)
         document.text += text
-        if not slot["other"]:
-            document.truth |= dict.fromkeys(quantities, value)
+        if slot["other"] != "~":
+            (contradicted if slot["other"] else document.truth).update(
+                dict.fromkeys(quantities, value)
+            )
             document.spans.append((start, len(document.text), quantities, written_unit))
     document.text += template[position:]
+    document.truth = {n: value for n, value in document.truth.items() if n not in contradicted}
     return document
 
 

@@ -26,6 +26,7 @@ class Templates:
     groups: list[list[dict[str, Any]]]
     synonyms: list[list[str]]
     names: dict[str, Any]
+    cues: dict[str, str]
 
 
 def split_of(template: str) -> Split:
@@ -51,6 +52,7 @@ def load_templates(split: Split) -> Templates:
             if not line.startswith("#")
         ],
         names=_yaml("names"),
+        cues=_yaml("cues"),
     )
 
 

@@ -1,6 +1,5 @@
 """Trains a reader, from a bundle or from random weights, and writes its folder."""
 
-import zlib
 from pathlib import Path
 
 import polars as pl
@@ -31,8 +30,7 @@ def train_reader(
 ) -> TrainingResult:
     """`train` has `text` and `spans`, `calibration` has `text` and the true quantities.
 
-    `start_from` is a bundle's reader folder. A killed training resumes from `checkpoint` if its
-    data and settings are unchanged.
+    `start_from` is a bundle's reader folder. A killed training resumes from `checkpoint`.
     """
     torch.manual_seed(settings.seed)
     if start_from or settings.embeddings == "random":
@@ -52,9 +50,6 @@ def train_reader(
         tables = reader_files.fixed_table(embeddings), reader_files.own_rows(examples, vocabulary)
         network = ReaderNetwork(*tables, settings.width, blocks, settings.dropout)
 
-    if checkpoint:
-        recipe = f"{settings!r} {train['text'].hash().sum()} {network.head.weight.sum().item()}"
-        checkpoint = checkpoint.with_name(f"{checkpoint.stem}-{zlib.crc32(recipe.encode()):08x}.pt")
     curve = fit(network, examples, settings, checkpoint)
 
     out_folder.mkdir(parents=True, exist_ok=True)
@@ -62,8 +57,6 @@ def train_reader(
     reader_files.save_network(network, blocks, out_folder)
     fitted = calibrate(out_folder, calibration, settings.most_wrong)
     fitted.save(out_folder)
-    if checkpoint:
-        checkpoint.unlink(missing_ok=True)
     accuracy = field_accuracy(
         Reader(out_folder).read(calibration.select("text"), "slm"), calibration
     )

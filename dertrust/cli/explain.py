@@ -1,0 +1,56 @@
+"""Show a document with its figures marked, the formulas filled in, and what drove the verdict.
+
+examples:
+  dertrust explain report.eml
+  dertrust explain logs.jsonl --row 17
+  dertrust explain scada.csv --fleet fleet.yaml --der R80790 --day 2014-06-07
+"""
+
+import argparse
+
+from dertrust.cli.messages import printable, tell
+from dertrust.cli.score import add_model_arguments
+from dertrust.errors import RefusedError
+
+HELP = "show how one file's verdicts came about"
+
+_MOST_RECORDS = 10
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE")
+    parser.add_argument("--row", type=int, help="only this row of a table")
+    parser.add_argument("--der", metavar="ID", help="only this DER")
+    parser.add_argument("--day", metavar="YYYY-MM-DD", help="only periods that start on this day")
+    add_model_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    import polars as pl
+
+    from dertrust.scoring.explanation import explanation
+    from dertrust.scoring.job import make_scorer
+    from dertrust.scoring.scorer import all_rows
+    from dertrust.scoring.texts import document_texts, named_file
+
+    file, scorer = named_file(args.file), make_scorer(args.fleet, args.model, args.reader)
+    rows, refusals = all_rows(scorer.score_files([file]))
+    wanted = {"row": args.row, "der_id": args.der, "day": args.day}
+    rows = rows.with_columns(day=pl.col("period_start").str.head(10)).filter(
+        True, **{column: value for column, value in wanted.items() if value is not None}
+    )
+    for refusal in refusals[:_MOST_RECORDS]:
+        tell(printable(f"refused {refusal}"))
+    if rows.is_empty() and not refusals:
+        raise RefusedError(f"{file.source} has no such record")
+    is_read = rows["reader"].is_in(["lookup", "slm"]).any()
+    texts = document_texts(file, scorer.labels) if is_read else {}
+    network = scorer.network
+    pages = (
+        explanation(row, texts.get(row["row"]), network.alpha, network.theta)
+        for row in rows.head(_MOST_RECORDS).iter_rows(named=True)
+    )
+    print("\n\n\n".join("\n".join(map(printable, lines)) for lines in pages))
+    if rows.height > _MOST_RECORDS:
+        tell(f"{rows.height - _MOST_RECORDS:,} more records: choose with --row, --der or --day")
+    return 1 if refusals else 0

@@ -1,0 +1,56 @@
+"""Expands a few corrected documents into many for training.
+
+The reader never sees a figure's digits, so only the rest needs varying: which lines are there,
+and their order in a log. Training itself swaps words at random, which covers names and remarks.
+"""
+
+import re
+from pathlib import Path
+from random import Random
+
+import numpy as np
+import polars as pl
+
+from dertrust.corrections.files import Correction, load_corrections
+from dertrust.reader.dates import TIME
+from dertrust.synthetic.documents import as_frame
+from dertrust.synthetic.slots import Document
+
+_LINE_LOSS = 0.03
+# Beyond this, more copies of one correction would only crowd out the other training text.
+_MOST_COPIES = 500
+
+
+def correction_documents(folder: Path, count: int, rng: np.random.Generator) -> pl.DataFrame:
+    """Up to `count` documents, and at least one for each correction in `folder`."""
+    corrections = load_corrections(folder)
+    random = Random(int(rng.integers(1 << 62)))
+    copies = min(max(count // max(len(corrections), 1), 1), _MOST_COPIES)
+    return as_frame(
+        ("correction", _varied(correction, random if copy else None))
+        for correction in corrections
+        for copy in range(copies)
+    )
+
+
+def _varied(correction: Correction, random: Random | None) -> Document:
+    lines = [match.span() for match in re.finditer(r"[^\n]*\n|[^\n]+", correction.text)]
+    figures = {
+        line: {n: f for n, f in correction.figures.items() if line[0] <= f.start < line[1]}
+        for line in lines
+    }
+    if random:
+        # Timestamped lines stand alone. Others may lean on a heading, so they keep their order.
+        if all(re.search(TIME, correction.text[a:b]) for a, b in lines if figures[a, b]):
+            lines = random.sample(lines, len(lines)) if random.random() < 0.5 else lines
+        lines = [line for line in lines if len(figures[line]) != 1 or random.random() > _LINE_LOSS]
+    document = Document()
+    for start, end in lines:
+        if document.text and not document.text.endswith("\n"):
+            document.text += "\n"
+        shift = len(document.text) - start
+        for name, figure in figures[start, end].items():
+            document.truth[name] = figure.value
+            document.spans.append((figure.start + shift, figure.end + shift, [name], figure.unit))
+        document.text += correction.text[start:end]
+    return document
