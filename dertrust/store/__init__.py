@@ -1,0 +1,5 @@
+"""The store: each record exactly once as plain Parquet, and what has been read to get there."""
+
+from dertrust.store.store import Store
+
+__all__ = ["Store"]

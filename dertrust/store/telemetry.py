@@ -1,0 +1,169 @@
+"""Scores one telemetry source into the store: the days that its new files touch, and no others."""
+
+import logging
+from collections.abc import Iterable, Sequence
+from datetime import date
+
+import polars as pl
+
+from dertrust.errors import RefusedError
+from dertrust.inputs.files import InputFile, Refusal
+from dertrust.inputs.limits import MAX_FILE_BYTES
+from dertrust.scoring.scorer import ROW_SCHEMA, Batch, Scorer
+from dertrust.store.arrival import Arrival, HeldFile, Run, take
+from dertrust.store.copies import Copies, Copy
+from dertrust.store.keys import START_DAY, digest, months_between
+from dertrust.store.ledger import Entry, as_text
+from dertrust.store.store import Store
+from dertrust.store.table import Sweep
+from dertrust.telemetry.daily import NO_READINGS, daily_records
+from dertrust.telemetry.source import Source
+from dertrust.telemetry.spans import MARGIN, file_span, needed, touched
+
+logger = logging.getLogger(__name__)
+
+Days = tuple[date, date]
+
+
+class TelemetryFeed:
+    """A source's files in the store. Its days are computed by one process at a time, since each
+    depends on files that another might be adding."""
+
+    def __init__(self, store: Store, scorer: Scorer, source: Source, run: Run) -> None:
+        self._store, self._scorer, self._source, self._run = store, scorer, source, run
+        self._copies = Copies(store.folder)
+        self.origin = origin_of(source.name)
+
+    def add(self, files: Sequence[InputFile]) -> Batch:
+        """Stores what the files change, and returns the rows of their own days."""
+        with self._store.folder.lock(self.origin):
+            entries, new, refusals = self._receive(files)
+            rows, spoilt = self._take_in(new)
+            for key, refusal in spoilt.items():
+                entries[key].note(refusal)
+            self._store.ledger.record(list(entries.values()))
+        own_days = _merged((c.span.first - MARGIN, c.span.last + MARGIN) for c in new)
+        return Batch(rows.filter(_within(own_days)), [*refusals, *spoilt.values()])
+
+    def recompute(self, days: Days, orphans: Sequence[Copy] = ()) -> Batch:
+        """The days anew from the copies, among them `orphans` of a source since renamed."""
+        with self._store.folder.lock(self.origin):
+            copies, _ = _without_corrected([*orphans, *self._copies.all(self._source.name)])
+            rows, failed = self._compute(copies, [days])
+            self._save(rows, [days], not failed, {origin_of(copy.feed) for copy in orphans})
+        return Batch(rows, list(failed.values()))
+
+    def _receive(
+        self, files: Sequence[InputFile]
+    ) -> tuple[dict[str, Entry], list[Copy], list[Refusal]]:
+        entries, new, refusals = {}, [], []
+        feed = self._source.name
+        for file, previous in zip(files, self._store.ledger.entries(feed, files), strict=True):
+            arrival = take(file, feed, previous, self._run, hold=MAX_FILE_BYTES)
+            entries[arrival.entry.origin] = arrival.entry
+            if arrival.refusal:
+                refusals.append(arrival.refusal)
+            elif arrival.needs_scoring:
+                try:
+                    new.append(self._copied(arrival))
+                except RefusedError as error:
+                    refusals.append(Refusal(file.source, str(error)))
+                    arrival.entry.note(refusals[-1])
+        return entries, new, refusals
+
+    def _copied(self, arrival: Arrival) -> Copy:
+        file, entry = arrival.file, arrival.entry
+        span = file_span(self._source, file)
+        if span.end > span.start or span.ders:
+            entry.first, entry.last = span.first, span.last
+        copy = Copy(
+            entry.origin,
+            entry.feed,
+            entry.path,
+            as_text(file.source),
+            file.size,
+            entry.received,
+            span,
+        )
+        assert isinstance(file, HeldFile)
+        self._copies.save(copy, file.data)
+        return copy
+
+    def _take_in(self, new: list[Copy]) -> tuple[pl.DataFrame, dict[str, Refusal]]:
+        """Stores the days that `new` touches. Also gives, by key, the copies that were of no use.
+
+        Those are dropped, or they would spoil every later night as well.
+        """
+        if not new:
+            return ROW_SCHEMA.to_frame(), {}
+        known = self._copies.all(self._source.name)
+        kept, corrected = _without_corrected([*known, *new])
+        ranges = _merged(touched(copy.span) for copy in (*new, *corrected))
+        rows, failed = self._compute(kept, ranges)
+        spoilt = {copy.key: failed[copy.source] for copy in new if copy.source in failed}
+        if spoilt:
+            self._copies.update([], set(spoilt) - {copy.key for copy in known})
+            rows, more = self._take_in([copy for copy in new if copy.key not in spoilt])
+            return rows, spoilt | more
+        for refusal in failed.values():
+            logger.warning("left out the store's copy of %s", refusal)
+        self._save(rows, ranges, complete=not failed)
+        gone = {copy.key for copy in corrected}
+        self._copies.update([copy for copy in new if copy.key not in gone], gone)
+        return rows, {}
+
+    def _compute(
+        self, copies: Sequence[Copy], ranges: list[Days]
+    ) -> tuple[pl.DataFrame, dict[str, Refusal]]:
+        """The rows of those days, and the files that could not be used, by `source`."""
+        # Of two readings that conflict the first is kept, so the latest file leads.
+        copies = sorted(copies, key=lambda copy: (copy.received, copy.path), reverse=True)
+        frames, failed = [ROW_SCHEMA.to_frame()], {}
+        for days in ranges:
+            files = [self._copies.file(c) for c in copies if needed(self._source, c.span, *days)]
+            if files:
+                records, refusals = daily_records(self._source, files)
+                frames.append(self._scorer.score_records(records.filter(_within([days]))))
+                # A weather file may well come before the readings that it is joined to.
+                failed |= {each.source: each for each in refusals if each.cause != NO_READINGS}
+        return pl.concat(frames), failed
+
+    def _save(
+        self, rows: pl.DataFrame, ranges: list[Days], complete: bool, origins: Iterable[str] = ()
+    ) -> None:
+        """Where every file could be read, days and DERs that they no longer give are removed."""
+        partitions = self._store.scores.partitions()
+        sweep = Sweep(
+            frozenset().union(*(months_between(partitions, *days) for days in ranges)),
+            pl.col("origin").is_in([self.origin, *origins]) & _within(ranges),
+        )
+        self._store.add(rows, self.origin, self._run.name, sweep if complete else None)
+
+
+def origin_of(feed: str) -> str:
+    return f"telemetry-{digest(feed)}"
+
+
+def _without_corrected(copies: list[Copy]) -> tuple[list[Copy], list[Copy]]:
+    """The copies that count, and those that a later version of the same file has corrected."""
+    versions: dict[str, list[Copy]] = {}
+    corrected: list[Copy] = []
+    for copy in sorted({copy.key: copy for copy in copies}.values(), key=lambda c: c.received):
+        earlier = versions.get(copy.path, [])
+        corrected += filter(copy.corrects, earlier)
+        versions[copy.path] = [*(other for other in earlier if not copy.corrects(other)), copy]
+    return [copy for kept in versions.values() for copy in kept], corrected
+
+
+def _merged(ranges: Iterable[Days]) -> list[Days]:
+    merged: list[Days] = []
+    for first, last in sorted(ranges):
+        if merged and first <= merged[-1][1]:
+            merged[-1] = (merged[-1][0], max(last, merged[-1][1]))
+        else:
+            merged.append((first, last))
+    return merged
+
+
+def _within(ranges: list[Days]) -> pl.Expr:
+    return pl.any_horizontal(pl.lit(False), *(START_DAY.is_between(*days) for days in ranges))

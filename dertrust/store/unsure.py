@@ -1,0 +1,48 @@
+"""A bounded sample of the documents that the reader was unsure of, kept for review."""
+
+import polars as pl
+
+from dertrust.store.folder import Folder
+
+MOST_A_LAYOUT = 20
+MOST_DOCUMENTS = 2_000
+# A longer document is left out, since a cut one would teach the reader something false.
+MOST_CHARACTERS = 20_000
+
+_FILE = "review/unsure.parquet"
+_SCHEMA = pl.Schema(
+    {
+        "source": pl.String(),
+        "row": pl.Int64(),
+        "layout": pl.String(),
+        "abstained": pl.String(),
+        "text": pl.String(),
+    }
+)
+
+
+def read_unsure(folder: Folder) -> pl.DataFrame:
+    return folder.read_table(_FILE) if folder.names("review") else _SCHEMA.to_frame()
+
+
+def sample(*documents: pl.DataFrame) -> pl.DataFrame:
+    """The last few of each layout. When there are too many, the fullest layouts give way."""
+    place = pl.int_range(pl.len())
+    return (
+        pl.concat([_SCHEMA.to_frame(), *(f.select(*_SCHEMA).cast(_SCHEMA) for f in documents)])
+        .filter(pl.col("text").str.len_chars().is_between(1, MOST_CHARACTERS))
+        .unique("text", keep="last", maintain_order=True)
+        .with_columns(place=place, age=place.reverse().over("layout"))
+        .filter(pl.col("age") < MOST_A_LAYOUT)
+        .top_k(MOST_DOCUMENTS, by=["age", "place"], reverse=[True, False])
+        .sort("place")
+        .select(*_SCHEMA)
+    )
+
+
+def keep_unsure(folder: Folder, documents: pl.DataFrame, read_again: list[str]) -> None:
+    """Adds `documents`, in place of those kept from the files that have been `read_again`."""
+    if documents.height or read_again:
+        with folder.lock("review"):
+            kept = read_unsure(folder).filter(~pl.col("source").is_in(read_again))
+            folder.write_table(_FILE, sample(kept, documents))
