@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Iterable
+from typing import TypeAlias
 
 import pandas as pd
 import polars as pl
@@ -13,7 +14,7 @@ from dertrust.reader.reading import Mode
 from dertrust.scoring.job import score_inputs
 from dertrust.scoring.scorer import all_rows
 
-Input = Location | Iterable[Location] | pd.DataFrame | pl.DataFrame
+Input: TypeAlias = Location | Iterable[Location] | pd.DataFrame | pl.DataFrame
 
 _REFUSALS_IN_WARNING = 5
 

@@ -14,6 +14,7 @@ from dertrust.errors import RefusedError
 from dertrust.inputs.header import SAMPLE_ROWS, TEXT_COLUMN, Header, data_rows, find_header
 from dertrust.inputs.limits import MAX_LINE_BYTES
 from dertrust.inputs.table import Table, kept_columns
+from dertrust.inputs.text import with_line_feeds
 
 # The likelier first, since a comma is also a decimal mark.
 SEPARATORS = "\t;,|"
@@ -28,9 +29,7 @@ csv.field_size_limit(MAX_LINE_BYTES)
 
 def delimited_tables(blocks: Iterator[str], columns: Sequence[str] | None) -> Iterator[Table]:
     """One table for each block of text, all under the header that the first block holds."""
-    first = next(blocks)
-    if "\n" not in first.rstrip():
-        first = first.replace("\r", "\n")
+    first = with_line_feeds(next(blocks))
     declared = _DECLARED_SEPARATOR.match(first)
     first = first[declared.end() :] if declared else first
     top = first[: first.find("\n", _SAMPLE_CHARACTERS) + 1 or None]

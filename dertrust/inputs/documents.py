@@ -1,6 +1,7 @@
 """A file as the text that the reader sees. Evidence counts characters of this text."""
 
 import re
+from typing import cast
 
 from bs4 import BeautifulSoup
 
@@ -55,7 +56,8 @@ def _email_text(data: bytes, text: str) -> str:
             kind = part.get_content_type()
             is_text = kind.startswith("text/") or kind in ("application/json", "application/xml")
             if part is body or (is_text and part.get_filename()):
-                content = decode(part.get_payload(decode=True), part.get_content_charset())
+                payload = cast(bytes, part.get_payload(decode=True))
+                content = decode(payload, part.get_content_charset())
                 sections.append(_html_text(content) if kind == "text/html" else content)
     except RecursionError as error:
         raise RefusedError("the email's parts are nested too deeply") from error

@@ -106,7 +106,8 @@ def find_files(
     if skip is not None and Path(skip).is_dir():
         status = Path(skip).stat()
         seen.add((status.st_dev, status.st_ino))
-    for path in map(os.fspath, paths):
+    for location in paths:
+        path = os.fspath(location)
         for found in _find_remote(path, seen) if is_url(path) else _find_local(path, seen):
             if isinstance(found, Refusal):
                 refusals.append(found)

@@ -58,7 +58,7 @@ def find_header(
     while bottom < len(rows) and _continues_header(rows[bottom], valued):
         bottom += 1
     # A merged cell above several columns is saved only in the first of them.
-    above = [list(accumulate(row, lambda left, cell: cell or left)) for row in rows[top:main]]
+    above = [list(accumulate(row, _or_left)) for row in rows[top:main]]
     stacks = [tuple(filter(None, cells)) for cells in zip(*above, *rows[main:bottom], strict=True)]
     title = (separator.join(row).strip(separator + " ") for row in rows[:main])
     names = _unique_names(rows[main], stacks)
@@ -69,7 +69,9 @@ def data_rows(cells: pl.DataFrame, header: Header) -> pl.Series:
     """False for empty rows, comments, totals and the header where it is repeated."""
     # One cheap test of the first column clears nearly every row.
     names = "".join(f"|{pl.escape_regex(cell)}" for cell in header.columns[cells.columns[0]])
-    starts = cells.to_series().cast(pl.String).str.contains(rf"^\s*(#|${names}|{_SUMMARY})")
+    starts = (
+        cells.to_series().cast(pl.String).str.contains(rf"^\s*(#|```|[\s-]*${names}|{_SUMMARY})")
+    )
     suspects = starts.fill_null(True).arg_true()
     is_data = pl.repeat(True, cells.height, eager=True)
     return (
@@ -79,7 +81,7 @@ def data_rows(cells: pl.DataFrame, header: Header) -> pl.Series:
 
 def _is_data(cells: pl.DataFrame, header: Header) -> pl.Series:
     blank = pl.all_horizontal(
-        pl.col(name).is_null() | pl.col(name).str.contains(r"^\s*$")
+        pl.col(name).is_null() | pl.col(name).str.contains(r"^[\s-]*$")
         if dtype == pl.String
         else pl.col(name).is_null()
         for name, dtype in cells.schema.items()
@@ -90,8 +92,12 @@ def _is_data(cells: pl.DataFrame, header: Header) -> pl.Series:
     )
     # A document in a cell may well begin with a Markdown heading.
     holds_documents = cells.columns[0].lower() == TEXT_COLUMN
-    remark = first.str.contains(rf"^\s*(#(\s|#|$)|{_SUMMARY})") & pl.lit(not holds_documents)
+    remark = first.str.contains(rf"^\s*(#(\s|#|$)|```|{_SUMMARY})") & pl.lit(not holds_documents)
     return cells.select(~blank & ~(repeated | remark).fill_null(False)).to_series()
+
+
+def _or_left(left: str, cell: str) -> str:
+    return cell or left
 
 
 def _value_columns(rows: Sequence[Row]) -> list[int]:

@@ -14,10 +14,14 @@ from dertrust.errors import RefusedError
 from dertrust.inputs.header import TEXT_COLUMN
 from dertrust.inputs.limits import MAX_NESTING, check_count
 from dertrust.inputs.table import Table, kept_columns
+from dertrust.inputs.text import with_line_feeds
 
 _STRING = re.compile(r'"(?:[^"\\]|\\.)*+"?')
-_OPENS_JSON = re.compile(r'\s*(\{\s*["}]|\[\s*([{\[\]]|"[^\n]*"\s*[,\]]))')
-_TWO_OBJECT_LINES = re.compile(r"\s*\{[^\n]*\}[ \t\r]*\n\s*?^\{", re.MULTILINE)
+# A comment, or the code fence that comes along when JSON is copied from a chat.
+_REMARK = re.compile(r"^[ \t]*(?://|#|```).*", re.MULTILINE)
+_LEAD = r"(?:\s*+(?://|#|```).*+)*+\s*+"
+_OPENS_JSON = re.compile(_LEAD + r'(\{\s*["}]|\[\s*([{\[\]]|"[^\n]*"\s*[,\]]))')
+_TWO_OBJECT_LINES = re.compile(_LEAD + r"\{[^\r\n]*\}[ \t]*[\r\n]\s*\{")
 # Objects that share no keys would make a table of mostly nothing.
 _MOST_COLUMNS = 500
 _PART_ROWS = 20_000
@@ -27,6 +31,11 @@ _DECODER = json.JSONDecoder(strict=False)
 
 def is_json(text: str) -> bool:
     return _OPENS_JSON.match(text) is not None
+
+
+def is_json_array(text: str) -> bool:
+    opening = _OPENS_JSON.match(text)
+    return opening is not None and opening[1].startswith("[")
 
 
 def is_json_lines(text: str) -> bool:
@@ -44,9 +53,9 @@ def json_lines_tables(blocks: Iterable[str], columns: Sequence[str] | None) -> I
     number = 0
     for block in blocks:
         objects, rows, texts, bad_rows = [], [], [], []
-        for line in block.removesuffix("\n").split("\n"):
+        for line in with_line_feeds(block).removesuffix("\n").split("\n"):
             number += 1
-            if line and not line.isspace():
+            if line and not line.isspace() and not _REMARK.match(line):
                 try:
                     objects.append(_as_object(_parse(line)))
                 except RefusedError as error:
@@ -59,7 +68,7 @@ def json_lines_tables(blocks: Iterable[str], columns: Sequence[str] | None) -> I
 
 def json_tables(text: str, columns: Sequence[str] | None) -> Iterator[Table]:
     """The longest array of objects in `text`, or the one object that it is."""
-    root = _parse(text)
+    root = _parse(_REMARK.sub("", text))
     items = root if isinstance(root, list) else max(_arrays(root), key=len, default=[root])
     around = _flatten(root) if isinstance(root, dict) and items != [root] else {}
     title = tuple(

@@ -11,7 +11,13 @@ from dertrust.errors import RefusedError
 from dertrust.inputs.binary_tables import PARQUET_MAGIC, ZIP_MAGIC, parquet_tables, workbook_tables
 from dertrust.inputs.delimited import delimited_tables
 from dertrust.inputs.files import InputFile
-from dertrust.inputs.json_tables import is_json, is_json_lines, json_lines_tables, json_tables
+from dertrust.inputs.json_tables import (
+    is_json,
+    is_json_array,
+    is_json_lines,
+    json_lines_tables,
+    json_tables,
+)
 from dertrust.inputs.limits import MAX_JSON_BYTES, check_size
 from dertrust.inputs.table import Table, matching_columns
 from dertrust.inputs.text import check_is_text, decode, text_blocks
@@ -37,7 +43,7 @@ def table_parts(
             return
         opening = decode(start)
         check_is_text(opening)
-        named_lines = file.suffix in JSON_LINES_SUFFIXES and not opening.lstrip().startswith("[")
+        named_lines = file.suffix in JSON_LINES_SUFFIXES and not is_json_array(opening)
         if named_lines or is_json_lines(opening):
             yield from json_lines_tables(text_blocks(stream), columns)
         elif is_json(opening):

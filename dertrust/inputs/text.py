@@ -37,6 +37,11 @@ def check_is_text(text: str) -> None:
         raise RefusedError("binary data, not text (UTF-16 needs its byte-order mark) or a table")
 
 
+def with_line_feeds(text: str) -> str:
+    """Spreadsheets on a Mac can still end lines with a bare carriage return."""
+    return text if text.find("\n", 0, len(text) - 1) >= 0 else re.sub("\r\n?", "\n", text)
+
+
 def text_blocks(stream: IO[bytes]) -> Iterator[str]:
     """The stream in blocks that end between rows, so that any length fits in memory."""
     while block := stream.read(BLOCK_BYTES):

@@ -65,7 +65,7 @@ def identities(table: Table, roles: Roles = ALL_ROLES) -> pl.DataFrame:
     }
     nothing = pl.repeat(None, len(table.rows), dtype=pl.String, eager=True)
     names = {role: _as_names(columns.get(role, nothing)) for role in ("der_id", "der_type")}
-    written_type = pl.col("der_type")
+    written_type = pl.col("der_type").str.normalize("NFKC")
     frame = pl.DataFrame(names).with_columns(der_type=der_type(written_type, written_type))
     periods = row_periods(columns)
     return frame if periods is None else frame.hstack(periods)
@@ -84,7 +84,7 @@ def _title_columns(table: Table) -> dict[str, pl.Series]:
 
 
 def _as_names(cells: pl.Series) -> pl.Series:
-    names = cells.cast(pl.String).str.strip_chars()
+    names = cells.cast(pl.String).str.strip_chars("\0").str.strip_chars()
     if cells.dtype.is_float():
         # A workbook stores unit 7 as 7.0.
         names = names.str.strip_suffix(".0")

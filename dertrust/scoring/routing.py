@@ -15,7 +15,7 @@ from dertrust.inputs.binary_tables import PARQUET_MAGIC, ZIP_MAGIC
 from dertrust.inputs.documents import as_document, document_text
 from dertrust.inputs.files import InputFile
 from dertrust.inputs.header import TEXT_COLUMN, is_value
-from dertrust.inputs.json_tables import is_json, is_json_lines
+from dertrust.inputs.json_tables import is_json, is_json_array, is_json_lines
 from dertrust.inputs.table import Table
 from dertrust.inputs.tables import JSON_LINES_SUFFIXES, table_parts
 from dertrust.inputs.text import decode
@@ -30,7 +30,7 @@ PIECE_ROWS = 10_000
 _START_BYTES = 2**16
 _TABLE_SUFFIXES = {".csv", ".tsv", *JSON_LINES_SUFFIXES}
 _DOCUMENT_SUFFIXES = {".eml", ".html", ".htm", ".md", ".xml", ".yaml", ".yml", ".ini", ".toml"}
-_HOLDS_ARRAY = re.compile(r"\A\s*\[|\[\s*\{")
+_HOLDS_ARRAY = re.compile(r"\[\s*\{")
 # A line of names between separators, as a header is.
 _HEADER_LINE = re.compile(r"^(?![\d\[<])[^\n=,;\t|]*[,;\t|](?!\s*[-\d])[^\n=]*$", re.MULTILINE)
 _TAG_COLUMNS = {"tag", "tagname", "metric", "parameter", "quantity", "signal", "point", "key"}
@@ -90,7 +90,7 @@ def _may_be_table(text: str, suffix: str) -> bool:
     if suffix in _TABLE_SUFFIXES:
         return True
     if is_json(text):
-        return is_json_lines(text) or _HOLDS_ARRAY.search(text) is not None
+        return is_json_lines(text) or is_json_array(text) or _HOLDS_ARRAY.search(text) is not None
     if suffix in _DOCUMENT_SUFFIXES or not any(map(text.__contains__, ",;\t|")):
         return False
     return _HEADER_LINE.search(text) is not None
@@ -100,7 +100,7 @@ def _first_part(
     parts: Iterator[Table], text: str, suffix: str, labels: Mapping[str, str]
 ) -> Table | None:
     """The first rows of a text file, or None if it is better read as one document."""
-    is_object = is_json(text) and text.lstrip().startswith("{")
+    is_object = is_json(text) and not is_json_array(text)
     is_object &= not (is_json_lines(text) or suffix in JSON_LINES_SUFFIXES)
     surely_table = not is_object and (suffix in _TABLE_SUFFIXES or is_json(text))
     try:

@@ -61,6 +61,7 @@ def _read_column(table: Table, column: QuantityColumn) -> pl.DataFrame:
     written = cells.cast(pl.String)
     amounts, own_units = cells, written.clear(len(cells))
     if cells.dtype == pl.String and cells.cast(pl.Float64, strict=False).count() < cells.count():
+        cells = cells.str.normalize("NFKC")
         amounts, own_units = split_units(cells.str.replace(r"(?i)^\s*(nil|zero)\s*$", "0"))
     unit = pl.coalesce(
         pl.lit(own_units) if dimension != "count" else pl.lit(None, pl.String),
@@ -76,9 +77,9 @@ def _read_column(table: Table, column: QuantityColumn) -> pl.DataFrame:
     if dimension == "time":
         value = pl.coalesce(_durations(written.filter(frame["amount"].is_null())), value)
     excerpt = pl.lit(f"{column.name}: ") + pl.col("cell").str.head(80)
-    place = {"sheet": pl.lit(table.sheet)} if table.sheet else {}
+    place = [pl.lit(table.sheet).alias("sheet")] if table.sheet else []
     evidence = pl.struct(
-        "row", **place, column=pl.lit(column.name), unit=unit, confidence=1.0, excerpt=excerpt
+        "row", *place, column=pl.lit(column.name), unit=unit, confidence=1.0, excerpt=excerpt
     )
     why = pl.struct(why=pl.lit("the cell '") + excerpt + f"' is no figure of {dimension}")
     unread = pl.col("value").is_null() & ~pl.lit(is_missing(written))

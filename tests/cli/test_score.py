@@ -5,6 +5,8 @@ import signal
 import subprocess
 import sys
 
+import pandas as pd
+import polars as pl
 import pytest
 
 import dertrust
@@ -126,8 +128,6 @@ def test_each_commands_help_shows_an_example(command, capsys):
 
 
 def test_python_takes_paths_lists_and_frames_and_warns_of_refusals(drop):
-    import pandas as pd
-
     assert len(dertrust.score(drop / "a.json", [str(drop / "b.json")])) == 2
     frame = pd.DataFrame({"der_id": ["x", 7, None], "text": [log("a"), log("b"), None]})
     with pytest.warns(RefusedInputWarning, match="row 2: no record"):
@@ -136,3 +136,11 @@ def test_python_takes_paths_lists_and_frames_and_warns_of_refusals(drop):
     assert [refusal["row"] for refusal in rows.attrs["refusals"]] == [2]
     with pytest.raises(UsageError, match="auto or slm"):
         dertrust.score(drop, reader="regex")
+
+
+def test_out_stores_each_row_once_even_inside_the_input_folder(score, drop):
+    for _ in range(2):
+        status, out, _ = score(drop, "--out", drop / "store", "--format", "jsonl")
+        assert (status, len(out.splitlines())) == (0, 2)
+    stored = pl.read_parquet(drop / "store" / "scores")
+    assert sorted(stored["der_id"]) == ["dead", "good"]

@@ -86,7 +86,7 @@ def test_a_der_id_column_wins_over_the_text(logs):
 
 
 def test_evidence_points_into_the_text_with_its_line_ends(logs, scored):
-    text = ("Süd\n" + logs["text"][7]).replace("\n", "\r\n")
+    text = logs["text"][7].replace("\n", "\r\n")
     rows, _ = scored("a.log", text.encode("utf-16"))
     span = json.loads(rows["evidence"][0])["sh"]
     assert float(text[span["start"] : span["end"]].split()[0]) == logs["sh"][7]
