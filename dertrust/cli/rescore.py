@@ -1,0 +1,49 @@
+"""Score a range of days anew, after a change of model or fleet file.
+
+examples:
+  dertrust rescore --from 2026-06-01 --to 2026-06-30    in a project: its store, fleet and champion
+  dertrust rescore store --from 2026-06-01 --fleet fleet.yaml --model models/new
+
+Every record whose period overlaps the range is replaced. Telemetry is read from the store's own
+copies. A record whose log has gone or changed is judged again from its stored quantities.
+"""
+
+import argparse
+from datetime import date
+
+from dertrust.cli.messages import printable, tell
+from dertrust.cli.score import add_model_arguments
+from dertrust.errors import UsageError
+
+HELP = "score a range of stored days anew"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    day = date.fromisoformat
+    add("store", nargs="?", metavar="STORE", help="a folder or s3:// URL (default: the project's)")
+    add("--from", dest="first", type=day, required=True, metavar="DATE", help="the first day")
+    add("--to", dest="last", type=day, default=date.max, metavar="DATE", help="the last, if any")
+    add_model_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.first > args.last:
+        raise UsageError(f"--from {args.first} is after --to {args.last}")
+
+    from dertrust.project.layout import Project
+    from dertrust.scoring.job import make_scorer
+    from dertrust.store import Store
+    from dertrust.store.rescore import rescore
+
+    store = Store(args.store or Project.current().store)
+    project = Project.find()
+    scorer = make_scorer(args.fleet or (project and project.fleet), args.model, args.reader)
+    outcome = rescore(store, scorer, args.first, args.last)
+    for refusal in outcome.refusals:
+        tell(printable(f"refused {refusal}"))
+    tell(
+        f"Model {scorer.model_name}. Records read again: {outcome.read:,}. "
+        f"Judged again from their stored quantities: {outcome.judged:,}."
+    )
+    return 1 if outcome.refusals else 0
