@@ -66,17 +66,25 @@ def run(args: argparse.Namespace) -> int:
 
 def read_history(args: argparse.Namespace) -> History:
     """The rows of the stores among the paths, and those that the other paths score to."""
+    import polars as pl
 
     from dertrust.fleet import load_fleet
+    from dertrust.inputs.files import find_files
     from dertrust.registry.resolve import resolve_model
     from dertrust.scoring.job import score_inputs
     from dertrust.scoring.scorer import all_rows
+    from dertrust.store import Store
     from dertrust.trust.network import TrustNetwork
 
     if args.days < 1:
         raise UsageError("--days must be at least 1")
     bundle, _ = resolve_model(args.model)
-    rows, refusals = all_rows(score_inputs(args.paths, args.fleet, str(bundle.folder)))
+    stores = [path for path in args.paths if find_files([f"{path.rstrip('/')}/store.json"])[0]]
+    others = [path for path in args.paths if path not in stores]
+    rows, refusals = all_rows(
+        score_inputs(others, args.fleet, str(bundle.folder)) if others else ()
+    )
+    rows = pl.concat([rows, *(Store(url).rows().select(rows.columns) for url in stores)])
     for refusal in refusals:
         tell(printable(f"refused {refusal}"))
     if nameless := rows["der_id"].null_count():

@@ -1,7 +1,7 @@
 """One record for each DER from the sums of its last days, judged like any other."""
 
 from datetime import date
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import polars as pl
 
@@ -46,12 +46,12 @@ def standing(
     """
     records = _reports(rows, network, fleet)
     if as_of is None:
-        # A file that ends at midnight spills one row into the next day.
-        latest = pl.coalesce(q("last").filter(COVERAGE >= 0.5).max(), q("last").max()).ceil()
-        today = pl.lit(records.select(latest).item(), pl.Float64)
+        today = pl.lit(_end_of_latest_day(records), pl.Float64)
+        # The day that has only begun counts too.
+        horizon = today + 1
     else:
-        today = pl.lit(day_number(date.fromisoformat(str(as_of)[:10])) + 1.0)
-        records = records.filter((q("first") < today).fill_null(True))
+        today = horizon = pl.lit(day_number(date.fromisoformat(str(as_of)[:10])) + 1.0)
+    records = records.filter((q("first") < horizon).fill_null(True))
     overdue = today - q("closes").ceil() >= (OVERDUE * q("cadence")).floor().clip(1)
     totals = _totals(records, days).with_columns(silent=overdue.fill_null(False))
     return _judged(_with_known_ders(totals, fleet), network)
@@ -63,9 +63,17 @@ def admission(
     fleet: "Fleet | None" = None,
     days: int = STANDING_DAYS,
 ) -> pl.DataFrame:
-    """The standing of each candidate at the end of its own history, and whether it is `admitted`."""
+    """Each candidate's standing at the end of its own history, and whether it is `admitted`."""
     totals = _totals(_reports(rows, network, fleet), days).with_columns(silent=False)
     return _judged(totals, network).with_columns(admitted=q("verdict") == "trusted")
+
+
+def _end_of_latest_day(records: pl.DataFrame) -> float | None:
+    """Neither one row past midnight nor a mistyped year may make the whole fleet look silent."""
+    is_past = q("first") <= day_number(date.today()) + 1
+    choices = (is_past & (COVERAGE >= 0.5), is_past, q("last").is_not_null())
+    latest = pl.coalesce(q("last").filter(choice).max() for choice in choices)
+    return cast(float | None, records.select(latest.ceil()).item())
 
 
 def _reports(rows: pl.DataFrame, network: TrustNetwork, fleet: "Fleet | None") -> pl.DataFrame:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+import polars.selectors as cs
 from numpy.typing import NDArray
 
 ZONE = "Europe/Paris"
@@ -71,7 +72,8 @@ def write_fleet_file(folder: Path) -> Path:
 
 def write_export(readings: pl.DataFrame, path: Path) -> Path:
     path.parent.mkdir(parents=True, exist_ok=True)
-    readings.write_csv(path, datetime_format="%Y-%m-%dT%H:%M:%S%:z")
+    zoned = cs.datetime(time_zone="*")
+    readings.with_columns(zoned.dt.strftime("%Y-%m-%dT%H:%M:%S%:z")).write_csv(path)
     return path
 
 

@@ -53,5 +53,8 @@ def _channel(source: Source, place: Placed) -> Channel:
         time = time.model_copy(update={"zone": source.time.zone})
     if isinstance(place, Counter):
         time = time.model_copy(update={"marks": "start"})
+    if place is source.power_limit and place.files and not time.interval_minutes:
+        # Orders come at no regular pace, and each holds until the next.
+        time = time.model_copy(update={"interval_minutes": 1})
     where = place.where if place.files else {**source.where, **place.where}
     return Channel(place, time, place.der_id or source.der_id, where)

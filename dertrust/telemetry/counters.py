@@ -59,7 +59,8 @@ def _dropout() -> pl.Expr:
         return known.forward_fill().over("der"), known.backward_fill().over("der")
 
     (before, after), (day_before, day_after) = around(READING), around(pl.col("day"))
-    goes_on = (after >= before) & (~pl.col("daily") | (day_before == day_after))
+    same_count = ~pl.col("daily") | (day_before == day_after)
+    goes_on = (after == before) | ((after > before) & same_count)
     # A total that is many times a day's gain is a lifetime's, and no reading of it is 0.
     gain = (READING.max() - READING.filter(READING > 0).min()).over("der")
     at_an_end = (before.is_null() | after.is_null()) & (pl.coalesce(before, after) > 3 * gain)

@@ -26,18 +26,23 @@ def daily_records(source: Source, files: Sequence[InputFile]) -> tuple[pl.DataFr
     """
     channels = channels_of(source)
     rows, refusals = gather(source, channels, files)
-    refused = {refusal.source for refusal in refusals}
     records = [RECORD_SCHEMA.to_frame()]
-    try:
-        if channels[0] not in rows:
-            raise RefusedError(NO_READINGS)
-        check_clocks_agree(source, rows)
-        for site in by_site(rows):
-            if site[channels[0]].height and (days := site_days(source, site)).height:
+
+    def refuse(unusable: Rows, error: RefusedError) -> None:
+        positions = {position for frame in unusable.values() for position in frame["file"].unique()}
+        refusals.extend(
+            Refusal(files[position].source, str(error)) for position in sorted(positions)
+        )
+
+    for site in by_site(rows):
+        try:
+            if channels[0] not in site or site[channels[0]].is_empty():
+                raise RefusedError(NO_READINGS)
+            check_clocks_agree(source, site)
+            if (days := site_days(source, site)).height:
                 records.append(_as_records(days, source, _origins(site, channels[0], files)))
-    except RefusedError as error:
-        refusals += [Refusal(f.source, str(error)) for f in files if f.source not in refused]
-        return records[0], refusals
+        except RefusedError as error:
+            refuse(site, error)
     return pl.concat(records), refusals
 
 

@@ -131,7 +131,8 @@ def _sums(intervals: pl.DataFrame) -> pl.DataFrame:
         return q("hours") * where.fill_null(False)
 
     bad = q("glitch") | q("conflict")
-    was_bad = clock.next_in_der(bad, -1) & (clock.next_in_der(q("day"), -1) == q("day"))
+    # A run that crosses midnight counts on the day that it begins.
+    was_bad = clock.next_in_der(bad, -1) & (q("day") - q("day").shift() <= 1)
     added = {
         "sound_rows": q("power").is_not_null() & ~bad,
         "bad_runs": bad & ~was_bad.fill_null(False),

@@ -47,10 +47,15 @@ class Draft:
     def as_yaml(self) -> str:
         lines = []
         for key, value in self.entry.items():
-            flow = None if key != "events" else False
-            options: dict[str, Any] = {"sort_keys": False, "allow_unicode": True, "width": 200}
-            scalar = not isinstance(value, dict)
-            text = yaml.safe_dump({key: value}, default_flow_style=not scalar and flow, **options)
+            # None writes the innermost mappings on one line.
+            flow = None if isinstance(value, dict) and key != "events" else False
+            text = yaml.safe_dump(
+                {key: value},
+                default_flow_style=flow,
+                sort_keys=False,
+                allow_unicode=True,
+                width=200,
+            )
             lines += text.splitlines()
         return "".join(f"  {' ' if n else '-'} {line}\n" for n, line in enumerate(lines))
 
@@ -108,7 +113,7 @@ def _draft_signals(draft: Draft, table: Table, columns: list[str]) -> None:
     outputs = [name for name in OUTPUT_SIGNALS if name in found]
     unused = {*outputs[1:], "power_limit"} - {"counter"}
     if "irradiance" in found:
-        unused.add("wind_speed")
+        unused |= {"wind_speed", "irradiation"}
     if "expected_power" in found:
         unused.add("expected_energy")
     for name in (name for name in SIGNAL_UNITS if name in found and name not in unused):
@@ -119,9 +124,9 @@ def _draft_signals(draft: Draft, table: Table, columns: list[str]) -> None:
             else found[name]
         )
         template = _shared_template(found[name])
-        signal = {"columns": template} if template else {"column": best}
+        draft.entry[name] = {"columns": template} if template else {"column": best}
         if unit := _unit(table, name, best):
-            signal["unit"] = unit
+            draft.entry[name]["unit"] = unit
         else:
             units = ", ".join(SIGNAL_UNITS[name])
             draft.undecided.append(f"{name}.unit: '{best}' names none; add one of {units}.")
@@ -130,7 +135,6 @@ def _draft_signals(draft: Draft, table: Table, columns: list[str]) -> None:
         elif others:
             listed = ", ".join(f"'{column}'" for column in others[:_MOST_ALTERNATIVES])
             draft.undecided.append(f"{name}.column: it could also be {listed}.")
-        draft.entry[name] = signal
 
 
 def _signal_of(table: Table, column: str, is_alone: bool) -> str | None:
@@ -139,6 +143,8 @@ def _signal_of(table: Table, column: str, is_alone: bool) -> str | None:
         role = next((name for name in ("energy", "power") if _unit(table, name, column)), None)
     if role == "expected":
         return "expected_energy" if _unit(table, "energy", column) else "expected_power"
+    if role == "irradiance" and _unit(table, "irradiation", column):
+        return "irradiation"
     if role == "energy":
         return "counter" if _only_rises(table, column) else "energy"
     return role if role in SIGNAL_UNITS else None
@@ -161,7 +167,7 @@ def _only_rises(table: Table, column: str) -> bool:
     rows = pl.DataFrame({"value": values, "time": times})
     nth_der = pl.int_range(pl.len()).over("time") if len(time_columns(table)[0]) == 1 else 0
     change = rows.with_columns(der=nth_der).drop_nulls().select(pl.col("value").diff().over("der"))
-    falls, rises = (change["value"] < 0).sum(), (change["value"] > 0).sum()
+    falls, rises = int((change["value"] < 0).sum()), int((change["value"] > 0).sum())
     return min(falls, rises) < 0.15 * max(falls, rises)
 
 

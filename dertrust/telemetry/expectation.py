@@ -109,7 +109,7 @@ def with_site_share(intervals: pl.DataFrame) -> pl.DataFrame:
         .group_by("moment")
         .agg(
             pl.col("day", "hours").first(),
-            pl.col("share").median(),
+            pl.col("share").mean(),
             running=pl.col("share").count(),
             reporting=POWER.count(),
         )

@@ -1,15 +1,18 @@
 """Reads all the files of a source, and sorts their rows by site and channel."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import polars as pl
 
 from dertrust.errors import RefusedError
 from dertrust.inputs.files import InputFile, Refusal
 from dertrust.telemetry.channels import Channel
+from dertrust.telemetry.overlap import EVERY_DER
 from dertrust.telemetry.rows import FileRows, read_rows
+from dertrust.telemetry.signals import WEATHER_SIGNALS
 from dertrust.telemetry.source import Source
-from dertrust.telemetry.timestamps import AmbiguousDatesError
+from dertrust.telemetry.timestamps import AmbiguousDatesError, DateOrder
 
 Rows = dict[Channel, pl.DataFrame]
 
@@ -20,23 +23,23 @@ def gather(
     """Each channel's rows, with `file` for the position of their file in `files`."""
     read: dict[int, FileRows] = {}
     failed: dict[int, RefusedError] = {}
-    for position, file in enumerate(files):
+
+    def attempt(position: int, order: DateOrder | None = None) -> None:
         try:
-            read[position] = read_rows(source, channels, file)
+            read[position] = read_rows(source, channels, files[position], order)
         except RefusedError as error:
             failed[position] = error
 
+    for position in range(len(files)):
+        attempt(position)
+
     # The 13th of a month, in any file of the same layout, shows the order of day and month.
-    for position, error in list(failed.items()):
-        if isinstance(error, AmbiguousDatesError):
-            layout = {c for c in channels if source.holds(c.place, files[position].source)}
-            orders = {f.date_order for f in read.values() if set(f.by_channel) == layout} - {None}
-            try:
-                if len(orders) == 1:
-                    read[position] = read_rows(source, channels, files[position], orders.pop())
-                    del failed[position]
-            except RefusedError as other_error:
-                failed[position] = other_error
+    for position in [p for p, cause in failed.items() if isinstance(cause, AmbiguousDatesError)]:
+        layout = {c for c in channels if source.holds(c.place, files[position].source)}
+        orders = {f.date_order for f in read.values() if set(f.by_channel) == layout} - {None}
+        if len(orders) == 1:
+            del failed[position]
+            attempt(position, orders.pop())
 
     rows = {}
     for channel in channels:
@@ -47,7 +50,10 @@ def gather(
         ]
         if parts:
             rows[channel] = pl.concat(parts, rechunk=True)
-    return rows, [Refusal(files[position].source, str(error)) for position, error in failed.items()]
+    refusals = [Refusal(files[position].source, str(cause)) for position, cause in failed.items()]
+    for position, file_rows in read.items():
+        refusals += [Refusal(files[position].source, why, row) for row, why in file_rows.bad_rows]
+    return rows, refusals
 
 
 def by_site(rows: Rows) -> Iterator[Rows]:
@@ -56,8 +62,20 @@ def by_site(rows: Rows) -> Iterator[Rows]:
     for site in sorted(sites) or [None]:
         here = pl.col("site").is_null() | pl.col("site").eq_missing(site)
         frames = {c: frame.filter(here) if site else frame for c, frame in rows.items()}
-        names = pl.Enum(sorted({der for f in frames.values() for der in f["der"].unique()}))
-        yield {c: frame.drop("site").cast({"der": names}) for c, frame in frames.items()}
+        names = {channel: set(frame["der"].unique()) for channel, frame in frames.items()}
+        for channel in filter(partial(_is_weather_station, names), frames):
+            frames[channel] = frames[channel].with_columns(der=pl.lit(EVERY_DER))
+            names[channel] = {EVERY_DER}
+        ders = pl.Enum(sorted(set().union(*names.values())))
+        yield {c: frame.drop("site").cast({"der": ders}) for c, frame in frames.items()}
+
+
+def _is_weather_station(names: dict[Channel, set[str]], channel: Channel) -> bool:
+    """A joined file may have the DERs' name column, with one name in it that is no DER's."""
+    others = set().union(*(ders for other, ders in names.items() if other is not channel))
+    is_joined = channel.place.files is not None and channel.place.der_id is None
+    is_weather = bool(channel.signals) and set(channel.signals) <= set(WEATHER_SIGNALS)
+    return is_joined and is_weather and len(names[channel]) == 1 and not names[channel] & others
 
 
 def check_clocks_agree(source: Source, rows: Rows) -> None:

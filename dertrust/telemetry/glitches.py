@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from dertrust.errors import RefusedError
 from dertrust.telemetry.clock import DER_DAY, best_of_week, run_number
 
 # A pyranometer reads a little below 0 at night, and cloud edges lift it above the clear sky.
@@ -71,12 +72,20 @@ def without_spikes(rows: pl.DataFrame, name: str) -> pl.DataFrame:
     return without(rows, name, too_high & ~(sustained & (value < 10 * pl.col("ceiling"))))
 
 
+def refuse_reversed_sign(intervals: pl.DataFrame) -> None:
+    """Output that a meter counts as negative would otherwise pass for a dead unit's."""
+    large = POWER.abs().is_between(0.05 * pl.col("size"), ABOVE_RATING * pl.col("size"))
+    drawn = POWER.filter(large & (POWER < 0)).n_unique()
+    if intervals.select(drawn > pl.max_horizontal((large & (POWER > 0)).sum(), 12)).item():
+        raise RefusedError("its output is mostly negative; if that is generation, set scale: -1")
+
+
 def in_one_unit(intervals: pl.DataFrame) -> pl.DataFrame:
     """Rescales the stretches in which power is a thousand times, or a thousandth of, what the
     unit should make, and marks them `rescaled`."""
-    due = pl.when(pl.col("expected") > 0.05 * pl.col("size")).then("expected")
-    ratio, of_rating = POWER / due, POWER / pl.col("rated_kw")
-    factor = (
+    well_due = pl.when(pl.col("expected") > 0.05 * pl.col("size")).then("expected")
+    ratio, of_rating = POWER / well_due, POWER / pl.col("rated_kw")
+    vote = (
         pl.when(ratio.is_between(200, 3000))
         .then(1e-3)
         .when(ratio.is_between(0.5e-3, 1.5e-3))
@@ -88,7 +97,7 @@ def in_one_unit(intervals: pl.DataFrame) -> pl.DataFrame:
         .when(pl.col("expected").is_null() & of_rating.is_between(0.1, 2))
         .then(1.0)
     )
-    votes = intervals.with_row_index().select("index", "der", "power", factor=factor).drop_nulls()
+    votes = intervals.with_row_index().select("index", "der", "power", factor=vote).drop_nulls()
     if (votes["factor"] == 1).all():
         return intervals.with_columns(rescaled=False)
     # One value over and over is a sentinel or an idle draw.

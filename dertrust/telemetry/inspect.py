@@ -20,7 +20,8 @@ HEADER_WORDS = {
     "wind_speed": r"wind ?(speed|spd|geschw)|\bws\b|\bwspd|vento|viento|vitesse",
     "irradiance": r"irrad|\b(poa|ghi|gti)\b|strahlung|radiaci|irragg|insolation",
     "energy": r"energ|yield|ertrag|rendiment|wh\b|wh ?out|counter|z(ä|ae)hler",
-    "power": r"(\b|active|ac)power|potenza|potencia|leistung|puissance|vermogen|\bp ?(ac|avg)?\b|\b[km]?w\b",
+    "power": r"(\b|active|ac)power|potenza|potencia|leistung|puissance|vermogen"
+    r"|\bp ?(ac|avg)?\b|\b[km]?w\b",
     "category": r"categor|kategorie|\biec\b",
     "code": r"\bcode\b|event|alarm|\bstat(us|e|o)\b|fault",
     "der_id": r"turbine|inverter|serial|\bserie\b|device|dispositivo|asset|\bder\b|\bunit\b|wtg"

@@ -17,7 +17,7 @@ from dertrust.telemetry.frozen import without_frozen_readings
 from dertrust.telemetry.layout import Counter
 from dertrust.telemetry.overlap import average_over, interval_spans
 from dertrust.telemetry.series import as_series
-from dertrust.telemetry.signals import PERCENT
+from dertrust.telemetry.signals import PERCENT, RATES
 from dertrust.telemetry.source import Source
 from dertrust.telemetry.states import EXCUSED, STOPS
 from dertrust.telemetry.timeline import Timeline
@@ -40,7 +40,7 @@ def joined_signals(
             # The reading that closes the last day begins no new one.
             closes = next_in_der(pl.col("day")).is_null() & (pl.len().over(DER_DAY) == 1)
             series = series.filter(~closes)
-        series = _in_common_terms(glitches.without_impossible_weather(series), source)
+        series = _in_common_terms(series, source)
         if intervals is None:
             absent = (name for name in _SIGNALS if name not in series.columns)
             intervals = series.with_columns(
@@ -53,12 +53,12 @@ def joined_signals(
 
 
 def _in_common_terms(series: pl.DataFrame, source: Source) -> pl.DataFrame:
+    totals = {total: rate for total, rate in RATES.items() if total in series.columns}
+    series = series.with_columns(
+        (pl.col(total) / pl.col("hours")).alias(rate) for total, rate in totals.items()
+    )
     names = {"power_limit": "limit", source.resource_signal or "resource": "resource"}
-    series = series.rename(names, strict=False)
-    for energy, power in (("energy", "power"), ("expected_energy", "expected_power")):
-        if energy in series.columns:
-            series = series.with_columns((pl.col(energy) / pl.col("hours")).alias(power))
-    return series
+    return glitches.without_impossible_weather(series).rename(names, strict=False)
 
 
 def _joined(intervals: pl.DataFrame, series: pl.DataFrame) -> pl.DataFrame:
@@ -112,12 +112,12 @@ def assessed(intervals: pl.DataFrame, source: Source) -> pl.DataFrame:
     curves = curves or _fitted_curves(intervals, source)
 
     intervals = glitches.in_one_unit(with_expectation(intervals, source, curves))
+    glitches.refuse_reversed_sign(intervals)
     intervals = glitches.without_spikes(intervals, "power")
-    sensor_step = intervals.select(pl.col("sensor_step").max()).item() / HOUR
-    intervals = intervals.with_columns(is_wind=source.der_type == "wind")
-    intervals = without_frozen_readings(intervals, sensor_step)
-    if source.expectation == "peers" or intervals["frozen"].any():
+    if source.expectation == "peers":
         intervals = with_expectation(intervals, source, curves)
+    sensor_step = intervals.select(pl.col("sensor_step").max()).item() / HOUR
+    intervals = without_frozen_readings(intervals, sensor_step, source.der_type == "wind")
 
     generating = POWER > 0
     if source.output_signal != "power" and source.expectation:

@@ -9,8 +9,8 @@ from dertrust.telemetry.source import Source
 
 # Shorter stretches are left to the rule on gaps.
 DOUBTFUL_HOURS = 3.0
-# More conflicts than this share of a day's rows are no glitch.
-MOST_CONFLICTS = 0.25
+# More than this share of a day's rows are no glitch, but a wrong fleet entry or a broken sensor.
+MOST_BAD_ROWS = 0.25
 MIN_PEERS = 3
 
 q = pl.col
@@ -83,10 +83,10 @@ def _notes_on_readings(source: Source) -> list[pl.Expr]:
 def _doubts_on_readings(source: Source) -> list[pl.Expr]:
     """The first that applies is the doubt."""
     lack = "no wind" if source.der_type == "wind" else "no light"
-    witness = "its neighbours generated" + ("" if source.der_type == "wind" else " or it was day")
+    witness = "while its neighbours generated" if source.der_type == "wind" else "in daylight"
     doubts = [
         _say(
-            (q("conflicts") > MOST_CONFLICTS * q("rows")) & (q("conflicts") > 2),
+            (q("conflicts") > MOST_BAD_ROWS * q("rows")) & (q("conflicts") > 2),
             "{} intervals have conflicting rows, as if two DERs shared this name; "
             "check der_id, site and where",
             q("conflicts"),
@@ -99,7 +99,7 @@ def _doubts_on_readings(source: Source) -> list[pl.Expr]:
         ),
         _say(
             q("false_calm_hours") >= DOUBTFUL_HOURS,
-            f"it stood still and reported {lack} for {{}} h while {witness}",
+            f"it stood still and reported {lack} for {{}} h {witness}",
             q("false_calm_hours"),
         ),
         _say(
@@ -107,6 +107,15 @@ def _doubts_on_readings(source: Source) -> list[pl.Expr]:
             f"its output was over {ABOVE_RATING} times its rating for {{}} h; check rated_kw and "
             "the unit",
             q("above_rating_hours"),
+        ),
+        _say(
+            (q("gaag") > 100 * q("eg")) & (q("gaag") > q("size")),
+            "it made over 100 times what was expected; check the sensor and its unit",
+        ),
+        _say(
+            (q("glitches") > MOST_BAD_ROWS * q("rows")) & (q("coverage") < 0.5),
+            "{} rows hold sentinels or impossible values; check the sensors and their units",
+            q("glitches"),
         ),
     ]
     if source.expectation == "peers":

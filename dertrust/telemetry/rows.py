@@ -1,6 +1,7 @@
 """One file's cells become rows of site, DER, time and readings in kW, kWh, m/s and W/m²."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import polars as pl
@@ -17,7 +18,7 @@ from dertrust.telemetry.timestamps import DateOrder, parse_times
 
 # What loggers write for "no reading": the limits of their registers, and rows of nines.
 SENTINELS = (
-    *(32767, 65535, 2**31 - 1, 2**32 - 1, 3276.7, 6553.5, -32768, -(2**31)),
+    *(32767, 65535, 2**31 - 1, 2**32 - 1, -32768, -(2**31)),
     *(-999, -999.9, -999.99, -9999, -9999.9, -99999, -999999),
 )
 
@@ -28,6 +29,7 @@ class FileRows:
 
     by_channel: dict[Channel, pl.DataFrame]
     date_order: DateOrder | None
+    bad_rows: Sequence[tuple[int, str]]
 
 
 def read_rows(
@@ -41,11 +43,15 @@ def read_rows(
     table = read_table(file, None if any(c.is_wide for c in channels) else wanted)
     by_channel = {}
     for channel in channels:
-        rows = _only(table, channel.where) if channel.where else table
-        by_channel[channel], order = _channel_rows(source, channel, rows, file, order)
+        try:
+            rows = _only(table, channel.where) if channel.where else table
+            by_channel[channel], order = _channel_rows(source, channel, rows, file, order)
+        except pl.exceptions.PolarsError as error:
+            cause = str(error).splitlines()[0]
+            raise RefusedError(f"its cells do not fit the fleet entry: {cause}") from error
     if not any(rows.height or channel.events for channel, rows in by_channel.items()):
         raise RefusedError("no row has both a time and a DER")
-    return FileRows(by_channel, order)
+    return FileRows(by_channel, order, table.bad_rows)
 
 
 def _channel_rows(
@@ -70,7 +76,8 @@ def _channel_rows(
         else:
             columns = {name: signal.column for name, signal in channel.signals.items()}
             rows = rows.with_columns(_readings(table, channel, columns))
-    return _with_fleet_names(source, rows.drop_nulls(["wall", "der"])), order
+    needed = ["wall", "der", *(["site"] if source.site and not joined else [])]
+    return _with_fleet_names(source, rows.drop_nulls(needed)), order
 
 
 def _time_cells(table: Table, names: tuple[str, ...]) -> pl.Series:
@@ -124,11 +131,11 @@ def _name(
 
 
 def _with_fleet_names(source: Source, rows: pl.DataFrame) -> pl.DataFrame:
+    if not source.renames_ders:
+        return rows
     pairs = rows.select("site", "der").unique()
     names = [der and source.der_name(der, site) for site, der in pairs.iter_rows()]
-    if names == pairs["der"].to_list():
-        return rows
-    pairs = pairs.with_columns(name=pl.Series(names))
+    pairs = pairs.with_columns(name=pl.Series(names, dtype=pl.String))
     rows = rows.join(pairs, on=["site", "der"], nulls_equal=True, maintain_order="left")
     return rows.with_columns(der="name").drop("name")
 

@@ -9,7 +9,7 @@ PERCENT = "%"
 _POWER = {"W": 1e-3, "kW": 1.0, "MW": 1e3}
 _ENERGY = UNIT_FACTORS["energy"]
 
-# For each signal, how many kW, kWh, m/s or W/m² each of its units holds.
+# For each signal, how many kW, kWh, m/s, W/m² or Wh/m² each of its units holds.
 SIGNAL_UNITS: dict[str, dict[str, float]] = {
     "power": _POWER,
     "energy": _ENERGY,
@@ -18,11 +18,15 @@ SIGNAL_UNITS: dict[str, dict[str, float]] = {
     "expected_energy": _ENERGY,
     "wind_speed": {"m/s": 1.0, "km/h": 1 / 3.6, "mph": 0.44704, "kn": 0.514444},
     "irradiance": {"W/m2": 1.0, "kW/m2": 1e3},
+    "irradiation": {"Wh/m2": 1.0, "kWh/m2": 1e3},
     "power_limit": {**_POWER, PERCENT: 0.01},
 }
 
 # The signals that give actual generation, the preferred one first.
 OUTPUT_SIGNALS = ("power", "energy", "counter")
+WEATHER_SIGNALS = ("wind_speed", "irradiance", "irradiation")
+# Signals that are a total over their interval, and the rate that each becomes.
+RATES = {"energy": "power", "expected_energy": "expected_power", "irradiation": "irradiance"}
 
 
 def find_unit(signal: str, spelling: str) -> str | None:

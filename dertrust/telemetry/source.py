@@ -48,6 +48,7 @@ class Source(Settings):
     counter: Counter | None = None
     wind_speed: Signal | None = None
     irradiance: Signal | None = None
+    irradiation: Signal | None = None
     expected_power: Signal | None = None
     expected_energy: Signal | None = None
     power_limit: Signal | None = None
@@ -87,8 +88,9 @@ class Source(Settings):
 
     @property
     def resource_signal(self) -> str | None:
-        name = "wind_speed" if self.der_type == "wind" else "irradiance"
-        return name if name in self.signals else None
+        if self.der_type == "wind":
+            return "wind_speed" if self.wind_speed else None
+        return "irradiance" if self.irradiance or self.irradiation else None
 
     @property
     def expectation(self) -> Literal["column", "curve", "rating", "peers"] | None:
@@ -112,6 +114,10 @@ class Source(Settings):
         if self.power_curve is None or (self._folder / self.power_curve.file).exists():
             return None
         return self.power_curve.fit
+
+    @property
+    def renames_ders(self) -> bool:
+        return bool(self.site or self._aliases)
 
     def der_name(self, written: str, site: str | None = None) -> str:
         """The fleet-wide name of the DER that this source calls `written`."""

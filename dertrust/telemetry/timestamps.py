@@ -16,7 +16,7 @@ MAX_STRAY_ROWS = 3
 # A logger whose clock is unset writes 1970 or 1900.
 YEARS = (1990, 2200)
 
-_ZONE_SUFFIX = r"\s*(?:[A-Z]{3,5})?(?:[+-]\d{2}:?\d{2}|Z)$|\s+[A-Z]{3,5}$"
+_ZONE_SUFFIX = r"\s*(?:[A-Z]{3,5})?(?:[+-]\d\d?(?::?\d\d)?|Z)$|\s+[A-Z]{3,5}$"
 _ZONE_DIRECTIVES = (
     r"\s*(?:%Z|[A-Z]{3,5})?\s*(?:%[:#]?z|%Z|(?<!%)Z|[+-]\d{2}:?\d{2})$|\s+[A-Z]{3,5}$"
 )
@@ -48,7 +48,9 @@ def parse_times(
     if cells.dtype == pl.Datetime:
         cells = cells.dt.round("1s")
     # Rows of several DERs share their timestamps, so each is parsed once.
-    texts = cells.cast(pl.String).alias("text").to_frame()
+    cells = cells.cast(pl.String).alias("text")
+    is_new = cells.ne_missing(cells.shift()) | (pl.int_range(cells.len(), eager=True) == 0)
+    texts = cells.filter(is_new).to_frame()
     times = texts.unique(maintain_order=True).with_columns(clock=_tidy(pl.col("text")))
     times = _split_offset(times.filter(pl.col("clock").str.contains(r"\d")))
     # A spreadsheet stores dates as such, whichever way the export wrote them.
@@ -63,7 +65,8 @@ def parse_times(
     _refuse_unreadable(times, written_format)
     plausible = pl.from_epoch("wall").dt.year().is_between(*YEARS)
     parsed = times.filter(plausible).select("text", "wall", "offset")
-    return texts.join(parsed, on="text", how="left", maintain_order="left").drop("text"), order
+    parsed = texts.join(parsed, on="text", how="left", maintain_order="left").drop("text")
+    return parsed[is_new.cum_sum() - 1], order
 
 
 def _tidy(text: pl.Expr) -> pl.Expr:
@@ -85,8 +88,8 @@ def _split_offset(times: pl.DataFrame) -> pl.DataFrame:
 
 
 def _offset_seconds(suffix: str) -> int | None:
-    if digits := re.search(r"([+-])(\d{2}):?(\d{2})$", suffix):
-        return int(f"{digits[1]}1") * (int(digits[2]) * 3600 + int(digits[3]) * 60)
+    if digits := re.search(r"([+-])(\d\d?)(?::?(\d\d))?$", suffix):
+        return int(f"{digits[1]}1") * (int(digits[2]) * 3600 + int(digits[3] or 0) * 60)
     # Other abbreviations are not unique (CST), so the fleet file's zone stands for them.
     return 0 if suffix.strip() in ("Z", "UTC", "GMT") else None
 

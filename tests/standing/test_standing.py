@@ -147,3 +147,16 @@ def test_the_commands(tmp_path, rng, capsys, command):
     assert main([command, str(tmp_path), "--fleet", str(fleet), "--format", "jsonl"]) == 0
     rows = map(json.loads, capsys.readouterr().out.splitlines())
     assert [row["der_id"] for row in rows if row["verdict"] != "trusted"] == ["INV3"]
+
+
+def test_standing_from_a_store_lists_the_silent(tmp_path, rng, capsys):
+    drop, store = tmp_path / "drop", str(tmp_path / "store")
+    main(["score", str(drop), "--fleet", str(write_sample(drop, rng, days=2)), "--out", store])
+    capsys.readouterr()
+    assert main(["standing", store, "--as-of", "2026-06-04"]) == 0
+    assert "silent: T1, last seen 2026-06-02" in capsys.readouterr().err
+
+
+def test_a_mistyped_year_silences_nobody():
+    rows = standing(frame([*days(1, 30), *days(1, 30, der="B"), record(40_000)]), NETWORK)
+    assert rows.select("silent", "verdict").rows() == [(False, "trusted")] * 2

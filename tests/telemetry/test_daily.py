@@ -191,3 +191,25 @@ def test_a_der_with_no_expectation_that_makes_nothing_is_flagged(park, sun, duri
     assert rows["doubt"].is_not_null().to_list() == [False, False, True]
     assert "made nothing all day" in rows["reason"][2]
     assert rows["eg"].null_count() == 3
+
+
+def test_a_weather_station_in_the_column_that_names_the_ders(park, rng):
+    readings = solar_readings(rng)
+    weather = readings.filter(inverter="INV1").select(
+        inverter=pl.lit("MAST"), at="time", poa_wm2="poa_wm2"
+    )
+    joined = park.score(readings, beside={"weather.csv": weather}, irradiance=WEATHER)
+    assert_same(joined, park.score(readings))
+
+
+def test_irradiation_per_interval_equals_irradiance(park, sun):
+    summed = sun.with_columns(sun_kwh=pl.col("poa_wm2") / 6000)
+    day = park.day(summed, irradiance=None, irradiation={"column": "sun_kwh", "unit": "kWh/m2"})
+    assert day["eg"] == approx(park.day(sun)["eg"])
+
+
+def test_a_row_with_too_many_cells_is_named(farm, wind):
+    lines = wind.write_csv().splitlines()
+    lines[300] += ",7"
+    records, refusals = farm.read("\n".join(lines))
+    assert (records.height, [refusal.row for refusal in refusals]) == (3, [301])

@@ -110,3 +110,22 @@ def test_an_outage_hidden_as_darkness_at_noon(park, rng, during, put, inverters)
     hidden = during(10, 16) & (pl.col("inverter") == "INV1")
     day = park.day(put(solar_readings(rng, inverters), hidden, power_w=0, poa_wm2=0))
     assert day["verdict"] == "provisional"
+
+
+def test_a_meter_that_counts_generation_as_negative(farm, wind, kwh):
+    reversed_sign = wind.with_columns(-pl.col("power_kw"))
+    assert "scale: -1" in farm.refusal(reversed_sign)
+    day = farm.day(reversed_sign, power={"column": "power_kw", "scale": -1})
+    assert day["gaag"] == approx(kwh(wind))
+
+
+@pytest.mark.parametrize("factor", [1000, 0.001])
+def test_irradiance_in_another_unit_is_named(park, sun, factor):
+    day = park.day(sun.with_columns(pl.col("poa_wm2") * factor))
+    assert day["verdict"] == "provisional"
+    assert "unit" in day["doubt"]
+
+
+def test_a_sentinel_all_night_is_one_message_a_day(park, sun, put):
+    day = park.day(put(sun, pl.col("power_w") == 0, power_w=65535))
+    assert (day["cuxmsg"], day["coverage"], day["verdict"]) == (1, 1, "trusted")
