@@ -27,6 +27,7 @@ COMMANDS = (
     "inspect",
     "standing",
     "admit",
+    "report",
     "nightly",
     "rescore",
     "refused",

@@ -1,0 +1,38 @@
+"""Write the morning report: one HTML file that opens with no network.
+
+examples:
+  dertrust report store --html report.html
+  dertrust report store --der WT-07 --html WT-07.html    one DER alone, to send to its owner
+
+A store is filled by `dertrust score --out STORE` or by the nightly run.
+"""
+
+import argparse
+
+from dertrust.cli.messages import tell
+
+HELP = "the morning report of a store, as one HTML file"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("store", metavar="STORE", help="a folder or an s3:// URL")
+    add("--html", metavar="FILE", required=True, help="where to write the report")
+    add("--der", metavar="ID", help="write only this DER's page, with nothing of the others")
+    add("--fleet", metavar="FILE", help="adds DERs that never reported, and drops the retired")
+    add("--model", metavar="REF", help="the model for standings and remedies, as for score")
+
+
+def run(args: argparse.Namespace) -> int:
+    from dertrust.fleet import load_fleet
+    from dertrust.registry.resolve import resolve_model
+    from dertrust.report.page import write_report
+    from dertrust.store import Store
+    from dertrust.trust.network import TrustNetwork
+
+    store = Store(args.store)
+    fleet = load_fleet(args.fleet) if args.fleet else None
+    network = TrustNetwork(resolve_model(args.model)[0].trust_folder)
+    write_report(store, args.html, network, fleet, args.der)
+    tell(f"Wrote {args.html}")
+    return 0

@@ -1,0 +1,1 @@
+"""The morning report: one HTML file that opens with no network."""

@@ -1,0 +1,103 @@
+// The charts. Plotly reads markup in its labels, so no text from a log is ever given to it.
+
+const colour = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`);
+const MARKERS = { untrusted: "x", unscored: "square-open", provisional: "diamond", trusted: "circle" };
+const PATTERNS = { untrusted: "", unscored: "x", provisional: "/" };
+const DAY_MS = 86400e3;
+
+async function plot(node, traces, layout) {
+  const Plotly = await loadPlotly();
+  const common = {
+    font: { family: getComputedStyle(document.body).fontFamily, size: 12, color: colour("quiet") },
+    legend: { orientation: "h", x: 1, xanchor: "right", y: 1, yanchor: "bottom", traceorder: "normal" },
+    margin: { l: 36, r: 12, t: 28, b: 26 },
+  };
+  const config = { displayModeBar: false, responsive: true };
+  await Plotly.newPlot(node, traces, { ...common, ...layout }, config);
+}
+
+/** Whole days only, however few there are. */
+function dayAxis(days) {
+  const span = (Date.parse(days.at(-1)) - Date.parse(days[0])) / DAY_MS;
+  const tickformat = span > 300 ? "%b %Y" : "%-d %b";
+  return { type: "date", tickformat, hoverformat: "%Y-%m-%d", ...(span < 8 && { dtick: DAY_MS }) };
+}
+
+function drawTrend(trend) {
+  const traces = Object.entries(PATTERNS).map(([verdict, shape]) => ({
+    type: "bar",
+    name: capitalized(verdict),
+    x: trend.day,
+    y: trend[verdict],
+    width: 0.75 * DAY_MS,
+    marker: { color: colour(verdict), opacity: 0.8, pattern: { shape, size: 5 } },
+  }));
+  const most = Math.max(...trend.day.map((_, day) => traces.reduce((sum, { y }) => sum + y[day], 0)));
+  return plot(byId("trend"), traces, {
+    barmode: "stack",
+    hovermode: "x unified",
+    xaxis: { ...dayAxis(trend.day), fixedrange: true },
+    yaxis: { gridcolor: colour("rule"), fixedrange: true, ...(most < 5 && { range: [0, 4], dtick: 2 }) },
+  });
+}
+
+/** Trust above the five metrics, on one time axis. A click on a point calls `choose`. */
+async function drawHistory(points, choose) {
+  const names = ["trust", ...constants.metrics];
+  const dated = points.some((point) => point.dated);
+  const place = (point) => (dated ? point.day : point.index + 1);
+  const axis = (row) => (row ? row + 1 : "");
+  const trace = (some, row, style) => ({
+    x: some.map(place),
+    y: some.map((point) => point.scores[row]),
+    customdata: some.map((point) => point.index),
+    yaxis: `y${axis(row)}`,
+    showlegend: false,
+    hovertemplate: `%{x}: ${names[row]} %{y:.2f}<extra></extra>`,
+    ...style,
+  });
+
+  // Daily records and weekly or monthly reports each have their own line.
+  const lines = [false, true].flatMap((spansDays) => {
+    const some = points.filter((point) => point.spansDays === spansDays);
+    const line = { color: colour("link"), width: 1.3, dash: spansDays ? "dot" : "solid" };
+    const marker = { size: spansDays || some.length < 10 ? 5 : 2.5 };
+    return names.map((_, row) => trace(some, row, { mode: "lines+markers", line, marker }));
+  });
+  const verdicts = Object.entries(MARKERS).map(([verdict, symbol]) => {
+    const some = points.filter((point) => point.verdict === verdict);
+    return trace(some, 0, {
+      mode: "markers",
+      name: capitalized(verdict),
+      showlegend: true,
+      marker: { symbol, color: colour(verdict), size: verdict === "trusted" ? 5 : 8 },
+      // With no score to stand at, it is marked at the foot of the chart.
+      ...(verdict === "unscored" && { y: some.map(() => 0), hovertemplate: "%{x}: unscored<extra></extra>" }),
+    });
+  });
+
+  const theta = constants.theta;
+  const layout = {
+    hovermode: "closest",
+    xaxis: { anchor: `y${names.length}`, showgrid: false, ...(dated ? dayAxis(points.map(place)) : { tickformat: "d", tickvals: points.length < 10 ? points.map(place) : undefined }) },
+    shapes: [
+      { type: "line", visible: false, yref: "paper", y0: 0, y1: 1, layer: "below", line: { color: "#d5e3f1", width: 7 } },
+      { type: "line", xref: "paper", x0: 0, x1: 1, y0: theta, y1: theta, layer: "below", line: { color: colour("quiet"), width: 1, dash: "dash" } },
+    ],
+    annotations: [],
+  };
+  names.forEach((name, row) => {
+    const domain = row ? [0.7 - 0.14 * row, 0.795 - 0.14 * row] : [0.72, 1];
+    const ticks = row ? { tickvals: [0, 1] } : { tickvals: [0, theta, 1], ticktext: ["0", `θ ${theta}`, "1"] };
+    layout[`yaxis${axis(row)}`] = { domain, ...ticks, range: [-0.08, 1.08], fixedrange: true, zeroline: false, gridcolor: colour("rule") };
+    layout.annotations.push({ text: capitalized(name), font: { color: colour("ink") }, showarrow: false, xref: "paper", x: 0, xanchor: "left", yref: "paper", y: domain[1], yanchor: "bottom" });
+  });
+
+  const node = byId("history");
+  await plot(node, [...lines, ...verdicts].filter(({ x }) => x.length), layout);
+  node.on("plotly_click", (event) => choose(event.points[0].customdata));
+  return function markPoint(point) {
+    const at = place(point);
+    window.Plotly.relayout(node, { "shapes[0].x0": at, "shapes[0].x1": at, "shapes[0].visible": true });
+  };
+}

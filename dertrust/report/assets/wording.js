@@ -1,0 +1,33 @@
+// Builds the page's nodes and figures. Strings only ever become text nodes, never markup.
+
+const byId = (id) => document.getElementById(id);
+const capitalized = (text) => text[0].toUpperCase() + text.slice(1);
+const twoDecimals = (value) => (value === null ? "none" : value.toFixed(2));
+// Rounded down, so that an untrusted 0.697 does not read as 0.70.
+const trustText = (trust) => (Math.floor(100 * trust + 1e-9) / 100).toFixed(2);
+
+function element(tag, className, ...children) {
+  const node = document.createElement(tag);
+  if (className) node.className = className;
+  node.append(...children);
+  return node;
+}
+
+function badge(name) {
+  const status = constants.statuses[name];
+  const symbol = element("i", "", status.symbol);
+  symbol.setAttribute("aria-hidden", "true");
+  return element("span", `badge ${name}`, symbol, status.label);
+}
+
+function amount(value, unit, maximumFractionDigits = 3) {
+  const figure = value.toLocaleString("en", { maximumFractionDigits });
+  return unit === "count" ? figure : `${figure} ${unit}`;
+}
+
+const energy = (kwh) => amount(kwh, "kWh", kwh < 10 ? 1 : 0);
+
+function pointText(point) {
+  if (!point.dated) return `no date (file of ${point.day})`;
+  return point.spansDays ? `period to ${point.day}` : point.day;
+}

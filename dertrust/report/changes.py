@@ -1,0 +1,57 @@
+"""What changed since yesterday: the fleet is assessed again without the newest records."""
+
+from datetime import date, timedelta
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from dertrust.report.status import assess
+from dertrust.trust.network import TrustNetwork
+from dertrust.trust.wording import joined, phrase
+
+if TYPE_CHECKING:
+    from dertrust.fleet import Fleet
+
+q = pl.col
+
+
+def assess_yesterday(
+    rows: pl.DataFrame,
+    network: TrustNetwork,
+    as_of: date | None,
+    fleet: "Fleet | None",
+    last_run: str | None,
+) -> pl.DataFrame | None:
+    """None where the store holds nothing earlier to compare with."""
+    if as_of is None:
+        return None
+    # A monthly report is news on the night it comes. Telemetry's run tells nothing, since each
+    # file has the days beside it computed again.
+    in_last_run = q("run").eq_missing(last_run) & pl.lit(last_run is not None)
+    came_late = in_last_run & ~in_last_run.all() & (q("kind") != "telemetry")
+    known = rows.filter(q("day") < as_of, ~came_late)
+    return assess(known, network, as_of - timedelta(days=1), fleet) if known.height else None
+
+
+def with_changes(lines: pl.DataFrame, yesterday: pl.DataFrame | None) -> pl.DataFrame:
+    """Add `change` in words, null where there is none, and whether it is one of `verdict`."""
+    if yesterday is None:
+        return lines.with_columns(change=pl.lit(None, pl.String), new_verdict=False)
+    before = yesterday.select("subject", q("verdict", "standing", "silent").name.prefix("was_"))
+    lines = lines.join(before, on="subject", how="left", maintain_order="left")
+
+    def step(name: str) -> pl.Expr:
+        return pl.when(q(name) != q(f"was_{name}")).then(phrase("{} → {}", f"was_{name}", name))
+
+    # Every record that names no DER is a first, so a sound one is no news.
+    is_news = q("der_id").is_not_null() | q("needs_attention")
+    first = pl.when(q("was_verdict").is_null(), is_news).then(phrase("first record: {}", "verdict"))
+    verdict = pl.coalesce(step("verdict"), first)
+    silence = pl.when(q("silent") != q("was_silent")).then(
+        pl.when("silent").then(pl.lit("fell silent")).otherwise(pl.lit("reporting again"))
+    )
+    # Silence moves the standing too, which is no second piece of news.
+    other = pl.coalesce(silence, phrase("standing {}", step("standing")))
+    return lines.with_columns(
+        change=joined([verdict, other], "; "), new_verdict=verdict.is_not_null()
+    )

@@ -1,0 +1,67 @@
+"""The rows of a store that a report draws on, without their bulky text."""
+
+from datetime import date, timedelta
+from difflib import get_close_matches
+
+import polars as pl
+
+from dertrust.core.metrics import METRIC_NAMES
+from dertrust.core.records import RECORD_SCHEMA
+from dertrust.errors import UsageError
+from dertrust.standing import STANDING_DAYS
+from dertrust.store import Store
+
+# Shared among the DERs, so that a small fleet shows years and 5,000 DERs show 100 days.
+MOST_POINTS = 500_000
+# A day with less of its hours is a stub, as when a file spills one row past midnight.
+LEAST_OF_A_DAY = 0.5
+
+q = pl.col
+
+IS_DATED = pl.coalesce("period_start", "period_end").is_not_null()
+IS_STUB = q("coverage").fill_null(1.0) < LEAST_OF_A_DAY
+
+_COLUMNS = [
+    *(name for name in RECORD_SCHEMA if name not in ("notes", "evidence", "abstained", "layout")),
+    *METRIC_NAMES,
+    *("trust", "verdict", "model", "row", "day", "kind", "key", "run"),
+]
+
+
+def fleet_history(store: Store) -> pl.DataFrame:
+    """Each DER's latest days, however long ago it fell silent."""
+    days = store.rows(columns=["der_id", "day"]).drop_nulls().unique()
+    # Yesterday's standing needs one more day than today's, and a stub may follow today.
+    kept = max(MOST_POINTS // max(days["der_id"].n_unique(), 1), STANDING_DAYS + 2)
+    starts = days.group_by("der_id").agg(q("day").top_k(kept).min())
+    start = q("der_id").replace_strict(*starts, default=None, return_dtype=pl.Date)
+    return store.rows(columns=_COLUMNS, where=(q("day") >= start).fill_null(True))
+
+
+def der_history(store: Store, der_id: str) -> pl.DataFrame:
+    rows = store.rows(columns=_COLUMNS, where=q("der_id") == der_id)
+    if rows.is_empty():
+        nearest = get_close_matches(der_id, der_ids(store).to_list(), n=1)
+        hint = f"; did you mean '{nearest[0]}'?" if nearest else ""
+        raise UsageError(f"the store holds no DER '{der_id}'{hint}")
+    return rows
+
+
+def der_ids(store: Store) -> pl.Series:
+    return store.rows(columns=["der_id"])["der_id"].drop_nulls().unique()
+
+
+def day_of_report(store: Store) -> date | None:
+    """The last day that should have been reported. None for an empty store."""
+    latest, summary = store.last_day(), store.summary()
+    if not (summary and summary["as_of"]):
+        return latest
+    # The night's own day, unless later days have been added since and are over.
+    over = min(latest or date.min, date.today() - timedelta(days=1))
+    return max(date.fromisoformat(summary["as_of"]), over)
+
+
+def with_subjects(rows: pl.DataFrame) -> pl.DataFrame:
+    """Add `subject`, which gets one line of the table: the DER, or a record that names none."""
+    subject = pl.coalesce("der=" + q("der_id"), "record=" + q("key"))
+    return rows.with_columns(subject=subject)

@@ -1,0 +1,154 @@
+"""Gathers what a report shows, and writes it."""
+
+from datetime import date, timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import fsspec
+import polars as pl
+
+from dertrust.registry.resolve import resolve_model
+from dertrust.report.blocks import full_records, history_blocks, history_points, record_blocks
+from dertrust.report.changes import assess_yesterday, with_changes
+from dertrust.report.history import (
+    IS_DATED,
+    day_of_report,
+    der_history,
+    fleet_history,
+    with_subjects,
+)
+from dertrust.report.redaction import redacted
+from dertrust.report.render import render
+from dertrust.report.status import VERDICTS_WORST_FIRST, assess
+from dertrust.store import Store
+from dertrust.trust.network import TrustNetwork
+from dertrust.trust.wording import phrase
+
+if TYPE_CHECKING:
+    from dertrust.fleet import Fleet
+
+# A larger fleet is counted in full, and its worst are listed.
+MOST_LINES = 10_000
+TREND_DAYS = 90
+
+q = pl.col
+
+
+def write_report(
+    store: Store,
+    path_or_url: str | Path,
+    network: TrustNetwork | None = None,
+    fleet: "Fleet | None" = None,
+    der_id: str | None = None,
+) -> None:
+    """The fleet's report, or the page of one DER alone.
+
+    Verdicts are the stored ones. `network`, by default the champion's, gives standings and
+    remedies, and `fleet` adds the DERs that never reported and leaves out the retired.
+    """
+    network = network or TrustNetwork(resolve_model()[0].trust_folder)
+    if der_id is None:
+        page = _fleet_page(store, network, fleet)
+    else:
+        page = _der_page(store, network, fleet, der_id)
+    # A file name that is not valid Unicode must not cost the night its report.
+    data = page.encode(errors="replace")
+    if str(path_or_url) == store.report_url:
+        store.folder.write("report.html", data)
+    else:
+        filesystem, path = fsspec.url_to_fs(str(path_or_url), auto_mkdir=True)
+        filesystem.pipe_file(path, data)
+
+
+def _fleet_page(store: Store, network: TrustNetwork, fleet: "Fleet | None") -> str:
+    summary, as_of = store.summary(), day_of_report(store)
+    rows = fleet_history(store)
+    rows = with_subjects(fleet.identify(rows) if fleet else rows)
+    yesterday = assess_yesterday(rows, network, as_of, fleet, summary["run"] if summary else None)
+    lines = _named(with_changes(assess(rows, network, as_of, fleet), yesterday))
+    listed = lines.head(MOST_LINES)
+    points = history_points(rows, listed)
+    records = full_records(store, points, network)
+    reasons = records.filter("is_latest").select("line", "reason")
+    listed = listed.join(reasons, on="line", how="left", maintain_order="left").with_columns(_why())
+    return render(
+        "fleet.html",
+        as_of=as_of,
+        theta=network.theta,
+        models=_models(records.filter("is_latest")),
+        blocks={"ders": history_blocks(listed, points), "records": record_blocks(records)},
+        trend=_trend(rows, as_of),
+        counts=_counts(lines),
+        lines=listed.to_dicts(),
+        changes=None if yesterday is None else _changes(listed),
+        summary=summary,
+        refused=store.refused(),
+    )
+
+
+def _der_page(store: Store, network: TrustNetwork, fleet: "Fleet | None", der_id: str) -> str:
+    as_of = day_of_report(store)
+    rows = with_subjects(der_history(store, der_id))
+    line = assess(rows, network, as_of, fleet).filter(der_id=der_id)
+    if line.is_empty():  # It is retired, and still has a history to show.
+        line = assess(rows, network, as_of, None)
+    line = _named(with_changes(line, None))
+    points = history_points(rows, line)
+    records = redacted(full_records(store, points, network), store, der_id)
+    return render(
+        "alone.html",
+        as_of=as_of,
+        theta=network.theta,
+        models=_models(records.filter("is_latest")),
+        blocks={"ders": history_blocks(line, points), "records": record_blocks(records)},
+        name=der_id,
+    )
+
+
+def _named(lines: pl.DataFrame) -> pl.DataFrame:
+    file = q("source").str.extract(r"([^/\\]*)$")
+    place = pl.coalesce(phrase("{}, row {}", file, "row"), file)
+    name = pl.coalesce("der_id", phrase("No DER id ({})", place))
+    return lines.with_row_index("line").with_columns(name=name)
+
+
+def _why() -> pl.Expr:
+    """The latest record's reason, unless it is the standing that sets the status."""
+    by_record = (q("status").cast(pl.String) == q("verdict")) | (q("status") == "unproven")
+    return pl.when(by_record).then("reason").otherwise("standing_reason").alias("why")
+
+
+def _changes(lines: pl.DataFrame) -> list[dict[str, Any]]:
+    why = pl.when("new_verdict").then("reason").otherwise("standing_reason")
+    turned_untrusted = q("new_verdict") & (q("verdict") == "untrusted")
+    changed = lines.filter(q("change").is_not_null()).with_columns(why=why)
+    return changed.sort(~turned_untrusted, "line").to_dicts()
+
+
+def _counts(lines: pl.DataFrame) -> dict[str, Any]:
+    by_status = dict(lines["status"].value_counts().iter_rows())
+    totals = lines.select(
+        all=pl.len(),
+        attention=q("needs_attention").sum(),
+        silent=q("silent").sum(),
+        changed=q("change").count(),
+        nameless=q("der_id").null_count(),
+    )
+    return by_status | totals.row(0, named=True)
+
+
+def _models(records: pl.DataFrame) -> list[str]:
+    return records["model"].drop_nulls().value_counts(sort=True)["model"].to_list()
+
+
+def _trend(rows: pl.DataFrame, as_of: date | None) -> dict[str, list[Any]] | None:
+    """For each recent day, how many DERs had each verdict but `trusted`."""
+    if as_of is None:
+        return None
+    recent = rows.filter(IS_DATED, q("day").is_between(as_of - timedelta(TREND_DAYS - 1), as_of))
+    counts = {
+        verdict: q("subject").filter(verdict=verdict).n_unique()
+        for verdict in VERDICTS_WORST_FIRST[:-1]
+    }
+    days = recent.group_by(q("day").cast(pl.String)).agg(**counts).sort("day")
+    return days.to_dict(as_series=False) if days.height > 1 else None

@@ -1,0 +1,69 @@
+"""Fills a template, and puts the styles, the scripts and the plotting library inside it."""
+
+import base64
+import hashlib
+from dataclasses import asdict
+from datetime import date, datetime
+from importlib.resources import files
+from math import floor
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from dertrust.core.metrics import METRIC_NAMES
+from dertrust.core.quantities import QUANTITIES
+from dertrust.report.blocks import DERS_PER_BLOCK, packed
+from dertrust.report.status import STATUSES, VERDICTS_WORST_FIRST
+
+_SCRIPTS = ("blocks.js", "wording.js", "charts.js", "der.js", "table.js", "main.js")
+
+
+def render(template: str, **content: Any) -> str:
+    assets = files("dertrust.report") / "assets"
+    script = "\n".join((assets / name).read_text(encoding="utf-8") for name in _SCRIPTS)
+    plotly = (files("plotly") / "package_data" / "plotly.min.js").read_text(encoding="utf-8")
+    environment = Environment(
+        loader=PackageLoader("dertrust.report", "assets"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"figure": _figure, "score": _score, "day": _day}
+    environment.globals["statuses"] = STATUSES
+    return environment.get_template(template).render(
+        **content,
+        written=datetime.now().astimezone().strftime("%Y-%m-%d %H:%M %Z"),
+        script=script,
+        plotly=packed(plotly),
+        script_hashes=[_hash(script), _hash(plotly)],
+        constants={
+            "theta": content["theta"],
+            "dersPerBlock": DERS_PER_BLOCK,
+            "metrics": METRIC_NAMES,
+            "verdicts": VERDICTS_WORST_FIRST,
+            "statuses": {name: asdict(status) for name, status in STATUSES.items()},
+            "quantities": [[each.name, each.meaning, each.unit] for each in QUANTITIES.values()],
+            "trend": content.get("trend"),
+        },
+    )
+
+
+def _hash(script: str) -> str:
+    """How the page's security policy names the only scripts that may run."""
+    return "sha256-" + base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+
+
+def _figure(value: float | None) -> str:
+    if value is None:
+        return "unknown"
+    return f"{value:,.0f}" if value >= 10 or value == round(value) else f"{value:.1f}"
+
+
+def _score(trust: float | None) -> str:
+    """Rounded down, so that an untrusted 0.697 does not read as 0.70."""
+    return "none" if trust is None else f"{floor(100 * trust) / 100:.2f}"
+
+
+def _day(day: date) -> str:
+    return f"{day:%A} {day.day} {day:%B %Y}"
