@@ -36,5 +36,5 @@ def judged_fields(records: pl.DataFrame, truth: pl.DataFrame) -> pl.DataFrame:
 
 def field_accuracy(records: pl.DataFrame, truth: pl.DataFrame) -> dict[str, float]:
     """The shares of right, wrong and missed fields."""
-    outcomes = judged_fields(records, truth)["outcome"]
-    return {name: (outcomes == name).sum() / len(outcomes) for name in ("right", "wrong", "missed")}
+    outcomes = judged_fields(records, truth)["outcome"].to_list()
+    return {name: outcomes.count(name) / len(outcomes) for name in ("right", "wrong", "missed")}

@@ -7,8 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from dertrust.core.quantities import QUANTITIES, QUANTITY_NAMES
-from dertrust.reader.mentions import CERTAIN
-from dertrust.reader.tagging import FAINTEST_LOGIT
+from dertrust.reader.mentions import CERTAIN, FAINTEST_LOGIT
 
 CALIBRATION_FILE = "calibration.json"
 # What the confidence in a chosen figure is computed from.

@@ -19,6 +19,8 @@ _FIGURE = re.compile(
     r"""|nil|none|zero)[\s"'*\\]*""",
     re.IGNORECASE,
 )
+# Such a line starts with a timestamp or a figure, so it is no header.
+_DIGIT_FIRST = re.compile(r"\[?\d\d")
 _YEAR = re.compile(r"\s*20\d\d\s*")
 _CELLS = {
     **{mark: re.compile(rf"(?<![^{mark}])[^{mark}]*") for mark in "|│\t;&"},
@@ -47,7 +49,7 @@ def figure_cells(text: str) -> Iterator[Cell]:
     while index < len(lines) - 1:
         index += 1
         offset, line = lines[index - 1]
-        for mark in _CELLS:
+        for mark in _CELLS if not _DIGIT_FIRST.match(line) else ():
             if mark in line.strip(" ") and (mark != " " or _FIGURE.match(lines[index][1])):
                 header = _row(offset, line, mark)
                 if len(header.cells) > 1 and not any(header.figures) and not _in_prose(line, mark):

@@ -35,9 +35,9 @@ _NUMBER_START = "|".join([*SMALL_WORDS, *TENS_WORDS, "an?", "half", "quarter", r
 _ABBREVIATIONS = "|".join([*QUANTITIES, *DISTRACTORS, "cunmsg"])
 _LEXEME = (
     r"(?P<space>[ \t\u00a0]*+(?:\r\n?|\n)\s*|[ \u00a0]{2,}|[ ]?\t[ \t]*)"
-    r"|[ ]?(?:LABELS(?P<mark>[:=,;(){}\[\]/|])"
+    r"|[ ]?(?:LABELS(?P<mark>[:=,;(){}\[\]/|])|[\"'`‘’“”_*\u200b-\u200d\ufe0f\ufeff]+"
     # Most lexemes are words that start no date, number or address, so those go first.
-    rf"|(?!(?:{_NUMBER_START}|{dates.MONTH_NAME}|https?|www)\b)"
+    rf"|(?!\d|(?:{_NUMBER_START}|{dates.MONTH_NAME}|https?|www)\b)"
     r"(?P<plain>[^\W\d_]++)(?![\w@'’]|[.-][\w.-]{1,60}@|[-#]\d)"
     r"|(?P<address>(?:https?://|www\.)[^\s\"'<>]+|[a-z][\w.+-]{0,60}@[a-z][\w-]*\.[\w.-]*\w)"
     rf"|(?P<date>{dates.DAY}(?:[T ]{dates.TIME})?|(?:{dates.WEEK}|{dates.MONTH})\b(?! ?[kmg]?wh)"
@@ -52,11 +52,9 @@ _LEXEME = (
     rf"|(?P<abbreviation>(?:{_ABBREVIATIONS})(?=\d))"
     r"|(?P<negation>[a-z]+n['’]t\b)"
     r"|(?P<word>[^\W\d_]+)(?:['’](?:s|ve|d|ll|re|m)\b|(?P<code>[-_#]?\d+(?:[-.]\d+)*))?"
-    r"|[\"'`‘’“”_*\u200b-\u200d\ufe0f\ufeff]+"
     r"|(?P<other>\S)(?P=other)*)"
 )
 _ASCII_MARKS = {"–": "-", "—": "-", "−": "-", "•": "-", "·": "-", "…": ".", "│": "|", "→": ">"}
-_DEFAULT_PATTERN = re.compile(_LEXEME.replace("LABELS", ""), re.IGNORECASE)
 
 
 class Value(NamedTuple):
@@ -84,10 +82,8 @@ class Lexer:
     def __init__(self, labels: Mapping[str, str] | None = None) -> None:
         """`labels` maps a fleet's own labels to quantities; each is shown as the standard name."""
         self._names = {label_key(label): name for label, name in (labels or {}).items()}
-        self._pattern = _DEFAULT_PATTERN
-        if labels:
-            known = rf"(?P<label>{label_pattern(list(labels))})(?![^\W_])|"
-            self._pattern = re.compile(_LEXEME.replace("LABELS", known), re.IGNORECASE)
+        known = rf"(?P<label>{label_pattern(list(labels))})(?![^\W_])|" if labels else ""
+        self._pattern = re.compile(_LEXEME.replace("LABELS", known), re.IGNORECASE)
 
     def lex(self, text: str) -> Lexed:
         lexed = Lexed()

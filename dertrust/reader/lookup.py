@@ -115,6 +115,8 @@ class Lookup:
                 ~masked.str.contains(_SUSPECT),
                 masked.str.contains(_MASK, literal=True),
                 ~text.str.contains(_MASK, literal=True),
+                # JSON that was cut short.
+                ~(text.str.starts_with("{") & ~text.str.strip_chars_end().str.ends_with("}")),
             )
             .select(
                 "document",

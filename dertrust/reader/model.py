@@ -1,8 +1,6 @@
 """Runs the reader's network on ONNX Runtime."""
 
-import os
 from collections import defaultdict
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -32,7 +30,7 @@ _REMEMBERED_LAYOUTS = 2000
 class ReaderModel:
     def __init__(self, folder: Path) -> None:
         options = onnxruntime.SessionOptions()
-        # Batches run side by side, which uses the cores better than splitting each small product.
+        # Callers run batches side by side, which uses the cores better.
         options.intra_op_num_threads = 1
         options.log_severity_level = 3
         self._session = onnxruntime.InferenceSession(
@@ -55,33 +53,23 @@ class ReaderModel:
         by_length = defaultdict(list)
         for index, tokens in enumerate(sequences):
             by_length[len(tokens)].append(index)
-        groups = [
-            indices[start : start + _TOKENS_A_BATCH // length]
-            for length, indices in by_length.items()
-            if length
-            for start in range(0, len(indices), _TOKENS_A_BATCH // length)
-        ]
-
-        def run_group(group: list[int]) -> Logits:
-            batch = np.stack([sequences[index] for index in group]).astype(np.int64)
-            logits: Logits = self._session.run(None, {"tokens": batch})[0]
-            return logits
-
         outputs = [np.empty((0, OUTPUTS), np.float32)] * len(sequences)
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
-            for group, logits in zip(groups, pool.map(run_group, groups), strict=True):
-                for index, rows in zip(group, logits, strict=True):
+        by_length.pop(0, None)
+        for length, indices in by_length.items():
+            size = _TOKENS_A_BATCH // length
+            for group in (indices[start : start + size] for start in range(0, len(indices), size)):
+                batch = np.stack([sequences[index] for index in group]).astype(np.int64)
+                for index, rows in zip(
+                    group, self._session.run(None, {"tokens": batch})[0], strict=True
+                ):
                     outputs[index] = rows
         return outputs
 
     def _run_new(self, sequences: list[NDArray[np.int32]]) -> list[Logits]:
         if len(self._remembered) > _REMEMBERED_LAYOUTS:
-            self._remembered.clear()
-        keys = [tokens.tobytes() for tokens in sequences]
-        new = {
-            k: tokens
-            for k, tokens in zip(keys, sequences, strict=True)
-            if k not in self._remembered
-        }
-        self._remembered.update(zip(new, self.run(list(new.values())), strict=True))
-        return [self._remembered[key] for key in keys]
+            # Replaced, not cleared: another thread may be reading it.
+            self._remembered = {}
+        known, keys = self._remembered, [tokens.tobytes() for tokens in sequences]
+        new = {key: tokens for key, tokens in zip(keys, sequences, strict=True) if key not in known}
+        known.update(zip(new, self.run(list(new.values())), strict=True))
+        return [known[key] for key in keys]

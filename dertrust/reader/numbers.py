@@ -36,13 +36,14 @@ DIGITS = (
     rf"(?: ?[½¼¾]|k\b| (?:thousand|million)\b|{_AND_FRACTION})?"
 )
 
-_AMOUNT = rf"(?:\d+(?:[.,]\d+)?|{WORDS}|an?\b)"
+_AMOUNT = rf"(?:\d+(?:[.,]\d+)?|{_UNDER_100}|an?\b)"
 _DAYS, _HOURS = r"(?:days?|d)", r"(?:hours?|hrs?|h)"
 _MINUTES, _SECONDS = r"(?:minutes?|mins?|m)", r"(?:seconds?|secs?|s)"
 _THEN = r"(?:,? and |[ ]?)"
 _END = r"(?![a-z=])"
 # Durations that are more than one number with one unit.
 DURATION = (
+    r"(?![\d.,]++(?![- ]?[dhm]))"
     rf"(?:{_AMOUNT} ?{_DAYS}{_THEN}{_AMOUNT} ?{_HOURS}(?:{_THEN}{_AMOUNT} ?{_MINUTES})?{_END}"
     rf"|{_AMOUNT}[- ]?{_HOURS}(?:{_THEN}|-)(?:[0-5]?\d|{_UNDER_100})[- ]?{_MINUTES}"
     rf"(?:{_THEN}\d+ ?{_SECONDS})?{_END}"

@@ -16,7 +16,8 @@ _STATED = (
     rf"(?i-u){_MOMENT} ?(?:/|to|until|through|-|(?u:–)|\.\.) ?{_MOMENT}",
     rf"(?i-u)(?:\b(?:period|day|month|week){_KEYED}|"
     rf"(?:^|(?u:[^a-z_ ])) *date{_KEYED}"
-    rf"|\b(?:daily [a-z]+|report|summary|figures)(?: for|,|:) |\bdaily [a-z]+ )(?:{_MOMENT}|{WEEK}|{MONTH})",
+    rf"|\b(?:daily [a-z]+|report|summary|figures)(?: for|,|:) |\bdaily [a-z]+ )"
+    rf"(?:{_MOMENT}|{WEEK}|{MONTH})",
 )
 _PARTS = re.compile(rf"({DAY}|{WEEK}|{MONTH}|{COMPACT_DAY})(?:[T ]({TIME}))?", re.IGNORECASE)
 _DAY, _LONGEST_DAY_HOURS, _LONGEST_WEEK_HOURS = timedelta(days=1), 25, 8 * 24

@@ -11,8 +11,6 @@ from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
 
-import tiktoken
-
 from dertrust.core.quantities import DISTRACTORS, QUANTITIES, UNIT_BY_SPELLING
 from dertrust.reader.lexer import PLACEHOLDERS
 
@@ -42,6 +40,9 @@ def lower_case_pieces(ranks: Mapping[bytes, int]) -> dict[str, int]:
 
 class Vocabulary:
     def __init__(self, pieces: list[str]) -> None:
+        # Imported here because most runs need no model.
+        import tiktoken
+
         self.pieces = pieces
         self._encoding = tiktoken.Encoding(
             "gpt2-lower-case",
@@ -75,6 +76,7 @@ class Vocabulary:
         return tuple(tokens[:_MOST_TOKENS_A_WORD]) or (UNKNOWN,)
 
 
+@lru_cache(maxsize=1 << 14)
 def subwords(word: str) -> list[str]:
     """The lower-case, unaccented words that `word` joins."""
     plain = unicodedata.normalize("NFKD", word[:200]).encode("ascii", "ignore").decode()

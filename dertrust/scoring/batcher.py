@@ -1,17 +1,18 @@
 """Reads logs and tables in batches: small files share the reader's cost, and large ones stream."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import polars as pl
 
 from dertrust.core.records import RECORD_SCHEMA, as_records
-from dertrust.errors import RefusedError
 from dertrust.inputs.files import InputFile
 from dertrust.inputs.table import Table
-from dertrust.reader.reading import Mode, Reader, with_file_identity
+from dertrust.reader.attribution import with_file_identity
+from dertrust.reader.reading import Mode, Reader
 from dertrust.scoring.batch import Batch
-from dertrust.scoring.pending import NO_RECORD, Outcome, Pending
+from dertrust.scoring.pending import NO_RECORD, Pending, fill
 from dertrust.scoring.routing import Rows, contents, table_rows
 
 
@@ -30,19 +31,16 @@ class RecordBatcher:
         return self._batches([(source, table_rows(table, self._labels))])
 
     def _batches(self, inputs: Iterable[tuple[str, Iterator[str | Rows]]]) -> Iterator[Batch]:
-        pending = Pending()
-        for source, pieces in inputs:
-            current = Outcome(source)
-            pending.inputs.append(current)
-            for piece in _until_refused(pieces, current):
-                pending.add(piece)
-                if pending.is_full:
-                    yield self._batch(pending, finished=pending.inputs[:-1])
-                    pending = Pending([current])
-        if pending.inputs:
-            yield self._batch(pending, finished=pending.inputs)
+        filled = fill(inputs)
+        # The next files are read while Polars, which frees the interpreter, works on these.
+        with ThreadPoolExecutor(1) as pool:
+            pending = next(filled, None)
+            while pending:
+                coming = pool.submit(next, filled, None)
+                yield self._batch(pending)
+                pending = coming.result()
 
-    def _batch(self, pending: Pending, finished: list[Outcome]) -> Batch:
+    def _batch(self, pending: Pending) -> Batch:
         frame = pending.to_frame()
         is_document = pl.col("text").is_not_null()
         read, unsure = self._read(frame.filter(is_document))
@@ -56,7 +54,7 @@ class RecordBatcher:
             pending.inputs[place].bad_rows.append((row, NO_RECORD))
         return Batch(
             records.drop("text").sort("input", "row", maintain_order=True),
-            [refusal for each in finished for refusal in each.refusals()],
+            [refusal for each in pending.finished for refusal in each.refusals()],
             unsure.drop("input"),
         )
 
@@ -78,12 +76,3 @@ class RecordBatcher:
             .select("input", "source", "row", "layout", "abstained", "text")
         )
         return records.hstack(documents.select("input", "row")[records["document"]]), unsure
-
-
-def _until_refused(pieces: Iterator[str | Rows], current: Outcome) -> Iterator[str | Rows]:
-    try:
-        yield from pieces
-    except RefusedError as error:
-        current.cause = str(error)
-    except pl.exceptions.PolarsError as error:
-        current.cause = f"not a readable table: {str(error).splitlines()[0]}"

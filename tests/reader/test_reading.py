@@ -152,8 +152,9 @@ def test_an_instruction_in_a_log_changes_nothing(read):
 
 def test_prose_with_distractors_a_correction_and_an_unknown(read):
     (record,) = read(
-        "Hi all, the turbine made 41.2 MWh gross last week (budget 50 MWh) against 47.5 MWh expected. "
-        "A pitch fault meant 6 h 30 min of forced outage and cost 5,200 kWh. Sorry, I mean 2,500 kWh. "
+        "Hi all, the turbine made 41.2 MWh gross (budget 50 MWh) against 47.5 MWh expected. "
+        "A pitch fault meant 6 h 30 min of forced outage and cost 5,200 kWh. "
+        "Sorry, I mean 2,500 kWh. "
         "Nothing was lost to planned or maintenance outages. Service hours are still pending."
     )
     wanted = {"gaag": 41200, "eg": 47500, "foh": 6.5, "pug": 0, "mug": 0, "sh": None}
@@ -186,3 +187,8 @@ def test_a_document_reads_the_same_alone_in_a_batch_and_from_the_cache(reader, r
     for _ in range(2):
         assert reader.read(texts).select(together.columns).equals(together)
     assert reader.read(texts[0], "slm").select(together.columns).equals(together.filter(document=0))
+
+
+def test_json_that_was_cut_gives_no_last_figure(read):
+    whole = json.dumps({"der_id": "PV-07"} | {name.upper(): v for name, v in FIGURES.items()})
+    assert figures_of(read(whole.removesuffix("3}"))[0]) == FIGURES | {"cuxmsg": None}
