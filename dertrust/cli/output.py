@@ -1,5 +1,6 @@
 """Rows on standard output: a table to read, JSON Lines, or CSV that is safe in a spreadsheet."""
 
+import io
 import shutil
 import sys
 from collections.abc import Iterable
@@ -23,36 +24,44 @@ def write_rows(batches: Iterable[pl.DataFrame], row_format: str) -> None:
     if row_format == "table":
         lines = [_table_cells(rows) for rows in batches if rows.height]
         if lines:
-            _write(_table(pl.concat(lines)))
+            _write(_table(pl.concat(lines)).encode())
         return
     for index, rows in enumerate(batches):
         _write(_json_lines(rows) if row_format == "jsonl" else _csv(rows, header=index == 0))
 
 
-def _write(text: str) -> None:
+def _write(data: bytes) -> None:
     show_progress("")
     # UTF-8 whatever the locale. An unbuffered stream may take only a part at a time.
-    unwritten = memoryview(text.encode())
+    unwritten = memoryview(data)
     sys.stdout.flush()
     while unwritten:
         unwritten = unwritten[sys.stdout.buffer.write(unwritten) :]
     sys.stdout.buffer.flush()
 
 
-def _json_lines(rows: pl.DataFrame) -> str:
+def _json_lines(rows: pl.DataFrame) -> bytes:
     nested = [name for name in _JSON_COLUMNS if name in rows.columns]
     line = pl.concat_str(
         pl.struct(pl.exclude(nested)).struct.json_encode().str.strip_suffix("}"),
-        *(f',"{name}":' + pl.col(name).fill_null("null") for name in nested),
+        *(part for name in nested for part in (pl.lit(f',"{name}":'), _or_null(name))),
         pl.lit("}"),
     )
-    return rows.select(line).write_csv(include_header=False, quote_style="never")
+    written = io.BytesIO()
+    rows.select(line).write_csv(written, include_header=False, quote_style="never")
+    return written.getvalue()
 
 
-def _csv(rows: pl.DataFrame, header: bool) -> str:
+def _or_null(name: str) -> pl.Expr:
+    return pl.col(name).fill_null("null")
+
+
+def _csv(rows: pl.DataFrame, header: bool) -> bytes:
     # A spreadsheet runs a cell that begins like a formula, unless an apostrophe comes first.
     text = _escaped(pl.col(pl.String)).str.replace(r"^\s*[=+\-@]", "'$0")
-    return rows.with_columns(text).write_csv(include_header=header)
+    written = io.BytesIO()
+    rows.with_columns(text).write_csv(written, include_header=header)
+    return written.getvalue()
 
 
 def _escaped(text: pl.Expr) -> pl.Expr:

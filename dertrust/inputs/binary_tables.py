@@ -20,6 +20,7 @@ PARQUET_MAGIC = b"PAR1"
 
 _SHEET_EXTENT = re.compile(rb'<(?:\w+:)?dimension ref="(?:\w+:)?([A-Z]+)(\d+)"')
 _PARQUET_PART_ROWS = 50_000
+_CATEGORIES = pl.selectors.categorical() | pl.selectors.enum()
 
 
 def workbook_tables(data: bytes, columns: Sequence[str] | None) -> Iterator[Table]:
@@ -69,10 +70,18 @@ def parquet_tables(data: bytes, columns: Sequence[str] | None) -> Iterator[Table
         scan = scan.select(pl.selectors.by_name(kept_columns(headers, columns)))
         for start in range(0, max(1, metadata.num_rows), _PARQUET_PART_ROWS):
             cells = scan.slice(start, _PARQUET_PART_ROWS).collect()
-            cells = cells.cast({pl.selectors.categorical() | pl.selectors.enum(): pl.String})
+            # A long text that is stored once may stand in every row.
+            allowed = max(unpacked, limits.UNPACKED_ALLOWANCE_BYTES)
+            limits.check_size("its unpacked text", _text_bytes(cells), allowed)
+            cells = cells.cast({_CATEGORIES: pl.String})
             yield Table(cells, pl.int_range(cells.height, eager=True) + start + 1, headers)
     except (pa.ArrowException, OSError, pl.exceptions.PolarsError) as error:
         raise RefusedError(f"damaged Parquet file: {str(error).splitlines()[0]}") from error
+
+
+def _text_bytes(cells: pl.DataFrame) -> int:
+    lengths = cells.select(pl.selectors.string().str.len_bytes(), _CATEGORIES.cat.len_bytes())
+    return sum(int(column.cast(pl.Int64).sum()) for column in lengths)
 
 
 def _check_workbook(data: bytes) -> None:

@@ -12,7 +12,7 @@ import polars as pl
 
 from dertrust.errors import RefusedError
 from dertrust.inputs.header import SAMPLE_ROWS, TEXT_COLUMN, Header, data_rows, find_header
-from dertrust.inputs.limits import MAX_LINE_BYTES
+from dertrust.inputs.limits import MAX_LINE_BYTES, MAX_SHEET_CELLS, check_count
 from dertrust.inputs.table import Table, kept_columns
 from dertrust.inputs.text import with_line_feeds
 
@@ -20,7 +20,7 @@ from dertrust.inputs.text import with_line_feeds
 SEPARATORS = "\t;,|"
 
 _SAMPLE_CHARACTERS = 2**17
-_DECLARED_SEPARATOR = re.compile(r'"?sep=(.)"?[,;\t]*\r?\n', re.IGNORECASE)
+_DECLARED_SEPARATOR = re.compile(r'"?sep=([\t !#-/:-@^|~])"?[,;\t]*\r?\n', re.IGNORECASE)
 # Cells beyond the header's last column land here.
 _OVERFLOW = "\0overflow"
 
@@ -48,13 +48,17 @@ def delimited_tables(blocks: Iterator[str], columns: Sequence[str] | None) -> It
         overflows = cells.drop_in_place(_OVERFLOW).str.contains(r"\S").fill_null(False)
         is_data = data_rows(cells, header)
         cause = f"more cells than the header's {len(header.columns)}; quote any '{separator}'"
+        bad_rows = [(row, cause) for row in rows.filter(is_data & overflows)]
         sound = is_data & ~overflows
+        if _ends_cut_off(block, separator, len(header.columns)) and sound[-1]:
+            bad_rows.append((rows[-1], "the file ends in the middle of this row"))
+            sound[len(sound) - 1] = False
         yield Table(
             cells=cells if sound.all() else cells.filter(sound),
             rows=rows.filter(sound),
             headers=header.columns,
             title=header.title,
-            bad_rows=[(row, cause) for row in rows.filter(is_data & overflows)],
+            bad_rows=bad_rows,
             point_by_default=separator == ",",
             sample=sample_cells,
         )
@@ -99,8 +103,17 @@ def _without_overflow(header: Header, sample: list[list[str]]) -> Header:
     return replace(header, columns={n: cells for i, (n, cells) in columns if cells or i < width})
 
 
+def _ends_cut_off(block: str, separator: str, width: int) -> bool:
+    """A short last row with no line end, after a full one: its last figure may lack digits."""
+    *_, before, last = ("", *block[-_SAMPLE_CHARACTERS:].rsplit("\n", 2))
+    return '"' not in last and 0 < last.count(separator) < width - 1 <= before.count(separator)
+
+
 def _parse(block: str, separator: str, header: Header, kept: list[str]) -> pl.DataFrame:
     names = [*header.columns, _OVERFLOW]
+    # Short rows are padded, so little text could make very many cells.
+    cells = block.count("\n") * len(kept)
+    check_count("cells, mostly in empty rows", cells, max(MAX_SHEET_CELLS // 2, len(block)))
     # Polars is the faster, but it misreads a quote that is not at the edge of its cell.
     edge = re.escape(separator)
     stray_quote = rf'[^{edge}"\r\n]"[^{edge}"\r\n]'

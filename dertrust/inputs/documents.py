@@ -3,22 +3,19 @@
 import re
 from typing import cast
 
-from bs4 import BeautifulSoup
-
 from dertrust.errors import RefusedError
 from dertrust.inputs.files import InputFile
+from dertrust.inputs.html_text import html_text
 from dertrust.inputs.json_tables import check_nesting, is_json
-from dertrust.inputs.limits import MAX_DOCUMENT_BYTES, MAX_LINE_BYTES, check_size
+from dertrust.inputs.limits import MAX_DOCUMENT_BYTES, MAX_LINE_BYTES, check_line_length, check_size
 from dertrust.inputs.text import check_is_text, decode
 
 _MIME_HEADER = re.compile(r"(?:[\w-]+:.*\n(?:[ \t].*\n)*)*?(?i:mime-version|content-type): ")
 _SHOWN_HEADERS = ("From", "Date", "Subject")
-_HTML_BLOCKS = ("p", "div", "tr", "li", "br", "table", "h1", "h2", "h3", "h4", "h5", "h6", "dd")
 
 
 def document_text(file: InputFile) -> str:
-    with file.open() as stream:
-        data = stream.read(MAX_DOCUMENT_BYTES + 1)
+    data = file.read(MAX_DOCUMENT_BYTES + 1)
     check_size("as one document, its size", len(data), MAX_DOCUMENT_BYTES)
     return as_document(file, data, decode(data))
 
@@ -26,15 +23,15 @@ def document_text(file: InputFile) -> str:
 def as_document(file: InputFile, data: bytes, text: str) -> str:
     """`text`, which is `data` decoded, with the wrapping of an email or web page taken off."""
     check_is_text(text)
-    if len(text) > MAX_LINE_BYTES and not is_json(text):
-        longest = max(map(len, text.splitlines()))
-        check_size("the length of a line", longest, MAX_LINE_BYTES, "check that it is a log")
-    suffix = file.suffix
     if is_json(text):
         check_nesting(text)
-    elif suffix in (".html", ".htm"):
-        return _html_text(text)
-    elif suffix == ".eml" or _MIME_HEADER.match(text):
+        return text
+    if len(text) > MAX_LINE_BYTES:
+        check_line_length(max(map(len, text.splitlines())))
+    suffix = file.suffix
+    if suffix in (".html", ".htm"):
+        return html_text(text)
+    if suffix == ".eml" or _MIME_HEADER.match(text):
         return _email_text(data, text)
     return text
 
@@ -58,25 +55,7 @@ def _email_text(data: bytes, text: str) -> str:
             if part is body or (is_text and part.get_filename()):
                 payload = cast(bytes, part.get_payload(decode=True))
                 content = decode(payload, part.get_content_charset())
-                sections.append(_html_text(content) if kind == "text/html" else content)
+                sections.append(html_text(content) if kind == "text/html" else content)
     except RecursionError as error:
         raise RefusedError("the email's parts are nested too deeply") from error
     return "\n\n".join(filter(None, sections))
-
-
-def _html_text(html: str) -> str:
-    """One line for each paragraph or table row, with bars between the cells."""
-    page = BeautifulSoup(html, "html.parser")
-    for hidden in page(("head", "script", "style")):
-        hidden.extract()
-    for string in page.find_all(string=True):
-        if not string.find_parent("pre"):
-            string.replace_with(type(string)(re.sub(r"\s+", " ", string)))
-    for cell in page(("td", "th")):
-        for block in cell(_HTML_BLOCKS) if not cell.find("table") else ():
-            block.name = "span"
-        if cell.find_next_sibling(("td", "th")):
-            cell.append(" | ")
-    for block in page(_HTML_BLOCKS):
-        block.insert_after("\n")
-    return "\n".join(filter(None, map(str.strip, page.get_text().splitlines())))

@@ -69,9 +69,9 @@ class InputFile:
         except OSError as error:
             raise RefusedError(_cause_of(error)) from error
 
-    def read(self) -> bytes:
+    def read(self, most: int = -1) -> bytes:
         with self.open() as stream:
-            return stream.read()
+            return stream.read(most)
 
     def _open_stored(self) -> IO[bytes]:
         if is_url(self.source):
@@ -137,7 +137,7 @@ def _find_local(path: str, seen: set[object]) -> Iterator[InputFile | Refusal]:
         if stat.S_ISREG(status.st_mode):
             yield InputFile(path, status.st_size, status.st_mtime)
         elif stat.S_ISDIR(status.st_mode):
-            for name in sorted(child.name for child in Path(path).iterdir()):
+            for name in sorted(os.listdir(path)):  # noqa: PTH208
                 if not _CLUTTER.fullmatch(name):
                     yield from _find_local(f"{path.rstrip('/')}/{name}", seen)
         else:

@@ -20,6 +20,8 @@ Row = Sequence[str]
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 # A number, date or time, perhaps with a unit or a zone.
 _VALUE = re.compile(rf"(['(<~]?[-+−]?[.,]?|{_MONTH}[ -])\d.{{0,40}}", re.IGNORECASE)
+# Polars takes ^...$ and * for patterns, not names.
+_PATTERN_MARKS = "^*"
 _SUMMARY = r"(?i:(grand |sub ?)?totals?|sum|summe|totale|gesamt|average|mean):?\s*$"
 
 
@@ -61,7 +63,7 @@ def find_header(
     above = [list(accumulate(row, _or_left)) for row in rows[top:main]]
     stacks = [tuple(filter(None, cells)) for cells in zip(*above, *rows[main:bottom], strict=True)]
     title = (separator.join(row).strip(separator + " ") for row in rows[:main])
-    names = _unique_names(rows[main], stacks)
+    names = unique_names(rows[main], stacks)
     return Header(tuple(filter(None, title)), dict(zip(names, stacks, strict=True)), bottom)
 
 
@@ -135,17 +137,19 @@ def _continues_header(row: Row, valued: Sequence[int]) -> bool:
     if not _labels(row, valued) or any(is_value(row[index]) for index in valued):
         return False
     has_unit = any(cell.strip("[]()").lower() in UNIT_BY_SPELLING for cell in row)
-    return has_unit or 0 in valued or row[0].strip("[]()").lower() in MISSING
+    # A row of data would say whose it is, in its first column or in one of text.
+    blank = [cell.strip("[]()").lower() in MISSING for cell in row]
+    return has_unit or blank[0] or all(blank[i] for i in range(len(row)) if i not in valued)
 
 
-def _unique_names(main: Row, stacks: Sequence[tuple[str, ...]]) -> list[str]:
+def unique_names(main: Row, stacks: Sequence[tuple[str, ...]]) -> list[str]:
+    """Each column's name from its `main` header cell, else from all its cells or its place."""
     repeats, stack_repeats = Counter(main), Counter(stacks)
     names: dict[str, None] = {}
     for index, (cell, stack) in enumerate(zip(main, stacks, strict=True)):
         told_apart_by_stack = repeats[cell] > 1 and stack_repeats[stack] == 1
         name = " ".join(stack) if told_apart_by_stack or not cell else cell
-        # Polars takes ^...$ and * for patterns, not names.
-        base = name = " ".join(name.split()).lstrip("^*") or f"column_{index + 1}"
+        base = name = " ".join(name.split()).lstrip(_PATTERN_MARKS) or f"column_{index + 1}"
         copy = 1
         while name in names:
             copy += 1

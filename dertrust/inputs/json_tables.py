@@ -5,14 +5,14 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import accumulate, chain
+from itertools import accumulate, chain, repeat
 from typing import Any
 
 import polars as pl
 
 from dertrust.errors import RefusedError
-from dertrust.inputs.header import TEXT_COLUMN
-from dertrust.inputs.limits import MAX_NESTING, check_count
+from dertrust.inputs.header import TEXT_COLUMN, unique_names
+from dertrust.inputs.limits import MAX_JSON_CONTAINERS, MAX_NESTING, check_count
 from dertrust.inputs.table import Table, kept_columns
 from dertrust.inputs.text import with_line_feeds
 
@@ -43,7 +43,9 @@ def is_json_lines(text: str) -> bool:
 
 
 def check_nesting(text: str) -> None:
-    if text.count("{") + text.count("[") > MAX_NESTING:
+    containers = text.count("{") + text.count("[")
+    if containers > MAX_NESTING:
+        check_count("objects and arrays in one JSON value", containers, MAX_JSON_CONTAINERS)
         brackets = re.sub(r"[^\[\]{}]+", "", _STRING.sub("", text))
         depths = accumulate(1 if bracket in "[{" else -1 for bracket in brackets)
         check_count("levels of nesting", max(depths, default=0), MAX_NESTING)
@@ -131,9 +133,13 @@ def _table(
     flat = [_flatten(item) if dict in map(type, item.values()) else item for item in objects]
     counts = Counter(chain.from_iterable(flat))
     common = dict(counts.most_common(_MOST_COLUMNS))
-    headers = {key: tuple(key.split(".")) for key in counts if columns or key in common}
+    keys = [key for key in counts if columns or key in common]
+    stacks = [tuple(key.split(".")) for key in keys]
+    names = unique_names(keys, stacks)
+    headers, key_of = dict(zip(names, stacks, strict=True)), dict(zip(names, keys, strict=True))
     cells = {
-        key: _series([item.get(key) for item in flat]) for key in kept_columns(headers, columns)
+        name: _series([*map(dict.get, flat, repeat(key_of[name]))])
+        for name in kept_columns(headers, columns)
     }
     return Table(
         cells=pl.DataFrame(cells),

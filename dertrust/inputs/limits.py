@@ -16,6 +16,8 @@ MAX_PARQUET_ROWS = 100_000_000
 MAX_LINE_BYTES = 8 * MEGABYTE
 MAX_COLUMNS = 16_384
 MAX_NESTING = 100
+MAX_JSON_CONTAINERS = 5_000_000
+MAX_BAD_ROWS = 1_000_000
 
 
 def unpacked_limit(packed_bytes: int) -> int:
@@ -25,6 +27,10 @@ def unpacked_limit(packed_bytes: int) -> int:
 def check_size(what: str, size: int, limit: int, remedy: str = "split the file") -> None:
     if size > limit:
         raise RefusedError(f"{what} is over the limit of {limit // MEGABYTE:,} MB; {remedy}")
+
+
+def check_line_length(length: int) -> None:
+    check_size("the length of a line", length, MAX_LINE_BYTES, "check that it is a log or table")
 
 
 def check_count(what: str, count: int, limit: int) -> None:

@@ -9,7 +9,13 @@ from typing import IO
 from bs4.dammit import UnicodeDammit
 
 from dertrust.errors import RefusedError
-from dertrust.inputs.limits import MAX_JSON_BYTES, MAX_LINE_BYTES, MEGABYTE, check_size
+from dertrust.inputs.limits import (
+    MAX_JSON_BYTES,
+    MAX_LINE_BYTES,
+    MEGABYTE,
+    check_line_length,
+    check_size,
+)
 
 BLOCK_BYTES = 8 * MEGABYTE
 
@@ -59,7 +65,7 @@ def _rest_of_row(stream: IO[bytes], block: bytes) -> bytes:
     rest = bytearray()
     quotes = block.count(b'"') if b'"' in block else 0
     while line := stream.readline(MAX_LINE_BYTES + 1):
-        check_size("the length of a line", len(line), MAX_LINE_BYTES, "check that it is a log")
+        check_line_length(len(line))
         rest += line
         quotes += line.count(b'"')
         if quotes % 2 == 0 or len(rest) > MAX_LINE_BYTES:

@@ -1,12 +1,14 @@
 """What waits for a batch to fill, and what has come of each file so far."""
 
 import os
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 import polars as pl
 
+from dertrust.errors import RefusedError
 from dertrust.inputs.files import Refusal
-from dertrust.inputs.limits import MEGABYTE
+from dertrust.inputs.limits import MAX_BAD_ROWS, MEGABYTE
 from dertrust.scoring.routing import PIECE_ROWS, Rows
 
 NO_RECORD = "no record found: it states none of the 11 quantities"
@@ -40,6 +42,7 @@ class Pending:
     frames: list[pl.DataFrame] = field(default_factory=list)
     rows: int = 0
     characters: int = 0
+    is_last: bool = False
 
     def add(self, content: str | Rows) -> None:
         place = len(self.inputs) - 1
@@ -56,6 +59,11 @@ class Pending:
             self.characters += int(content.frame.estimated_size())
 
     @property
+    def finished(self) -> list[Outcome]:
+        """The inputs of which no more is to come."""
+        return self.inputs if self.is_last else self.inputs[:-1]
+
+    @property
     def is_full(self) -> bool:
         return self.rows >= PIECE_ROWS or self.characters >= _BATCH_CHARACTERS
 
@@ -70,3 +78,33 @@ class Pending:
         return pl.concat([whole_files, *self.frames], how="diagonal_relaxed").with_columns(
             source=pl.lit(pl.Series(names)).gather(pl.col("input"))
         )
+
+
+def fill(inputs: Iterable[tuple[str, Iterator[str | Rows]]]) -> Iterator[Pending]:
+    """Full batches from each source's contents. A large file runs over several."""
+    pending = Pending()
+    for source, pieces in inputs:
+        current = Outcome(source)
+        pending.inputs.append(current)
+        for piece in _until_refused(pieces, current):
+            pending.add(piece)
+            if pending.is_full:
+                yield pending
+                pending = Pending([current])
+    if pending.inputs:
+        pending.is_last = True
+        yield pending
+
+
+def _until_refused(pieces: Iterator[str | Rows], current: Outcome) -> Iterator[str | Rows]:
+    try:
+        for piece in pieces:
+            yield piece
+            if len(current.bad_rows) > MAX_BAD_ROWS:
+                raise RefusedError(f"over {MAX_BAD_ROWS:,} rows are bad, so the rest was not read")
+    except RefusedError as error:
+        current.cause = str(error)
+    except (Exception, pl.exceptions.PanicException) as error:
+        # However odd one file is, the others are still scored.
+        detail = str(error).partition("\n")[0]
+        current.cause = f"could not be parsed ({type(error).__name__}: {detail})"

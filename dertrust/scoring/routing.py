@@ -3,26 +3,24 @@
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import closing
-from enum import Enum, auto
 from itertools import chain
 from typing import NamedTuple
 
 import polars as pl
 
-from dertrust.core.quantities import QUANTITY_NAMES, label_key
 from dertrust.errors import RefusedError
 from dertrust.inputs.binary_tables import PARQUET_MAGIC, ZIP_MAGIC
 from dertrust.inputs.documents import as_document, document_text
 from dertrust.inputs.files import InputFile
-from dertrust.inputs.header import TEXT_COLUMN, is_value
+from dertrust.inputs.header import is_value
 from dertrust.inputs.json_tables import is_json, is_json_array, is_json_lines
 from dertrust.inputs.table import Table
 from dertrust.inputs.tables import JSON_LINES_SUFFIXES, table_parts
 from dertrust.inputs.text import decode
-from dertrust.reader.lookup import quantity_of_label
-from dertrust.scoring.identity import CERTAIN_ROLES, identities, role_columns
+from dertrust.scoring.holds import Holds, text_column, what_it_holds
+from dertrust.scoring.identity import CERTAIN_ROLES, identities
 from dertrust.scoring.table_records import QuantityColumn, quantity_columns, table_records
-from dertrust.telemetry.inspect import INSPECT_HINT, looks_like_telemetry
+from dertrust.telemetry.inspect import INSPECT_HINT
 
 # The most rows that are turned into records at once.
 PIECE_ROWS = 10_000
@@ -33,7 +31,6 @@ _DOCUMENT_SUFFIXES = {".eml", ".html", ".htm", ".md", ".xml", ".yaml", ".yml", "
 _HOLDS_ARRAY = re.compile(r"\[\s*\{")
 # A line of names between separators, as a header is.
 _HEADER_LINE = re.compile(r"^(?![\d\[<])[^\n=,;\t|]*[,;\t|](?!\s*[-\d])[^\n=]*$", re.MULTILINE)
-_TAG_COLUMNS = {"tag", "tagname", "metric", "parameter", "quantity", "signal", "point", "key"}
 _MOST_TITLE_LINES = 12
 _FIGURE = re.compile(r"-?[\d.,]+ ?[A-Za-z]*")
 _BOOKKEEPING = re.compile(r"(?i)(^|[._])(count|total|page|size|limit|offset|version|status|id)$")
@@ -46,18 +43,9 @@ class Rows(NamedTuple):
     bad_rows: list[tuple[int, str]]
 
 
-class Holds(Enum):
-    QUANTITIES = auto()
-    TEXT_COLUMN = auto()
-    DOCUMENT_ROWS = auto()
-    ONE_DOCUMENT = auto()
-    TELEMETRY = auto()
-
-
 def contents(file: InputFile, labels: Mapping[str, str]) -> Iterator[str | Rows]:
     """The file's one document, or its rows piece by piece. Raises `RefusedError`."""
-    with file.open() as stream:
-        start = stream.read(_START_BYTES)
+    start = file.read(_START_BYTES)
     if start.startswith((ZIP_MAGIC, PARQUET_MAGIC)):
         yield from _sheet_contents(table_parts(file), labels)
         return
@@ -73,7 +61,7 @@ def contents(file: InputFile, labels: Mapping[str, str]) -> Iterator[str | Rows]
 
 def table_rows(table: Table, labels: Mapping[str, str]) -> Iterator[Rows]:
     columns = quantity_columns(table, labels)
-    holds = _what_it_holds(table, labels)
+    holds = what_it_holds(table, labels)
     if holds is Holds.TELEMETRY:
         raise RefusedError(INSPECT_HINT)
     yield Rows(pl.DataFrame(), list(table.bad_rows))
@@ -109,7 +97,7 @@ def _first_part(
         if surely_table:
             raise
         return None
-    holds = _what_it_holds(first, labels)
+    holds = what_it_holds(first, labels)
     if holds is Holds.ONE_DOCUMENT:
         return None
     if surely_table or holds is Holds.TELEMETRY:
@@ -130,14 +118,14 @@ def _alone_in_text(table: Table) -> bool:
     if table.bad_rows or table.cells.is_empty() or len(table.title) > _MOST_TITLE_LINES:
         return False
     ends_in_data = any(is_value(cell.strip()) for cell in table.cells.row(-1) if cell)
-    return _text_column(table) is not None or (ends_in_data and not _remarks(table).any())
+    return text_column(table) is not None or (ends_in_data and not _remarks(table).any())
 
 
 def _sheet_contents(parts: Iterator[Table], labels: Mapping[str, str]) -> Iterator[str | Rows]:
     """A workbook's tables of records. Only where it has none do its other sheets count."""
     others, found = [], False
     for part in parts:
-        holds = _what_it_holds(part, labels)
+        holds = what_it_holds(part, labels)
         if part.sheet is not None and holds in (Holds.ONE_DOCUMENT, Holds.TELEMETRY):
             others.append((part, holds))
         elif holds is Holds.ONE_DOCUMENT:
@@ -149,57 +137,6 @@ def _sheet_contents(parts: Iterator[Table], labels: Mapping[str, str]) -> Iterat
         if holds is Holds.TELEMETRY:
             raise RefusedError(INSPECT_HINT)
         yield _as_text(part)
-
-
-def _what_it_holds(table: Table, labels: Mapping[str, str]) -> Holds:
-    named = quantity_columns(table, labels)
-    text = _text_column(table)
-    # Beside named quantities, a text column with no figures in it holds remarks.
-    if text is not None and (not named or text.str.contains(r"\d\D+\d").any()):
-        return Holds.TEXT_COLUMN
-    is_json_table = table.texts is not None
-    nested = is_json_table and any(len(cells) > 1 for cells in table.headers.values())
-    roles = role_columns(table)
-    unnamed = [
-        cells
-        for cells in table.cells.head(20).drop(roles.values(), strict=False)
-        if quantity_of_label(cells.name, labels) is None
-        and cells.name not in {column.name for column in named}
-        and _holds_figures(cells)
-    ]
-    if named and not nested and len(named) >= min(len(unnamed), len(QUANTITY_NAMES) // 2):
-        return Holds.QUANTITIES
-    if not named and _names_quantities_in_cells(table, labels):
-        return Holds.ONE_DOCUMENT
-    if len(table.rows) and looks_like_telemetry(table):
-        return Holds.TELEMETRY
-    keys = set(map(label_key, table.cells.columns))
-    if "value" in keys and keys & _TAG_COLUMNS:
-        return Holds.ONE_DOCUMENT
-    has_owner = "der_id" in roles and table.cells[roles["der_id"]].name.lower() != "name"
-    if is_json_table or ((has_owner or named) and len(unnamed) > 2):
-        return Holds.DOCUMENT_ROWS
-    return Holds.QUANTITIES if named else Holds.ONE_DOCUMENT
-
-
-def _text_column(table: Table) -> pl.Series | None:
-    for cells in table.cells:
-        if label_key(cells.name) == TEXT_COLUMN and cells.dtype in (pl.String, pl.Null):
-            return cells.cast(pl.String)
-    return None
-
-
-def _holds_figures(cells: pl.Series) -> bool:
-    return cells.dtype.is_numeric() or (
-        cells.dtype == pl.String and any(map(is_value, cells.drop_nulls()))
-    )
-
-
-def _names_quantities_in_cells(table: Table, labels: Mapping[str, str]) -> bool:
-    """As a tag dump or a report does, with a row for each figure."""
-    top = table.cells.head(30).select(pl.col(pl.String))
-    words = {cell for cells in top for cell in cells.drop_nulls() if len(cell) < 80}
-    return sum(quantity_of_label(word, labels) is not None for word in words) > 1
 
 
 def _record_rows(table: Table, columns: list[QuantityColumn]) -> Iterator[Rows]:
@@ -227,7 +164,7 @@ def _remarks(table: Table) -> pl.Series:
 
 def _documents(table: Table, holds: Holds) -> pl.DataFrame:
     if holds is Holds.TEXT_COLUMN:
-        known, text = identities(table, CERTAIN_ROLES), _text_column(table)
+        known, text = identities(table, CERTAIN_ROLES), text_column(table)
         if text is not None and table.texts is not None:
             text = text.zip_with(text.is_not_null(), table.texts)
     elif table.texts is not None:

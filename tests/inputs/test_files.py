@@ -54,6 +54,6 @@ def test_oversized_input_is_refused(save, monkeypatch):
     with pytest.raises(RefusedError, match="unpacked size"):
         input_file(save("bomb.gz", gzip.compress(b"0" * 3 * limits.MEGABYTE))).read()
     monkeypatch.setattr(text, "BLOCK_BYTES", 100)
-    monkeypatch.setattr(text, "MAX_LINE_BYTES", 100)
+    monkeypatch.setattr(limits, "MAX_LINE_BYTES", 100)
     with pytest.raises(RefusedError, match="length of a line"):
         read_table(input_file(save("long.csv", "a,b\n" + "1" * 500)))

@@ -60,6 +60,9 @@ SAVED_FORMS = {
     "empty rows": CLEAN.replace("\n", "\n\n,,\n"),
     "upper case": CLEAN.replace("name,power", "NAME,Power"),
     "repeated header and total": CLEAN.replace("7\n", "7\nname,power,wind\n") + "Total,1234.75,\n",
+    "row of dashes": CLEAN.replace("wind\n", "wind\n,-,-\n"),
+    "code fence": f"```csv\n{CLEAN}```\n",
+    "commented json": "// exported today\n" + json.dumps(OBJECTS),
     "gzip": gzip.compress(CLEAN.encode()),
     "json lines": "\n".join(map(json.dumps, OBJECTS)),
     "json array": json.dumps(OBJECTS, indent=1),
@@ -145,6 +148,9 @@ def test_bad_rows_are_listed_and_the_others_kept(read):
     table = read("id,a,b\nx,1,2\ny,1,5,2\nz,3\n")
     assert table.column("id").to_list() == ["x", "z"]
     assert [row for row, _ in table.bad_rows] == [3]
+    cut = read("id,a,b\nx,100,2\ny,10")
+    assert (cut.cells.height, [row for row, _ in cut.bad_rows]) == (1, [3])
+    assert read("a,b,id\nbad,cells,x\n1,2,y\n3,4,z\n").cells.height == 3
     lines = read('{"a": 1}\n{"a": 2}\n{"a": \n7\n{"a": 3}\n')
     assert lines.numbers("a").to_list() == [1, 2, 3]
     assert [row for row, _ in lines.bad_rows] == [3, 4]
