@@ -27,8 +27,11 @@ class S3Folder(Folder):
         self._leases: list[_Lease] = []
 
     def names(self, subfolder: str) -> list[str]:
-        with self._reaching():
-            paths = self._s3.find(self.url_of(subfolder))
+        try:
+            with self._reaching():
+                paths = self._s3.find(self.url_of(subfolder))
+        except FileNotFoundError as error:
+            raise StoreError(f"{self.url}: there is no such bucket") from error
         return sorted(f"{subfolder}/{path.rpartition('/')[2]}" for path in paths)
 
     def read(self, name: str) -> bytes:

@@ -143,11 +143,8 @@ class KeyedTable:
     def _best(self, rows: pl.DataFrame) -> pl.DataFrame:
         if rows["key"].n_unique() == rows.height:
             return rows
-        place = pl.int_range(pl.len())
-        ranked = rows.select("key", place.alias("place")).gather(
-            rows.select(pl.arg_sort_by([*self.precedence, place])).to_series()
-        )
-        return rows.gather(ranked.unique("key", keep="last")["place"].sort())
+        ranked = rows.with_row_index("_place").sort(*self.precedence, "_place")
+        return ranked.unique("key", keep="last").sort("_place").drop("_place")
 
     def _file(self, partition: str, number: int) -> str:
         return f"{self.name}/{partition}_{number:05d}.parquet"

@@ -1,0 +1,111 @@
+"""Kills, a full disk and runs that overlap, with real processes where it takes one."""
+
+import errno
+import itertools
+import resource
+import shutil
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import polars as pl
+
+import dertrust
+from dertrust.store.folder import LocalFolder, StoreError
+from dertrust.synthetic.telemetry import wind_readings, write_export
+
+MONTHS = [f"{year}-{month:02d}-15" for year in (2024, 2025) for month in range(1, 13)]
+
+
+def test_a_failure_at_any_write_is_made_good_by_the_next_run(
+    save, log, table, rng, fleet, stored, score_out, monkeypatch
+):
+    save("drop/a.csv", table(2, MONTHS[:1]))
+    before = score_out("drop")
+    shutil.copytree("store", "before")
+    save("drop/a.csv", table(3, MONTHS[:2], GAAG=500))
+    save("drop/b.json", log(None, None))
+    write_export(wind_readings(rng, turbines=1, days=1), Path("drop/wind-1.csv"))
+    figures = ["key", "gaag", "verdict"]
+    expected = score_out("drop", fleet=fleet).select(figures)
+    replace = LocalFolder._replace
+
+    for failing in itertools.count():
+        shutil.rmtree("store")
+        shutil.copytree("before", "store")
+        writes = itertools.count()
+
+        def fill_up(*arguments, writes=writes, failing=failing):
+            if next(writes) == failing:
+                raise OSError(errno.ENOSPC, "No space left on device")
+            replace(*arguments)
+
+        monkeypatch.setattr(LocalFolder, "_replace", fill_up)
+        try:
+            dertrust.score("drop", fleet=fleet, out="store")
+            break
+        except StoreError as error:
+            assert "No space left" in str(error)
+        assert set(before["key"]) <= set(stored()["key"])
+        assert score_out("drop", fleet=fleet).select(figures).equals(expected)
+    assert failing >= 8
+
+
+def test_a_write_that_the_disk_cuts_short_leaves_no_trace(
+    save, table, score_out, stored, start_scoring
+):
+    before = score_out(save("a.csv", table(2)))
+    save("b.csv", table(3000))
+
+    def little_room():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (30_000, 30_000))
+
+    process = start_scoring("b.csv", "--out", "store", preexec_fn=little_room)
+    message = process.communicate()[1]
+    assert process.returncode == 1
+    assert "cannot write" in message and "Traceback" not in message
+    assert stored().equals(before)
+    assert not list(Path("store/drafts").iterdir())
+
+
+def test_a_killed_process_leaves_no_double_no_loss_and_no_lock(
+    save, table, score_out, stored, start_scoring
+):
+    score_out(save("a.csv", table(5, MONTHS)))
+    save("a.csv", table(10, MONTHS, GAAG=500))
+    watched = Path(f"store/scores/{MONTHS[2][:7]}_00000.parquet")
+    inode = watched.stat().st_ino
+    process = start_scoring("a.csv", "--out", "store")
+    while watched.stat().st_ino == inode and process.poll() is None:
+        time.sleep(0.0005)
+    process.kill()
+    assert process.wait() == -signal.SIGKILL
+    rows = stored()
+    assert rows.select("der_id", "day").is_unique().all()
+    assert rows.filter(pl.col("der_id") < "PV-5").height == 5 * 24
+    assert score_out("a.csv")["gaag"].to_list() == [500] * 10 * 24
+
+
+def test_two_processes_at_once_store_each_record_once(
+    save, table, rng, fleet, stored, start_scoring
+):
+    readings = wind_readings(rng, turbines=1, days=1)
+    save("both/no-dates.csv", "eg,gaag\n100,90\n100,90\n")
+    for half, name in enumerate(("one", "two")):
+        save(f"{name}/a.csv", table(20, MONTHS, first=10 * half))
+        write_export(readings.slice(72 * half, 72), Path(f"{name}/wind-{half}.csv"))
+    processes = [
+        start_scoring(name, "both", "--fleet", fleet, "--out", "store") for name in ("one", "two")
+    ]
+    assert [process.wait() for process in processes] == [0, 0]
+    assert stored().height == 30 * 24 + 2 + 1
+    assert stored().filter(kind="telemetry")["coverage"].to_list() == [1]
+
+
+def test_all_is_stored_though_nobody_reads_the_output(save, table, stored, start_scoring):
+    save("a.csv", table(500))
+    process = start_scoring("a.csv", "--out", "store", "--format", "jsonl", stdout=subprocess.PIPE)
+    process.stdout.close()
+    process.wait()
+    assert stored().height == 500

@@ -1,0 +1,110 @@
+"""The drop folder and the store on a local S3 server."""
+
+import os
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from moto.server import ThreadedMotoServer
+from s3fs import S3FileSystem
+
+from dertrust.cli.main import main
+from dertrust.store import Store, s3
+from dertrust.store.folder import StoreError
+from dertrust.synthetic.telemetry import wind_readings, write_export
+
+STORE = "s3://fleet/store"
+
+
+@pytest.fixture(scope="module")
+def endpoint():
+    server = ThreadedMotoServer("127.0.0.1", port=0, verbose=False)
+    server.start()
+    yield "http://{}:{}".format(*server.get_host_and_port())
+    server.stop()
+
+
+@pytest.fixture(autouse=True)
+def bucket(endpoint, monkeypatch):
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        monkeypatch.delenv(name)
+    settings = {
+        "AWS_ENDPOINT_URL": endpoint,
+        "AWS_ACCESS_KEY_ID": "testing",
+        "AWS_SECRET_ACCESS_KEY": "testing",
+        "AWS_DEFAULT_REGION": "us-east-1",
+        "AWS_EC2_METADATA_DISABLED": "true",
+        "AWS_CONFIG_FILE": os.devnull,
+        "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+        "no_proxy": "127.0.0.1",
+    }
+    for name, value in settings.items():
+        monkeypatch.setenv(name, value)
+    S3FileSystem.clear_instance_cache()
+    filesystem = S3FileSystem()
+    filesystem.mkdir("fleet")
+    yield filesystem
+    filesystem.invalidate_cache()
+    filesystem.rm("fleet", recursive=True)
+
+
+def test_nights_from_a_bucket_into_a_bucket(bucket, log, rng, fleet, stored, tmp_path):
+    night = ["nightly", "s3://fleet/drop", "--out", STORE]
+    assert main(night) == 0
+    fleet.write_text(fleet.read_text().partition('  - files: "solar')[0])
+    night += ["--fleet", str(fleet)]
+    export = write_export(wind_readings(rng, turbines=1, days=2), tmp_path / "wind-1.csv")
+    bucket.pipe({"fleet/drop/wind-1.csv": export.read_bytes(), "fleet/drop/a.json": log().encode()})
+    assert main(night) == 0
+    bucket.pipe_file("fleet/drop/a.json", log(GAAG=10).encode())
+    assert main(night) == 0
+    assert Store(STORE).summary()["files"] == 1
+    bucket.invalidate_cache()
+    bucket.get("fleet/store/scores", "store/scores", recursive=True)
+    assert stored().select("der_id", "gaag").row(0) == ("PV-1", 10)
+    assert stored().height == 3
+    assert bucket.exists("fleet/store/report.html")
+
+
+def test_a_mistyped_bucket_is_named(save, log, capsys):
+    assert main(["score", str(save("a.json", log())), "--out", "s3://flet/store"]) == 1
+    assert "s3://flet/store" in capsys.readouterr().err
+
+
+def test_two_processes_at_once_store_each_record_once(save, table, start_scoring):
+    days = ["2026-04-01", "2026-05-01", "2026-06-01"]
+    files = [save(f"{first}.csv", table(20, days, first)) for first in (0, 10)]
+    processes = [start_scoring(file, "--out", STORE) for file in files]
+    assert [process.wait() for process in processes] == [0, 0]
+    rows = Store(STORE).rows()
+    assert rows.height == rows["key"].n_unique() == 90
+
+
+def test_a_lock_is_held_as_long_as_its_holder_lives(monkeypatch):
+    monkeypatch.setattr(s3, "LEASE_SECONDS", 1.0)
+    steps = []
+
+    def hold(seconds):
+        with s3.S3Folder(STORE).lock("scores"):
+            steps.append("in")
+            time.sleep(seconds)
+            steps.append("out")
+
+    with ThreadPoolExecutor() as pool:
+        first = pool.submit(hold, 1.6)
+        while not (steps or first.done()):
+            time.sleep(0.01)
+        hold(0)
+    assert steps == ["in", "out", "in", "out"]
+
+
+def test_a_dead_holders_lock_runs_out_and_one_that_lost_its_lock_cannot_write(bucket, monkeypatch):
+    monkeypatch.setattr(s3, "LEASE_SECONDS", 0.5)
+    bucket.pipe_file("fleet/store/locks/scores", b"left by a killed process")
+    folder = s3.S3Folder(STORE)
+    with folder.lock("scores"):
+        bucket.pipe_file("fleet/store/locks/scores", b"taken over")
+        time.sleep(0.3)
+        with pytest.raises(StoreError, match="lock"):
+            folder.write("scores/late.parquet", b"")
+    assert bucket.cat_file("fleet/store/locks/scores") == b"taken over"

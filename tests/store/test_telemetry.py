@@ -1,0 +1,82 @@
+from datetime import datetime
+from pathlib import Path
+
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+import dertrust
+from dertrust.core.quantities import QUANTITY_NAMES
+from dertrust.store import Store, copies
+from dertrust.synthetic.telemetry import wind_readings, write_export
+
+FIGURES = ["der_id", "period_start", *QUANTITY_NAMES, "coverage", "verdict"]
+LOCAL = pl.col("time").dt.replace_time_zone(None)
+
+
+def june(day, hour=0):
+    return datetime(2026, 6, day, hour)
+
+
+@pytest.fixture
+def readings(rng):
+    return wind_readings(rng, turbines=2, days=3)
+
+
+@pytest.fixture
+def send(score_out, fleet):
+    return lambda rows, name: score_out(write_export(rows, Path(name)), fleet=fleet)
+
+
+@pytest.fixture
+def assert_as_if_whole(fleet):
+    def check(rows, readings):
+        whole = dertrust.score(write_export(readings, Path("whole/wind-all.csv")), fleet=fleet)
+        assert_frame_equal(rows.select(FIGURES), pl.from_pandas(whole[FIGURES]).sort(FIGURES[:2]))
+
+    return check
+
+
+def test_a_day_split_over_two_exports_of_one_name_is_whole(readings, send, assert_as_if_whole):
+    send(readings.filter(LOCAL.lt(june(2, 12))), "wind-export.csv")
+    rows = send(readings.filter(LOCAL.ge(june(2, 12))), "wind-export.csv")
+    assert_as_if_whole(rows, readings)
+
+
+def test_one_name_may_serve_two_turbines_in_turn(readings, send, assert_as_if_whole):
+    send(readings.filter(turbine="T1"), "wind-export.csv")
+    assert_as_if_whole(send(readings.filter(turbine="T2"), "wind-export.csv"), readings)
+
+
+def test_a_late_file_fills_the_gap_that_it_left(readings, send, assert_as_if_whole):
+    late = LOCAL.is_between(june(2, 6), june(2, 20))
+    assert "provisional" in send(readings.filter(~late), "wind-1.csv")["verdict"]
+    assert_as_if_whole(send(readings.filter(late), "wind-late.csv"), readings)
+
+
+def test_a_corrected_file_takes_the_place_of_the_wrong_one(readings, send, assert_as_if_whole):
+    wrong = readings.with_columns(pl.col("power_kw") * 0.3)
+    assert "untrusted" in send(wrong, "wind-1.csv")["verdict"]
+    corrected = readings.filter(LOCAL.dt.day() != 2)
+    assert_as_if_whole(send(corrected, "wind-1.csv"), corrected)
+    assert len(list(Path("store/telemetry").iterdir())) == 1
+
+
+def test_a_broken_version_of_a_file_loses_no_day(readings, send, score_out, fleet, save):
+    before = send(readings, "wind-1.csv")
+    with pytest.warns(match="wind-1.csv"):
+        after = score_out(save("wind-1.csv", "<html>Bad gateway</html>"), fleet=fleet)
+    assert_frame_equal(after, before)
+    assert Store("store").refused().height == 1
+
+
+def test_a_night_reads_its_neighbours_and_not_the_whole_history(rng, send, fleet, monkeypatch):
+    readings = wind_readings(rng, turbines=1, days=30)
+    for day in range(1, 30):
+        write_export(readings.filter(LOCAL.dt.day() == day), Path(f"drop/wind-{day}.csv"))
+    dertrust.score("drop", fleet=fleet, out="store")
+    used, file = [], copies.Copies.file
+    monkeypatch.setattr(copies.Copies, "file", lambda *args: used.append(args) or file(*args))
+    rows = send(readings.filter(LOCAL.dt.day() == 30), "drop/wind-30.csv")
+    assert rows.height == 30
+    assert len(used) <= 12
