@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections.abc import Iterable
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import pandas as pd
 import polars as pl
@@ -62,7 +62,7 @@ def _unpacked(item: Input) -> list[Location | pl.DataFrame]:
         return [pl.from_pandas(item.astype(as_text), include_index=item.index.name is not None)]
     if isinstance(item, str | os.PathLike | pl.DataFrame):
         return [item]
-    paths = list(item) if isinstance(item, Iterable) else [item]
+    paths: list[Any] = list(item) if isinstance(item, Iterable) else [item]
     if not all(isinstance(path, str | os.PathLike) for path in paths):
         raise UsageError(f"score takes paths or DataFrames, not this {type(item).__name__}")
-    return list(paths)
+    return paths

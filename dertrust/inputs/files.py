@@ -60,7 +60,7 @@ class InputFile:
         """The unpacked bytes as a stream. A failure to read them becomes a `RefusedError`."""
         check_size("its size", self.size, MAX_FILE_BYTES)
         try:
-            with self._open_stored() as stored:
+            with self.open_stored() as stored:
                 packed = stored.read(2) == _GZIP_MAGIC
                 stored.seek(0)
                 yield self._unpacked(stored) if packed else stored
@@ -73,7 +73,8 @@ class InputFile:
         with self.open() as stream:
             return stream.read(most)
 
-    def _open_stored(self) -> IO[bytes]:
+    def open_stored(self) -> IO[bytes]:
+        """The bytes as they are stored, packed or not. All reading goes through here."""
         if is_url(self.source):
             filesystem, path = _filesystem_of(self.source)
             return cast(IO[bytes], filesystem.open(path, "rb"))

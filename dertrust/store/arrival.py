@@ -29,7 +29,7 @@ class HeldFile(InputFile):
 
     data: bytes
 
-    def _open_stored(self) -> IO[bytes]:
+    def open_stored(self) -> IO[bytes]:
         return io.BytesIO(self.data)
 
 
@@ -84,7 +84,7 @@ def _read(file: InputFile, start_size: int, hold: int) -> tuple[InputFile, str, 
         # Whoever opens it will refuse it.
         return file, "", "oversized"
     hashed = hashlib.sha256()
-    with file._open_stored() as stream:
+    with file.open_stored() as stream:
         if file.size <= hold:
             data = stream.read(file.size)
             file = HeldFile(file.source, file.size, file.modified, data)

@@ -63,7 +63,7 @@ class _CopiedFile(InputFile):
     folder: Folder
     key: str
 
-    def _open_stored(self) -> IO[bytes]:
+    def open_stored(self) -> IO[bytes]:
         return io.BytesIO(self.folder.read(f"telemetry/{self.key}"))
 
 

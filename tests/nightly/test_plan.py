@@ -14,8 +14,8 @@ from dertrust.synthetic.telemetry import wind_readings, write_export, write_flee
 @pytest.fixture
 def opened(monkeypatch):
     """The name of each input file, as often as it is opened."""
-    names, real = [], InputFile._open_stored
-    monkeypatch.setattr(InputFile, "_open_stored", lambda f: names.append(f.name) or real(f))
+    names, real = [], InputFile.open_stored
+    monkeypatch.setattr(InputFile, "open_stored", lambda f: names.append(f.name) or real(f))
     return names
 
 
