@@ -70,7 +70,7 @@ def power_on_curves(intervals: pl.DataFrame, curves: Curves) -> pl.Series:
         first += count
         if (curve := curve_of(curves, der)) is not None:
             power[rows] = np.interp(resource[rows], curve["resource"], curve["kw"], left=0.0)
-    return pl.Series(power, nan_to_null=True)
+    return pl.Series(power).fill_nan(None)
 
 
 def fit_and_save(source: Source, intervals: pl.DataFrame, period: tuple[date, date]) -> Curves:

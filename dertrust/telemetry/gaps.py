@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from dertrust.telemetry.clock import DER_DAY, HOUR
+from dertrust.telemetry.clock import DER_DAY, HOUR, run_number
 from dertrust.telemetry.daylight import BROAD_DAYLIGHT, Daylight
 from dertrust.telemetry.frozen import is_false_calm
 from dertrust.telemetry.overlap import Floats, integrate, interval_spans, spans
@@ -36,7 +36,8 @@ def daily_gaps(
     generating, has_resource = pl.col("generating"), pl.col("has_resource")
 
     def known_or_never(name: str) -> pl.Expr:
-        return pl.col(name).is_not_null() | (pl.col(name).count().over(DER_DAY) == 0)
+        known = pl.col(name).is_not_null()
+        return known | ~known.any().over(run_number(pl.col("day")).set_sorted())
 
     accounted = generating.is_not_null() & (generating | known_or_never("has_resource"))
     sound = pl.col("accounted") & ~pl.col("frozen") & ~pl.col("false_calm")

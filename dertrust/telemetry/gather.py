@@ -17,10 +17,10 @@ from dertrust.telemetry.timestamps import AmbiguousDatesError, DateOrder
 Rows = dict[Channel, pl.DataFrame]
 
 
-def gather(
+def read_files(
     source: Source, channels: list[Channel], files: Sequence[InputFile]
-) -> tuple[Rows, list[Refusal]]:
-    """Each channel's rows, with `file` for the position of their file in `files`."""
+) -> tuple[dict[int, FileRows], dict[int, RefusedError]]:
+    """By position in `files`: the rows of those that can be read, and why the others cannot."""
     read: dict[int, FileRows] = {}
     failed: dict[int, RefusedError] = {}
 
@@ -40,7 +40,14 @@ def gather(
         if len(orders) == 1:
             del failed[position]
             attempt(position, orders.pop())
+    return read, failed
 
+
+def gather(
+    source: Source, channels: list[Channel], files: Sequence[InputFile]
+) -> tuple[Rows, list[Refusal]]:
+    """Each channel's rows, with `file` for the position of their file in `files`."""
+    read, failed = read_files(source, channels, files)
     rows = {}
     for channel in channels:
         parts = [

@@ -60,22 +60,24 @@ def _with_instants(rows: pl.DataFrame, channel: Channel, names: list[str]) -> pl
 def _without_duplicates(rows: pl.DataFrame, names: list[str]) -> pl.DataFrame:
     """Of the rows for one interval, the first with a reading is kept."""
     start = pl.col("start")
-    is_repeat = (clock.next_in_der(start, -1) == start).fill_null(False)
-    rows = rows.with_columns(is_repeat=is_repeat, conflict=False)
-    if rows["is_repeat"].any():
-        # A copy saved by a spreadsheet may be rounded.
-        conflict = pl.any_horizontal(
-            pl.col(name).max() - pl.col(name).min() > 1e-3 * pl.col(name).abs().max()
-            for name in names
+    is_repeat = rows.select((clock.next_in_der(start, -1) == start).fill_null(False)).to_series()
+    kept = rows.filter(~is_repeat).with_columns(conflict=False)
+    if not is_repeat.any():
+        return kept
+    # A copy saved by a spreadsheet may be rounded.
+    conflict = pl.any_horizontal(
+        pl.col(name).max() - pl.col(name).min() > 1e-3 * pl.col(name).abs().max() for name in names
+    )
+    merged = (
+        rows.with_columns(position=(~is_repeat).cum_sum() - 1)
+        .filter(is_repeat | is_repeat.shift(-1, fill_value=False))
+        .group_by("position")
+        .agg(
+            pl.col(names).drop_nulls().first(),
+            pl.col("glitch").any(),
+            conflict=conflict.fill_null(False),
         )
-        merged = (
-            rows.filter(pl.col("is_repeat") | pl.col("is_repeat").shift(-1, fill_value=False))
-            .group_by("der", "start")
-            .agg(
-                pl.col(names).drop_nulls().first(),
-                pl.col("glitch").any(),
-                conflict=conflict.fill_null(False),
-            )
-        )
-        rows = rows.filter(~pl.col("is_repeat")).update(merged, on=["der", "start"])
-    return rows.drop("is_repeat")
+        .sort("position")
+    )
+    positions = merged.drop_in_place("position")
+    return kept.with_columns(kept[values.name].scatter(positions, values) for values in merged)

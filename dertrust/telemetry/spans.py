@@ -1,13 +1,16 @@
 """Which days a file bears on, so that a night's run need not read a source's whole history."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 
 import polars as pl
 
+from dertrust.errors import RefusedError
 from dertrust.inputs.files import InputFile
 from dertrust.telemetry.channels import channels_of
 from dertrust.telemetry.clock import HISTORY_DAYS
+from dertrust.telemetry.gather import Rows, read_files
 from dertrust.telemetry.rows import read_rows
 from dertrust.telemetry.source import Source
 
@@ -37,7 +40,16 @@ class Span:
 
 def file_span(source: Source, file: InputFile) -> Span:
     """Raises a `RefusedError` for a file that cannot be read. An empty log bears on no day."""
-    by_channel = read_rows(source, channels_of(source), file).by_channel
+    return _span(source, read_rows(source, channels_of(source), file).by_channel)
+
+
+def file_spans(source: Source, files: Sequence[InputFile]) -> list[Span | RefusedError]:
+    """For files that arrive together, so that one may show the order of another's dates."""
+    read, failed = read_files(source, channels_of(source), files)
+    return [failed.get(n) or _span(source, read[n].by_channel) for n in range(len(files))]
+
+
+def _span(source: Source, by_channel: Rows) -> Span:
     rows = pl.concat(rows.select("wall", "der") for rows in by_channel.values())
     wall = pl.col("wall")
     start, end = rows.select(pl.from_epoch(pl.concat([wall.min(), wall.max()]).fill_null(0)))[

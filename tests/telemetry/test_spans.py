@@ -5,7 +5,7 @@ from polars.testing import assert_frame_equal
 
 from dertrust.synthetic.telemetry import solar_readings
 from dertrust.telemetry.daily import daily_records
-from dertrust.telemetry.spans import file_span, needed, touched
+from dertrust.telemetry.spans import file_span, file_spans, needed, touched
 
 
 def test_the_needed_files_alone_give_a_day_its_records(park, rng):
@@ -26,3 +26,17 @@ def test_an_event_log_bears_on_all_later_days(farm):
     span = file_span(source, farm.save("events.csv", "turbine,start\nT1,2026-06-02 08:00\n"))
     assert touched(span) == (date(2026, 6, 1), date.max)
     assert needed(source, span, date(2027, 1, 1), date(2027, 1, 1))
+
+
+def test_files_that_arrive_together_share_the_order_of_their_dates(farm):
+    header = "turbine,time,power_kw,wind_ms\n"
+    texts = (f"{header}T1,01/06/2026 08:00,5,5\n", f"{header}T1,13/06/2026 08:00,5,5\n", "no")
+    unclear, clear, bad = file_spans(
+        farm.source(), [farm.save(f"export{n}", text) for n, text in enumerate(texts)]
+    )
+    assert (unclear.first, clear.first, clear.ders) == (
+        date(2026, 6, 1),
+        date(2026, 6, 13),
+        ("T1",),
+    )
+    assert "no column" in str(bad)
