@@ -9,7 +9,7 @@ import polars as pl
 from dertrust.core.metrics import METRIC_NAMES
 from dertrust.core.quantities import QUANTITY_NAMES
 from dertrust.core.records import RECORD_SCHEMA
-from dertrust.report.history import IS_DATED, MOST_POINTS
+from dertrust.report.history import IS_DATED, MOST_POINTS, SPANS_DAYS
 from dertrust.report.status import SEVERITY, energy_lost, trust_is_bound
 from dertrust.store import Store
 from dertrust.trust.network import TrustNetwork
@@ -24,8 +24,8 @@ MOST_RECORD_BYTES = 5_000_000
 q = pl.col
 
 _ABOUT = (
-    *("name", "der_type", "status", "silent", "last_seen", "change"),
-    *("standing", "standing_trust", "standing_reason", "standing_remedy", "standing_lost"),
+    *("name", "der_type", "status", "by_standing", "silent", "last_seen", "change"),
+    *("standing", "standing_trust", "standing_reason", "standing_lost"),
 )
 
 
@@ -50,7 +50,7 @@ def history_points(rows: pl.DataFrame, lines: pl.DataFrame) -> pl.DataFrame:
 def full_records(store: Store, points: pl.DataFrame, network: TrustNetwork) -> pl.DataFrame:
     """The records that matter most, in that order: each DER's latest, then its worst and newest."""
     chosen = points.sort(~q("is_latest"), SEVERITY, "age", "line").head(MOST_RECORDS)
-    columns = ["key", "kind", "row", "model", *RECORD_SCHEMA, *JUDGED_SCHEMA]
+    columns = ["key", "origin", "row", "model", *RECORD_SCHEMA, *JUDGED_SCHEMA]
     stored = store.rows(columns=columns, where=q("key").is_in(chosen["key"].implode()))
     records = chosen.select("key", "line", "point", "is_latest").join(
         stored, on="key", maintain_order="left"
@@ -58,7 +58,15 @@ def full_records(store: Store, points: pl.DataFrame, network: TrustNetwork) -> p
     return records.with_columns(remedies(records, network))
 
 
-def history_blocks(lines: pl.DataFrame, points: pl.DataFrame) -> dict[int, str]:
+def data_blocks(
+    lines: pl.DataFrame, points: pl.DataFrame, records: pl.DataFrame, network: TrustNetwork
+) -> dict[str, dict[int, str]]:
+    return {"ders": _history_blocks(lines, points, network), "records": _record_blocks(records)}
+
+
+def _history_blocks(
+    lines: pl.DataFrame, points: pl.DataFrame, network: TrustNetwork
+) -> dict[int, str]:
     """Scores are in hundredths, and days are steps from 1970, both of which compress well."""
     day = q("day").to_physical()
     histories = points.group_by("line").agg(
@@ -68,17 +76,19 @@ def history_blocks(lines: pl.DataFrame, points: pl.DataFrame) -> dict[int, str]:
         verdict=SEVERITY,
         steps=day.diff().fill_null(day.first()),
         undated=q("point").filter(~IS_DATED),
-        reports=q("point").filter(q("period_hours") > 25),
+        reports=q("point").filter(SPANS_DAYS),
         latest=q("point").filter("is_latest").first(),
     )
     histories = histories.select("line", history=pl.struct(pl.exclude("line")))
     about = lines.select("line", *_ABOUT).with_columns(
-        q("status").cast(pl.String), q(pl.Float64).round(4)
+        q("status").cast(pl.String),
+        q(pl.Float64).round(4),
+        standing_remedy=remedies(lines["standing_record"].struct.unnest(), network),
     )
     return _blocks(about.join(histories, on="line", how="left"))
 
 
-def record_blocks(records: pl.DataFrame) -> dict[int, str]:
+def _record_blocks(records: pl.DataFrame) -> dict[int, str]:
     """As many of `records`, from the top, as fit."""
 
     def by_metric(prefix: str) -> pl.Expr:

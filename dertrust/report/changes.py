@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
+from dertrust.report.history import SPANS_DAYS
 from dertrust.report.status import assess
 from dertrust.trust.network import TrustNetwork
 from dertrust.trust.wording import joined, phrase
@@ -25,11 +26,10 @@ def assess_yesterday(
     """None where the store holds nothing earlier to compare with."""
     if as_of is None:
         return None
-    # A monthly report is news on the night it comes. Telemetry's run tells nothing, since each
-    # file has the days beside it computed again.
-    in_last_run = q("run").eq_missing(last_run) & pl.lit(last_run is not None)
-    came_late = in_last_run & ~in_last_run.all() & (q("kind") != "telemetry")
-    known = rows.filter(q("day") < as_of, ~came_late)
+    # A weekly or monthly report is news on the night it comes, days after its period ends.
+    is_last = q("day") == q("day").max().over("subject")
+    came_late = SPANS_DAYS & is_last & (q("run") == pl.lit(last_run, pl.String))
+    known = rows.filter(q("day") < as_of, ~came_late.fill_null(False))
     return assess(known, network, as_of - timedelta(days=1), fleet) if known.height else None
 
 

@@ -1,6 +1,6 @@
 """The rows of a store that a report draws on, without their bulky text."""
 
-from datetime import date, timedelta
+from datetime import date
 from difflib import get_close_matches
 
 import polars as pl
@@ -19,12 +19,14 @@ LEAST_OF_A_DAY = 0.5
 q = pl.col
 
 IS_DATED = pl.coalesce("period_start", "period_end").is_not_null()
+SPANS_DAYS = q("period_hours") > 25
+FILE_NAME = q("source").str.extract(r"([^/\\]*)$")
 IS_STUB = q("coverage").fill_null(1.0) < LEAST_OF_A_DAY
 
 _COLUMNS = [
     *(name for name in RECORD_SCHEMA if name not in ("notes", "evidence", "abstained", "layout")),
     *METRIC_NAMES,
-    *("trust", "verdict", "model", "row", "day", "kind", "key", "run"),
+    *("trust", "verdict", "model", "row", "day", "key", "run"),
 ]
 
 
@@ -53,12 +55,10 @@ def der_ids(store: Store) -> pl.Series:
 
 def day_of_report(store: Store) -> date | None:
     """The last day that should have been reported. None for an empty store."""
-    latest, summary = store.last_day(), store.summary()
-    if not (summary and summary["as_of"]):
-        return latest
-    # The night's own day, unless later days have been added since and are over.
-    over = min(latest or date.min, date.today() - timedelta(days=1))
-    return max(date.fromisoformat(summary["as_of"]), over)
+    summary = store.summary()
+    # A night on which nothing arrived has moved on, and the store's last day has not.
+    days = (store.last_day(), date.fromisoformat(summary["as_of"]) if summary else None)
+    return max(filter(None, days), default=None)
 
 
 def with_subjects(rows: pl.DataFrame) -> pl.DataFrame:

@@ -8,9 +8,10 @@ import fsspec
 import polars as pl
 
 from dertrust.registry.resolve import resolve_model
-from dertrust.report.blocks import full_records, history_blocks, history_points, record_blocks
+from dertrust.report.blocks import data_blocks, full_records, history_points
 from dertrust.report.changes import assess_yesterday, with_changes
 from dertrust.report.history import (
+    FILE_NAME,
     IS_DATED,
     day_of_report,
     der_history,
@@ -69,18 +70,20 @@ def _fleet_page(store: Store, network: TrustNetwork, fleet: "Fleet | None") -> s
     listed = lines.head(MOST_LINES)
     points = history_points(rows, listed)
     records = full_records(store, points, network)
-    reasons = records.filter("is_latest").select("line", "reason")
-    listed = listed.join(reasons, on="line", how="left", maintain_order="left").with_columns(_why())
+    blocks = data_blocks(listed, points, records, network)
+    listed = _with_reasons(listed.drop("standing_record"), records)
+    changes = _changes(listed)
     return render(
         "fleet.html",
         as_of=as_of,
         theta=network.theta,
         models=_models(records.filter("is_latest")),
-        blocks={"ders": history_blocks(listed, points), "records": record_blocks(records)},
+        blocks=blocks,
         trend=_trend(rows, as_of),
         counts=_counts(lines),
         lines=listed.to_dicts(),
-        changes=None if yesterday is None else _changes(listed),
+        changes=None if yesterday is None else changes.to_dicts(),
+        other_turns=_other_turns(summary, changes),
         summary=summary,
         refused=store.refused(),
     )
@@ -100,29 +103,36 @@ def _der_page(store: Store, network: TrustNetwork, fleet: "Fleet | None", der_id
         as_of=as_of,
         theta=network.theta,
         models=_models(records.filter("is_latest")),
-        blocks={"ders": history_blocks(line, points), "records": record_blocks(records)},
+        blocks=data_blocks(line, points, records, network),
         name=der_id,
     )
 
 
 def _named(lines: pl.DataFrame) -> pl.DataFrame:
-    file = q("source").str.extract(r"([^/\\]*)$")
-    place = pl.coalesce(phrase("{}, row {}", file, "row"), file)
+    place = pl.coalesce(phrase("{}, row {}", FILE_NAME, "row"), FILE_NAME)
     name = pl.coalesce("der_id", phrase("No DER id ({})", place))
     return lines.with_row_index("line").with_columns(name=name)
 
 
-def _why() -> pl.Expr:
-    """The latest record's reason, unless it is the standing that sets the status."""
-    by_record = (q("status").cast(pl.String) == q("verdict")) | (q("status") == "unproven")
-    return pl.when(by_record).then("reason").otherwise("standing_reason").alias("why")
+def _with_reasons(lines: pl.DataFrame, records: pl.DataFrame) -> pl.DataFrame:
+    reasons = records.filter("is_latest").select("line", "reason")
+    return lines.join(reasons, on="line", how="left", maintain_order="left").with_columns(
+        why=pl.when("by_standing").then("standing_reason").otherwise("reason")
+    )
 
 
-def _changes(lines: pl.DataFrame) -> list[dict[str, Any]]:
+def _changes(lines: pl.DataFrame) -> pl.DataFrame:
     why = pl.when("new_verdict").then("reason").otherwise("standing_reason")
     turned_untrusted = q("new_verdict") & (q("verdict") == "untrusted")
     changed = lines.filter(q("change").is_not_null()).with_columns(why=why)
-    return changed.sort(~turned_untrusted, "line").to_dicts()
+    return changed.sort(~turned_untrusted, "line")
+
+
+def _other_turns(summary: dict[str, Any] | None, changes: pl.DataFrame) -> list[dict[str, Any]]:
+    """The DERs that turned untrusted on an earlier day, as only last night's files revealed."""
+    told = set(changes.filter("new_verdict", verdict="untrusted")["der_id"])
+    turns = summary["newly_untrusted"] if summary else []
+    return [turn for turn in turns if turn["der_id"] not in told]
 
 
 def _counts(lines: pl.DataFrame) -> dict[str, Any]:

@@ -2,31 +2,35 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import polars as pl
 
+from dertrust.report.history import FILE_NAME
 from dertrust.store import Store
+from dertrust.telemetry.source import SITE_SEPARATOR
 
 WITHHELD = "(withheld: it concerns other DERs too)"
-# A name such as `7` cannot be told from a figure or a date.
-_TOO_PLAIN = r"^[\d\W]{0,4}$"
+# A name such as `7` cannot be told from a figure or a year.
+_TOO_PLAIN = re.compile(r"\d{0,4}")
+_DOCUMENT = ["source", "origin", "row"]
 
+Words = tuple[str, ...]
 q = pl.col
 
 
 def redacted(records: pl.DataFrame, store: Store, der_id: str) -> pl.DataFrame:
     """Without folders, the lines of logs shared with other DERs, or any text that names one."""
-    others = store.rows(columns=["der_id", "source", "row"], where=q("der_id").ne_missing(der_id))
-    # A table's evidence is one cell, but a document's line may hold a neighbour's figures.
-    shared = others.select("source", "row").unique().with_columns(shared=True)
+    others = store.rows(columns=["der_id", *_DOCUMENT], where=q("der_id").ne_missing(der_id))
+    names_another = _name_finder(der_id, others["der_id"].drop_nulls().unique())
+    shared = others.select(_DOCUMENT).unique().with_columns(shared=True)
     records = records.join(
-        shared, on=["source", "row"], how="left", nulls_equal=True, maintain_order="left"
+        shared, on=_DOCUMENT, how="left", nulls_equal=True, maintain_order="left"
     ).with_columns(
-        shared=q("shared").fill_null(False) & q("reader").is_in(["lookup", "slm"]),
-        source=q("source").str.extract(r"([^/\\]*)$"),
+        # A table's evidence is one cell, but a document's line may hold a neighbour's figures.
+        shared=q("shared").fill_null(False) & (q("reader") != "table"),
+        source=FILE_NAME,
     )
-    names_another = _name_finder(der_id, others["der_id"].drop_nulls().unique(), records)
 
     def own(text: str | None, is_shared: bool = False) -> str | None:
         return WITHHELD if text and (is_shared or names_another(text)) else text
@@ -48,24 +52,33 @@ def redacted(records: pl.DataFrame, store: Store, der_id: str) -> pl.DataFrame:
     )
 
 
-def _name_finder(der_id: str, others: pl.Series, records: pl.DataFrame) -> Callable[[str], bool]:
-    """Whether a text holds another DER's name as a whole word, in any letter case."""
-    columns = ("source", "notes", "reason", "evidence", "abstained")
-    text = " ".join(records.select(columns).unpivot()["value"].drop_nulls()).lower()
-    own_name = der_id.lower()
-    # At a site, `north/T2` is written `T2`. JSON may have escaped any name that is not plain.
-    names = {
-        written
-        for name in others.str.to_lowercase()
-        for written in (name, name.rpartition("/")[2])
-        if not re.match(_TOO_PLAIN, written) and (written in text or _may_be_escaped(written))
-    }
-    own_names = {own_name, own_name.rpartition("/")[2]}
+def _name_finder(der_id: str, others: Iterable[str]) -> Callable[[str], bool]:
+    """Whether a text holds another DER's name, in any letter case and with any punctuation."""
+    own = _spellings([der_id])
+    names = own | {name for name in _spellings(others) if not _TOO_PLAIN.fullmatch("".join(name))}
     # Longest first, so that the owner's `T1-B` is not taken for the neighbour's `T1`.
-    choices = "|".join(map(re.escape, sorted(names | own_names, key=len, reverse=True)))
-    whole_name = re.compile(rf"(?<![^\W_])(?:{choices})(?![^\W_])")
-    return lambda line: not own_names.issuperset(whole_name.findall(line.lower()))
+    sizes = sorted({len(name) for name in names}, reverse=True)
+
+    def names_another(text: str) -> bool:
+        words, at = _words(text), 0
+        while at < len(words):
+            name = next((words[at : at + n] for n in sizes if words[at : at + n] in names), ())
+            if name and name not in own:
+                return True
+            at += len(name) or 1
+        return False
+
+    return names_another
 
 
-def _may_be_escaped(name: str) -> bool:
-    return json.dumps(name) != f'"{name}"'
+def _spellings(der_ids: Iterable[str]) -> set[Words]:
+    """At its own site, `north/T2` is written `T2`."""
+    return {
+        _words(written)
+        for der_id in der_ids
+        for written in (der_id, der_id.rpartition(SITE_SEPARATOR)[2])
+    }
+
+
+def _words(text: str) -> Words:
+    return tuple(re.findall(r"[^\W_]+", text.casefold()))

@@ -4,6 +4,7 @@ import base64
 import hashlib
 from dataclasses import asdict
 from datetime import date, datetime
+from functools import cache
 from importlib.resources import files
 from math import floor
 from typing import Any
@@ -15,10 +16,26 @@ from dertrust.core.quantities import QUANTITIES
 from dertrust.report.blocks import DERS_PER_BLOCK, packed
 from dertrust.report.status import STATUSES, VERDICTS_WORST_FIRST
 
-_SCRIPTS = ("blocks.js", "wording.js", "charts.js", "der.js", "table.js", "main.js")
+_SCRIPTS = ("wording.js", "blocks.js", "charts.js", "der.js", "table.js", "main.js")
 
 
 def render(template: str, **content: Any) -> str:
+    # What the scripts need to know.
+    constants = {
+        "theta": content["theta"],
+        "trend": content.get("trend"),
+        "dersPerBlock": DERS_PER_BLOCK,
+        "metrics": METRIC_NAMES,
+        "verdicts": VERDICTS_WORST_FIRST,
+        "statuses": {name: asdict(status) for name, status in STATUSES.items()},
+        "quantities": [[each.name, each.meaning, each.unit] for each in QUANTITIES.values()],
+    }
+    written = datetime.now().astimezone().strftime("%Y-%m-%d %H:%M %Z")
+    return _templates().get_template(template).render(content, constants=constants, written=written)
+
+
+@cache
+def _templates() -> Environment:
     assets = files("dertrust.report") / "assets"
     script = "\n".join((assets / name).read_text(encoding="utf-8") for name in _SCRIPTS)
     plotly = (files("plotly") / "package_data" / "plotly.min.js").read_text(encoding="utf-8")
@@ -29,24 +46,14 @@ def render(template: str, **content: Any) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"figure": _figure, "score": _score, "day": _day}
-    environment.globals["statuses"] = STATUSES
-    return environment.get_template(template).render(
-        **content,
-        written=datetime.now().astimezone().strftime("%Y-%m-%d %H:%M %Z"),
+    environment.filters.update(figure=_figure, score=_score, day=_day)
+    environment.globals.update(
+        statuses=STATUSES,
         script=script,
         plotly=packed(plotly),
         script_hashes=[_hash(script), _hash(plotly)],
-        constants={
-            "theta": content["theta"],
-            "dersPerBlock": DERS_PER_BLOCK,
-            "metrics": METRIC_NAMES,
-            "verdicts": VERDICTS_WORST_FIRST,
-            "statuses": {name: asdict(status) for name, status in STATUSES.items()},
-            "quantities": [[each.name, each.meaning, each.unit] for each in QUANTITIES.values()],
-            "trend": content.get("trend"),
-        },
     )
+    return environment
 
 
 def _hash(script: str) -> str:

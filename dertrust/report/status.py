@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from dertrust.core.metrics import METRIC_NAMES
+from dertrust.core.records import RECORD_SCHEMA
 from dertrust.report.history import IS_DATED, IS_STUB
 from dertrust.standing import standing
 from dertrust.trust.impossible import LOSSES, known_sum
 from dertrust.trust.network import TrustNetwork
-from dertrust.trust.remedy import remedies
 
 if TYPE_CHECKING:
     from dertrust.fleet import Fleet
@@ -65,15 +65,14 @@ def assess(
         at_most=trust_is_bound(),
         lost=energy_lost(),
     )
-    standings = standing(rows, network, as_of, fleet)
-    standings = standings.select(
+    standings = standing(rows, network, as_of, fleet).select(
         "der_id",
         "silent",
         "last_seen",
         standing="verdict",
         standing_trust="trust",
         standing_reason="reason",
-        standing_remedy=remedies(standings, network),
+        standing_record=pl.struct(*RECORD_SCHEMA),
         standing_lost=energy_lost(),
         unproven=q("doubt").str.contains("days of sound evidence"),
     )
@@ -85,11 +84,12 @@ def assess(
         .with_columns(status=_status().cast(pl.Enum(list(STATUSES))))
     )
     urgent = [name for name, status in STATUSES.items() if status.needs_attention]
+    by_record = q("status").cast(pl.String).eq_missing(q("verdict")) | (q("status") == "unproven")
     # No later record can replace one that names no DER, so age must move it down.
     is_past = q("der_id").is_null() & (q("day") < pl.lit(as_of, pl.Date))
-    return lines.with_columns(needs_attention=q("status").is_in(urgent)).sort(
-        "status", q("silent") | is_past, -q("lost").fill_null(0.0), "trust", "subject"
-    )
+    return lines.with_columns(
+        needs_attention=q("status").is_in(urgent), by_standing=~by_record
+    ).sort("status", q("silent") | is_past, -q("lost").fill_null(0.0), "trust", "subject")
 
 
 def _latest_records(rows: pl.DataFrame, as_of: date | None) -> pl.DataFrame:

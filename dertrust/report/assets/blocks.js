@@ -34,7 +34,7 @@ function pointsOf(history) {
     day += step;
     return {
       index,
-      day: new Date(day * 86400e3).toISOString().slice(0, 10),
+      day: dayText(day * DAY_MS),
       dated: !undated.has(index),
       spansDays: reports.has(index),
       verdict: constants.verdicts[history.verdict[index]],

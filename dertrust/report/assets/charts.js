@@ -3,14 +3,14 @@
 const colour = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`);
 const MARKERS = { untrusted: "x", unscored: "square-open", provisional: "diamond", trusted: "circle" };
 const PATTERNS = { untrusted: "", unscored: "x", provisional: "/" };
-const DAY_MS = 86400e3;
 
 async function plot(node, traces, layout) {
   const Plotly = await loadPlotly();
   const common = {
     font: { family: getComputedStyle(document.body).fontFamily, size: 12, color: colour("quiet") },
     legend: { orientation: "h", x: 1, xanchor: "right", y: 1, yanchor: "bottom", traceorder: "normal" },
-    margin: { l: 36, r: 12, t: 28, b: 26 },
+    paper_bgcolor: "rgba(0, 0, 0, 0)",
+    margin: { l: 42, r: 12, t: 28, b: 26 },
   };
   const config = { displayModeBar: false, responsive: true };
   await Plotly.newPlot(node, traces, { ...common, ...layout }, config);

@@ -6,7 +6,7 @@ const READERS = {
   table: "read from the table's columns",
   telemetry: "computed from interval readings",
 };
-const BAR_PIXELS = 80;
+const BAR_PIXELS = 110;
 
 function fill(field, ...children) {
   const node = document.querySelector(`#der [data-field="${field}"]`);
@@ -20,6 +20,9 @@ async function showDer(line) {
   const facts = [der.der_type, der.last_seen && `last seen ${der.last_seen}`, der.change && `since yesterday: ${der.change}`];
   fill("about", facts.filter(Boolean).join(" · "));
   fill("standing", element("b", "", "Standing over 30 days "), ...standingOf(der));
+  // The standing comes first only where it sets the status, or it would seem to contradict it.
+  if (der.by_standing) byId("der-records").before(byId("standing"));
+  else byId("record-and-history").after(byId("standing"));
   byId("der").hidden = false;
   byId("der-records").hidden = !der.points.length;
   if (der.points.length) await showRecords(der.points, der.history.latest);
@@ -114,12 +117,20 @@ function scoreRow(name, at, value, record) {
   );
 }
 
+function periodOf({ period_start: start, period_end: end }) {
+  if (!start) return "no period stated";
+  const moment = (iso) => iso.replace("T00:00:00", "").replace("T", " ");
+  if (!end) return `from ${moment(start)}`;
+  // The stored end is exclusive, so a midnight closes the day before.
+  const last = moment(end).length === 10 ? dayText(Date.parse(moment(end)) - DAY_MS) : moment(end);
+  return last === moment(start) ? last : `${moment(start)} to ${last}`;
+}
+
 function originOf(record) {
-  const moment = (iso) => iso?.replace("T00:00:00", "").replace("T", " ") ?? "unknown";
   const facts = [
     record.row !== null && `row ${record.row}`,
     READERS[record.reader],
-    record.period_start ? `from ${moment(record.period_start)} until ${moment(record.period_end)}` : "no period stated",
+    periodOf(record),
     record.coverage !== null && `data for ${Math.floor(100 * record.coverage)}% of the day`,
     `model ${record.model}`,
   ];
@@ -141,7 +152,7 @@ function evidenceRows(record) {
     } else if (value === null) {
       backing.append(element("small", "", "not given"));
     } else if (record.reader === "telemetry") {
-      backing.append(element("small", "", "from the day's readings"));
+      backing.append(element("small", "", "computed as the notes above say"));
     }
     const label = element("th", "", `${capitalized(meaning)} `, element("small", "", name));
     return element("tr", "", label, element("td", "number", value === null ? "unknown" : amount(value, unit)), backing);

@@ -1,5 +1,8 @@
 // Builds the page's nodes and figures. Strings only ever become text nodes, never markup.
 
+const DAY_MS = 86400e3;
+
+const dayText = (time) => new Date(time).toISOString().slice(0, 10);
 const byId = (id) => document.getElementById(id);
 const capitalized = (text) => text[0].toUpperCase() + text.slice(1);
 const twoDecimals = (value) => (value === null ? "none" : value.toFixed(2));

@@ -1,0 +1,120 @@
+import shutil
+from datetime import date, timedelta
+
+import polars as pl
+import pytest
+
+from dertrust.bundle import open_bundle
+from dertrust.report.page import write_report
+from dertrust.scoring.scorer import Scorer
+from dertrust.store import Store
+
+TODAY = date(2026, 6, 30)
+SOUND = {
+    "eg": 1000, "gaag": 970, "pug": 0, "mug": 0, "fug": 0, "foh": 0, "sh": 20, "ruh": 4, "eprrh": 0,
+    "cexmsg": 144, "cuxmsg": 0,
+}  # fmt: skip
+FIGURES = {
+    "sound": SOUND,
+    "outage": SOUND | {"gaag": 200, "fug": 780, "foh": 16, "sh": 4},
+    "weak": SOUND | {"gaag": 450},
+    "partial": SOUND | {"cexmsg": None, "cuxmsg": None},
+    "blank": {"sh": 20},
+}
+
+
+@pytest.fixture(scope="session")
+def scorer():
+    return Scorer(open_bundle())
+
+
+@pytest.fixture(scope="session")
+def records():
+    """Makes one DER's records of `length` days each, the last of which ended `ago` days ago."""
+
+    def make(der_id, *conditions, ago=0, length=1, **columns):
+        end = TODAY + timedelta(1 - ago)
+        return [
+            {
+                "der_id": der_id,
+                "der_type": "wind",
+                "period_start": f"{end - timedelta(length * (age + 1))}T00:00:00",
+                "period_end": f"{end - timedelta(length * age)}T00:00:00",
+                "period_hours": 24 * length,
+                "source": f"drop/{der_id}.csv",
+                "reader": "table",
+                **{name: n if n is None else n * length for name, n in FIGURES[condition].items()},
+                **columns,
+            }
+            for age, condition in enumerate(reversed(conditions))
+        ]
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def store_of(scorer, tmp_path_factory):
+    def make(*groups, run="first"):
+        store = Store(tmp_path_factory.mktemp("store"), create=True)
+        rows = [record for group in groups for record in group]
+        if rows:
+            store.add(scorer.score_records(pl.DataFrame(rows, infer_schema_length=None)), "a", run)
+        return store
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def fleet_store(store_of, records):
+    """One DER of each status."""
+    sound = ["sound"] * 20
+    return store_of(
+        records("healthy", *sound),
+        records("tripped", *sound, "outage"),
+        records("soiled", *sound, "weak", "weak"),
+        records("repaired", *["outage"] * 20, "sound"),
+        records("quiet", *sound, ago=1),
+        records("blank", *sound, "blank"),
+        records("partial", *sound, "partial"),
+        records("new", "sound", "sound"),
+        records("monthly", "sound", "sound", length=30, ago=10),
+    )
+
+
+@pytest.fixture(scope="session")
+def browser():
+    sync_api = pytest.importorskip("playwright.sync_api")
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("no chromium on PATH")
+    with sync_api.sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def open_page(browser):
+    """Opens a file offline. The test fails on any script error, dialog or request."""
+    faults = []
+    context = browser.new_context(offline=True, viewport={"width": 1366, "height": 768})
+
+    def open_file(path, address=""):
+        page = context.new_page()
+        page.on("pageerror", faults.append)
+        page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+        page.on("console", lambda line: line.type == "error" and faults.append(line.text))
+        page.on("request", lambda sent: sent.is_navigation_request() or faults.append(sent.url))
+        page.goto(path.as_uri() + address)
+        page.wait_for_selector("body[aria-busy=false]")
+        return page
+
+    yield open_file
+    context.close()
+    assert faults == []
+
+
+@pytest.fixture
+def report_of(scorer, tmp_path):
+    def write(store, **options):
+        write_report(store, tmp_path / "report.html", scorer.network, **options)
+        return tmp_path / "report.html"
+
+    return write
