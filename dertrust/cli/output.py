@@ -78,8 +78,9 @@ def _table_cells(rows: pl.DataFrame) -> pl.DataFrame:
         "DER": pl.col("der_id").str.head(_WIDEST_NAME),
         "period": pl.when(last > first).then(first + ".." + last).otherwise(first),
         "verdict": pl.col("verdict"),
-        "trust": _two_decimals(pl.col("trust")),
-        **{name[:5]: _two_decimals(pl.col(name)) for name in METRIC_NAMES},
+        # Rounded down, so that a trust just under the threshold does not print as the threshold.
+        "trust": _as_decimal((pl.col("trust") * 100 + 1e-9).floor()),
+        **{name[:5]: _as_decimal((pl.col(name) * 100).round()) for name in METRIC_NAMES},
     }
     if "source" in rows.columns:
         names = {source: PurePath(source).name for source in rows["source"].drop_nulls().unique()}
@@ -92,9 +93,8 @@ def _table_cells(rows: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _two_decimals(share: pl.Expr) -> pl.Expr:
-    # Rounded down, so that a trust just under the threshold does not print as the threshold.
-    hundredths = (share * 100 + 1e-9).floor().cast(pl.Int64, strict=False)
+def _as_decimal(hundredths: pl.Expr) -> pl.Expr:
+    hundredths = hundredths.cast(pl.Int64, strict=False)
     return pl.format("{}.{}", hundredths // 100, (hundredths % 100).cast(pl.String).str.zfill(2))
 
 
