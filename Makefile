@@ -21,7 +21,7 @@ lint: $(INSTALLED)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	$(BIN)/lint-imports --no-logo
 
 ## Only set up. The command is then .venv/bin/dertrust.
 install: $(INSTALLED)

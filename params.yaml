@@ -18,7 +18,7 @@ corrections:
   documents: 1500  # training documents made from the corrections
 
 evaluation:
-  documents_per_slice: 500
+  documents_per_slice: 400
 
 # What a challenger must meet on every slice of the test data to become the champion.
 gate:

@@ -46,7 +46,7 @@ def started(project: Project, airflow_port: int, mlflow_port: int) -> Iterator[R
     commands = {
         "airflow-api-server": ["airflow", "api-server", "--host", HOST, "-p", str(airflow_port)],
         "airflow-scheduler": ["airflow", "scheduler", "--skip-serve-logs"],
-        "airflow-dag-processor": ["airflow", "dag-processor", "--skip-serve-logs"],
+        "airflow-dag-processor": ["airflow", "dag-processor"],
     }
     health = [f"{airflow_url}/api/v2/monitor/health"]
     _require_free(airflow_port, "--airflow-port")

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import subprocess
+import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from importlib.metadata import version
@@ -12,7 +13,6 @@ from typing import Any
 
 import mlflow
 from mlflow.entities import Metric
-from mlflow.utils.time import get_current_time_millis
 
 from dertrust.project.layout import Project
 from dertrust.registry.connection import use_experiment
@@ -65,7 +65,7 @@ def log_result(result: TrainingResult, folder: Path) -> None:
 
 def log_curves(curves: Mapping[str, Sequence[float]]) -> None:
     """Log each curve to the open run, a step a value."""
-    now = get_current_time_millis()
+    now = int(time.time() * 1000)
     points = [
         Metric(name, float(value), now, step)
         for name, curve in curves.items()

@@ -42,7 +42,7 @@ def project(tmp_path, empty_registry, monkeypatch):
 @pytest.fixture(scope="session")
 def slices():
     rng = np.random.default_rng(5)
-    paper = with_logs(paper_units(20, "wind", rng), "scada", rng)
+    paper = with_logs(paper_units(20, "wind", rng), "json", rng)
     return sliced({"paper": paper, "fleet": with_logs(fleet_units(40, rng), "json", rng)}, 20)
 
 

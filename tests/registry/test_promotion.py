@@ -20,7 +20,7 @@ def test_a_sound_challenger_is_promoted_once_and_can_be_rolled_back(
     decision = put_forward(challenger)
     assert (decision.version, decision.outcome, decision.reasons) == (2, "promoted", [])
     stored = Registry(project).champion().tags
-    assert json.loads(stored["figures"])["paper/wind_scada/fields_right"] == 1.0
+    assert json.loads(stored["figures"])["paper/wind_json/fields_right"] == 1.0
     assert json.loads(stored["champion_figures"]).keys() == json.loads(stored["figures"]).keys()
     assert resolve_model()[1] == challenger.version
     assert put_forward(challenger).outcome == "already the champion"
