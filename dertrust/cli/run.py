@@ -128,7 +128,7 @@ def _show_decision(project: "Project") -> None:
     from dertrust.stages.places import DECISION_FILE
 
     decision = json.loads((project.root / DECISION_FILE).read_bytes())
-    tell(f"  {decision['summary']}")
+    tell(f"\nThe gate's last decision. {decision['summary']}")
 
 
 def _show_verdicts(project: "Project") -> None:

@@ -33,7 +33,8 @@ class Decision:
 
     def __str__(self) -> str:
         head = f"Version {self.version} ({self.bundle}): {self.outcome}"
-        return "\n- ".join([head, *self.reasons])
+        stays = ", so the champion stays" if self.reasons else ""
+        return "\n- ".join([head + stays, *self.reasons])
 
 
 def first_champion(project: Project) -> ModelVersion:
