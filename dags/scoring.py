@@ -98,9 +98,9 @@ with DAG(
         "retry_delay": timedelta(seconds=float(os.environ.get("DERTRUST_RETRY_SECONDS", "30"))),
     },
 ):
-    planned = plan()
+    planned: Any = plan()
     scored = score.partial(night=planned).expand(shard=shards(planned))
-    summarised = summarise(planned)
+    summarised: Any = summarise(planned)
     reported = report(planned)
     scored >> summarised >> reported
     # The only other last task is `notify`, so any failure above reaches this one and the run.

@@ -38,7 +38,8 @@ def run(args: argparse.Namespace) -> int:
 
     store = Store(args.store or Project.current().store)
     project = Project.find()
-    scorer = make_scorer(args.fleet or (project and project.fleet), args.model, args.reader)
+    fleet = args.fleet or (project.fleet if project else None)
+    scorer = make_scorer(fleet, args.model, args.reader)
     outcome = rescore(store, scorer, args.first, args.last)
     for refusal in outcome.refusals:
         tell(printable(f"refused {refusal}"))

@@ -51,8 +51,8 @@ def _layouts(before: pl.Series, now: pl.Series) -> Drift | None:
     if min(len(before), len(now)) < LEAST_RECORDS:
         return None
     # Good and Turing: a new layout is as likely as the share of those that were seen only once.
-    usual = before.is_unique().sum() / len(before)
-    new = (~now.is_in(before.unique().implode())).sum() / len(now)
+    usual = len(before.filter(before.is_unique())) / len(before)
+    new = len(now.filter(~now.is_in(before.unique().implode()))) / len(now)
     return _rise("layouts", "{now:.0%} of documents have a new layout", usual, new)
 
 

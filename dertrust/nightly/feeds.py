@@ -11,10 +11,11 @@ from dertrust.store.store import Store
 from dertrust.telemetry.source import Source
 
 
-def absent_sources(store: Store, fleet: Fleet | None, night: Night) -> list[str]:
+def absent_sources(store: Store, fleet: Fleet | None, night: Night, is_new: pl.Expr) -> list[str]:
     """A sentence for each source that is expected nightly and has brought no readings."""
     columns = ["feed", "path", "run", "night", "last"]
     read = store.ledger.table.read(["telemetry"], columns, ~pl.col("refused"))
+    read = read.with_columns(is_new=is_new)
     deliveries = {
         source.name: _deliveries(source, read)
         for source in (fleet.sources if fleet else ())
@@ -62,7 +63,8 @@ def _is_present(files: pl.DataFrame, night: Night, newest: date | None) -> bool:
     due = date.fromisoformat(night.day)
     if last is not None and last >= due - timedelta(1):
         return True
-    falls_behind = last is not None and newest is not None and newest > last
+    # Others have moved on to a later day, and this one has not come since the last summary.
+    falls_behind = last and newest and newest > last and not files["is_new"].any()
     return bool(delivered >= due and not falls_behind)
 
 

@@ -40,7 +40,6 @@ def summarise(night: Night) -> dict[str, Any]:
     files = store.ledger.table.read(
         columns=["feed", "run", "first", "last", "refused"], where=is_new
     )
-    own_files = files.filter(run=night.run)
     last_day = store.last_day() or date.fromisoformat(night.day)
     partitions = _partitions(store, files, last_day)
     rows = store.scores.read(partitions, _COLUMNS, is_new | _is_recent(files, last_day))
@@ -71,8 +70,8 @@ def summarise(night: Night) -> dict[str, Any]:
         "problems": [
             *night.problems,
             *([f"{len(unfinished)} of {night.shards} shards did not finish"] if unfinished else []),
-            *absent_sources(store, scorer.fleet, night),
-            *mostly_refused(own_files),
+            *absent_sources(store, scorer.fleet, night, is_new),
+            *mostly_refused(files),
             *batch_failures(batch),
         ],
         **{name: listed.head(MOST_LISTED).to_dicts() for name, listed in lists.items()},

@@ -74,6 +74,8 @@ def take(file: InputFile, feed: str, previous: Entry | None, run: Run, hold: int
         return Arrival(file, entry, previous, continues, needs_scoring=True)
     if run.again or previous.causes:
         entry.received, entry.night = previous.received, previous.night
+        # Its rows stay in the store even if it is refused this time.
+        entry.first, entry.last = previous.first, previous.last
         return Arrival(file, entry, previous, continues=True, needs_scoring=True)
     return Arrival(file, replace(previous, modified=file.modified), previous, continues=True)
 

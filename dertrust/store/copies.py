@@ -6,7 +6,7 @@ tonight's export.csv takes the place of last night's.
 
 import io
 from collections.abc import Collection, Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass
 from typing import IO, Any
 
 import polars as pl
@@ -96,5 +96,5 @@ class Copies:
 
 
 def _as_copy(row: dict[str, Any]) -> Copy:
-    span = {field.name: row.pop(field.name) for field in fields(Span)}
-    return Copy(**row, span=Span(**span | {"ders": tuple(span["ders"])}))
+    span = Span(row.pop("start"), row.pop("end"), tuple(row.pop("ders")), row.pop("lasting"))
+    return Copy(**row, span=span)

@@ -1,11 +1,13 @@
 """Scores logs and tables into the store, a bounded number of files and rows at a time."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 
 import polars as pl
 
+from dertrust.core.quantities import QUANTITY_NAMES
 from dertrust.inputs.files import InputFile, is_url
 from dertrust.inputs.limits import MEGABYTE
 from dertrust.scoring.scorer import ROW_SCHEMA, Batch, Scorer
@@ -15,6 +17,8 @@ from dertrust.store.ledger import DOCUMENTS, Entry, as_text
 from dertrust.store.store import STORED_SCHEMA, Store
 from dertrust.store.table import Sweep
 from dertrust.store.unsure import keep_unsure, sample
+
+logger = logging.getLogger(__name__)
 
 GROUP_FILES = 20_000
 _GROUP_BYTES = 64 * MEGABYTE
@@ -86,14 +90,18 @@ class _Group:
             yield Batch(ROW_SCHEMA.to_frame(), unreadable)
         for batch in scorer.score_files(each.file for each in self._scored.values()):
             if self._waiting.height >= _ROWS_A_COMMIT:
-                self._store.scores.upsert(self._waiting)
-                self._waiting = STORED_SCHEMA.to_frame()
+                self._commit()
             self._add(batch)
             yield batch
-        self._store.scores.upsert(self._waiting, self._sweep())
+        self._commit(self._sweep())
         read_again = [source for source, each in self._scored.items() if each.continues]
         keep_unsure(self._store.folder, self._unsure, read_again)
         self._store.ledger.record([each.entry for each in self._arrivals])
+
+    def _commit(self, sweep: Sweep | None = None) -> None:
+        _warn_of_rivals(self._waiting)
+        self._store.scores.upsert(self._waiting, sweep)
+        self._waiting = STORED_SCHEMA.to_frame()
 
     def _add(self, batch: Batch) -> None:
         for refusal in batch.refusals:
@@ -133,4 +141,16 @@ class _Group:
             pl.col("origin").is_in([entry.origin for entry in earlier])
             & ~pl.col("key").is_in(self._keys.implode())
             & self._scope,
+        )
+
+
+def _warn_of_rivals(rows: pl.DataFrame) -> None:
+    """Two accounts of one record that come together are less likely a correction than two DERs."""
+    accounts = rows.select("key", "der_id", *QUANTITY_NAMES).filter(pl.col("key").is_duplicated())
+    rivals = accounts.unique().filter(pl.col("key").is_duplicated())
+    if rivals.height:
+        logger.warning(
+            "The input has records of one DER and period with different figures, such as for %r. "
+            "The store keeps the latest. If two DERs share a name, give the fleet file `sites`.",
+            rivals["der_id"].min(),
         )

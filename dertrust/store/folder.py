@@ -85,8 +85,11 @@ class LocalFolder(Folder):
         self._tidied = False
 
     def names(self, subfolder: str) -> list[str]:
-        paths = (self._root / subfolder).glob("[!.]*")
-        return sorted(f"{subfolder}/{path.name}" for path in paths)
+        try:
+            names = [path.name for path in (self._root / subfolder).iterdir()]
+        except (FileNotFoundError, NotADirectoryError):
+            return []
+        return sorted(f"{subfolder}/{name}" for name in names if not name.startswith((".", "_")))
 
     def read(self, name: str) -> bytes:
         return (self._root / name).read_bytes()

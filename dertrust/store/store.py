@@ -6,7 +6,7 @@ import time
 import uuid
 from collections.abc import Sequence
 from datetime import UTC, date, datetime, timedelta
-from typing import Any
+from typing import Any, cast
 
 import polars as pl
 
@@ -104,12 +104,12 @@ class Store:
         day = pl.col("day")
         tomorrow = datetime.now(UTC).date() + timedelta(1)
         reported = (day <= tomorrow) & (pl.col("coverage").fill_null(1.0) >= 0.5)
-        latest: date | None
         for month in sorted(months_between(self.scores.partitions(), date.min, tomorrow))[::-1]:
-            if latest := self.scores.read([month], ["day"], reported).max().item():
-                return latest
-        latest = self.scores.read(columns=["day"]).max().item()
-        return latest
+            if (days := self.scores.read([month], ["day"], reported)).height:
+                break
+        else:
+            days = self.scores.read(columns=["day"])
+        return cast(date | None, days["day"].max())
 
     def refused(self) -> pl.DataFrame:
         """`source`, `row`, `cause` and `run` of each file or row that stands refused."""

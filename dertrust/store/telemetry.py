@@ -10,7 +10,7 @@ from dertrust.errors import RefusedError
 from dertrust.inputs.files import InputFile, Refusal
 from dertrust.inputs.limits import MAX_FILE_BYTES
 from dertrust.scoring.scorer import ROW_SCHEMA, Batch, Scorer
-from dertrust.store.arrival import Arrival, HeldFile, Run, take
+from dertrust.store.arrival import Arrival, Run, take
 from dertrust.store.copies import Copies, Copy
 from dertrust.store.keys import START_DAY, digest, months_between
 from dertrust.store.ledger import Entry, as_text
@@ -18,7 +18,7 @@ from dertrust.store.store import Store
 from dertrust.store.table import Sweep
 from dertrust.telemetry.daily import NO_READINGS, daily_records
 from dertrust.telemetry.source import Source
-from dertrust.telemetry.spans import MARGIN, file_span, needed, touched
+from dertrust.telemetry.spans import Span, file_spans, needed, touched
 
 logger = logging.getLogger(__name__)
 
@@ -42,8 +42,9 @@ class TelemetryFeed:
             for key, refusal in spoilt.items():
                 entries[key].note(refusal)
             self._store.ledger.record(list(entries.values()))
-        own_days = _merged((c.span.first - MARGIN, c.span.last + MARGIN) for c in new)
-        return Batch(rows.filter(_within(own_days)), [*refusals, *spoilt.values()])
+        own_days = _within(_merged((copy.span.first, copy.span.last) for copy in new))
+        own_rows = own_days | pl.col("source").is_in([copy.source for copy in new])
+        return Batch(rows.filter(own_rows), [*refusals, *spoilt.values()])
 
     def recompute(self, days: Days, orphans: Sequence[Copy] = ()) -> Batch:
         """The days anew from the copies, among them `orphans` of a source since renamed."""
@@ -56,37 +57,31 @@ class TelemetryFeed:
     def _receive(
         self, files: Sequence[InputFile]
     ) -> tuple[dict[str, Entry], list[Copy], list[Refusal]]:
-        entries, new, refusals = {}, [], []
+        """The files' ledger entries by origin, copies of those that are new, and the refused."""
         feed = self._source.name
-        for file, previous in zip(files, self._store.ledger.entries(feed, files), strict=True):
-            arrival = take(file, feed, previous, self._run, hold=MAX_FILE_BYTES)
-            entries[arrival.entry.origin] = arrival.entry
-            if arrival.refusal:
-                refusals.append(arrival.refusal)
-            elif arrival.needs_scoring:
-                try:
-                    new.append(self._copied(arrival))
-                except RefusedError as error:
-                    refusals.append(Refusal(file.source, str(error)))
-                    arrival.entry.note(refusals[-1])
-        return entries, new, refusals
+        arrivals = [
+            take(file, feed, previous, self._run, hold=MAX_FILE_BYTES)
+            for file, previous in zip(files, self._store.ledger.entries(feed, files), strict=True)
+        ]
+        new, refusals = [], [arrival.refusal for arrival in arrivals if arrival.refusal]
+        changed = [arrival for arrival in arrivals if arrival.needs_scoring]
+        spans = file_spans(self._source, [arrival.file for arrival in changed])
+        for arrival, span in zip(changed, spans, strict=True):
+            if isinstance(span, RefusedError):
+                refusals.append(Refusal(arrival.file.source, str(span)))
+                arrival.entry.note(refusals[-1])
+            else:
+                new.append(self._copied(arrival, span))
+        return {arrival.entry.origin: arrival.entry for arrival in arrivals}, new, refusals
 
-    def _copied(self, arrival: Arrival) -> Copy:
+    def _copied(self, arrival: Arrival, span: Span) -> Copy:
         file, entry = arrival.file, arrival.entry
-        span = file_span(self._source, file)
         if span.end > span.start or span.ders:
             entry.first, entry.last = span.first, span.last
-        copy = Copy(
-            entry.origin,
-            entry.feed,
-            entry.path,
-            as_text(file.source),
-            file.size,
-            entry.received,
-            span,
-        )
-        assert isinstance(file, HeldFile)
-        self._copies.save(copy, file.data)
+        source = as_text(file.source)
+        copy = Copy(entry.origin, entry.feed, entry.path, source, file.size, entry.received, span)
+        with file.open_stored() as stream:
+            self._copies.save(copy, stream.read())
         return copy
 
     def _take_in(self, new: list[Copy]) -> tuple[pl.DataFrame, dict[str, Refusal]]:
@@ -100,7 +95,9 @@ class TelemetryFeed:
         kept, corrected = _without_corrected([*known, *new])
         ranges = _merged(touched(copy.span) for copy in (*new, *corrected))
         rows, failed = self._compute(kept, ranges)
-        spoilt = {copy.key: failed[copy.source] for copy in new if copy.source in failed}
+        # A name that still gave rows failed only in an earlier version.
+        useless = set(failed) - set(rows["source"])
+        spoilt = {copy.key: failed[copy.source] for copy in new if copy.source in useless}
         if spoilt:
             self._copies.update([], set(spoilt) - {copy.key for copy in known})
             rows, more = self._take_in([copy for copy in new if copy.key not in spoilt])
@@ -118,7 +115,8 @@ class TelemetryFeed:
         """The rows of those days, and the files that could not be used, by `source`."""
         # Of two readings that conflict the first is kept, so the latest file leads.
         copies = sorted(copies, key=lambda copy: (copy.received, copy.path), reverse=True)
-        frames, failed = [ROW_SCHEMA.to_frame()], {}
+        frames = [ROW_SCHEMA.to_frame()]
+        failed: dict[str, Refusal] = {}
         for days in ranges:
             files = [self._copies.file(c) for c in copies if needed(self._source, c.span, *days)]
             if files:

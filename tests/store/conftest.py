@@ -10,8 +10,17 @@ import dertrust
 from dertrust.synthetic.telemetry import write_fleet_file
 
 HEALTHY = {
-    "EG": 1000, "GAAG": 950, "PUG": 0, "MUG": 0, "FUG": 0,
-    "FOH": 0, "SH": 14, "RUH": 10, "EPRRH": 0, "CExMSG": 144, "CUnMSG": 0,
+    "EG": 1000,
+    "GAAG": 950,
+    "PUG": 0,
+    "MUG": 0,
+    "FUG": 0,
+    "FOH": 0,
+    "SH": 14,
+    "RUH": 10,
+    "EPRRH": 0,
+    "CExMSG": 144,
+    "CUnMSG": 0,
 }
 
 

@@ -107,3 +107,14 @@ def test_a_moved_store_still_knows_its_records(save, log, score_out):
     shutil.move("store", "backup")
     shutil.copytree("backup", "store")
     assert score_out("a.json").height == 1
+
+
+def test_two_sites_with_one_name_are_warned_of_and_kept_apart_by_the_fleet_file(
+    save, log, score_out, caplog
+):
+    save("drop/east/a.json", log("INV1"))
+    save("drop/west/a.json", log("INV1", GAAG=0))
+    assert score_out("drop").height == 1
+    assert "two DERs share a name" in caplog.text
+    fleet = save("fleet.yaml", "sites: {east: east/*, west: west/*}")
+    assert score_out("drop", fleet=fleet)["der_id"].to_list() == ["east/INV1", "west/INV1"]

@@ -80,3 +80,12 @@ def test_a_night_reads_its_neighbours_and_not_the_whole_history(rng, send, fleet
     rows = send(readings.filter(LOCAL.dt.day() == 30), "drop/wind-30.csv")
     assert rows.height == 30
     assert len(used) <= 12
+
+
+def test_files_that_come_together_settle_each_others_date_order(rng, score_out, fleet):
+    readings = wind_readings(rng, turbines=1, days=2, first_day=june(12).date())
+    for day in (12, 13):
+        rows = readings.filter(LOCAL.dt.day() == day)
+        rows = rows.with_columns(LOCAL.dt.strftime("%d/%m/%Y %H:%M"))
+        write_export(rows, Path(f"drop/wind-{day}.csv"))
+    assert score_out("drop", fleet=fleet)["day"].dt.day().to_list() == [12, 13]
