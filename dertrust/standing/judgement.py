@@ -105,7 +105,7 @@ def _totals(records: pl.DataFrame, days: int) -> pl.DataFrame:
             idle=_is_idle(),
         )
     )
-    is_full = pl.all_horizontal(q("eg", "gaag", "foh").is_not_null())
+    is_full = pl.all_horizontal(q(*QUANTITY_NAMES).is_not_null())
     is_sound = q("doubt").is_null() & ~q("impossible")
     counted = pl.when(COVERAGE < LEAST_COVERAGE).then(COVERAGE).otherwise(1.0)
     totals = (
@@ -116,7 +116,7 @@ def _totals(records: pl.DataFrame, days: int) -> pl.DataFrame:
             *summed_quantities(),
             q("der_type", "rated_kw", "source", "opens", "closes").drop_nulls().last(),
             days=weighted_sum(LENGTH * counted, is_sound).fill_null(0.0).round(2),
-            full_days=weighted_sum(LENGTH, is_full),
+            full_days=weighted_sum(LENGTH, is_full).fill_null(0.0),
             gap_hours=weighted_sum(q("gap_hours"), is_full),
             gap_kwh=weighted_sum(q("gap_kwh"), is_full),
             disputed=q("disputed").sum(),
@@ -128,9 +128,11 @@ def _totals(records: pl.DataFrame, days: int) -> pl.DataFrame:
     )
     # Days with no full record are gaps too: leaving out the bad days must not earn trust.
     absent = (q("closes") - q("opens") - q("full_days")).round(6).clip(0)
+    # Where a quantity is missing altogether, that is the better reason.
+    absent = pl.when(pl.all_horizontal(q(*QUANTITY_NAMES).is_not_null())).then(absent)
     return totals.join(history, on="der_id").with_columns(
         gap_hours=q("gap_hours").fill_null(0.0) + 24 * absent,
-        gap_kwh=q("gap_kwh").fill_null(0.0) + q("eg") * absent / q("full_days"),
+        gap_kwh=q("gap_kwh").fill_null(0.0) + q("eg") * absent / q("full_days").clip(1),
     )
 
 

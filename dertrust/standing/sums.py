@@ -28,10 +28,8 @@ def summed_quantities() -> list[pl.Expr]:
         sums |= {name: _sum_of_fullest(name, together) for name in together}
         whole = q(together[0])
         for name in parts:
-            share = weighted_sum(q(name), whole.is_not_null()) / weighted_sum(
-                whole, q(name).is_not_null()
-            )
-            scaled = (share * sums[together[0]]).fill_nan(None)
+            both = whole.is_not_null() & q(name).is_not_null()
+            scaled = weighted_sum(q(name), both) / weighted_sum(whole, both) * sums[together[0]]
             sums[name] = pl.when(scaled.is_finite()).then(scaled).otherwise(weighted_sum(q(name)))
     return [sums[name].alias(name) for name in QUANTITY_NAMES]
 

@@ -165,6 +165,7 @@ def _with_quantities(days: pl.DataFrame, source: Source) -> pl.DataFrame:
     has_output = (q("readings") > 0) | (q("bridged_kwh") > 0)
     timed = (q("readings") > 0) & (q("step") <= LONGEST_TIMED_STEP)
     stops_known = timed & q("has_resource")
+    down_all_day = q("log_forced") >= q("period_hours")
     # With no sensor, a log can still tell a forced outage from a calm.
     foh = (
         pl.when(stops_known)
@@ -174,8 +175,8 @@ def _with_quantities(days: pl.DataFrame, source: Source) -> pl.DataFrame:
     )
     days = days.with_columns(
         foh=foh,
-        sh=pl.when(timed).then("sh"),
-        ruh=pl.when(stops_known).then("ruh"),
+        sh=pl.when(timed).then("sh").when(down_all_day).then(0.0),
+        ruh=pl.when(stops_known).then("ruh").when(down_all_day).then(0.0),
         gaag=pl.when(has_output).then(q("gaag") + q("bridged_kwh")),
         eg=pl.when("has_expected").then((q("eg") + q("bridged_kwh")).clip(0)),
     )

@@ -1,5 +1,6 @@
 """How much of each day the readings cover, and what the rest could hide."""
 
+import numpy as np
 import polars as pl
 
 from dertrust.telemetry.clock import DER_DAY, HOUR, run_number
@@ -33,40 +34,12 @@ def daily_gaps(
 ) -> pl.DataFrame:
     """`days` with `coverage`, `gap_hours`, `gap_kwh`, and `bridged_kwh`: what the counter shows
     to have been generated in the gaps."""
-    generating, has_resource = pl.col("generating"), pl.col("has_resource")
-
-    def known_or_never(name: str) -> pl.Expr:
-        known = pl.col(name).is_not_null()
-        return known | ~known.any().over(run_number(pl.col("day")).set_sorted())
-
-    accounted = generating.is_not_null() & (generating | known_or_never("has_resource"))
-    sound = pl.col("accounted") & ~pl.col("frozen") & ~pl.col("false_calm")
-    # Output that is read rightly is no outage, whatever the anemometer does.
-    sound |= generating & has_resource.is_null()
-    seen = (
-        intervals.with_columns(accounted=accounted.fill_null(False))
-        .with_columns(
-            sound=sound.fill_null(False), covered=pl.col("accounted") & known_or_never("due")
-        )
-        .select(
-            *DER_DAY,
-            "size",
-            "site_hours",
-            covered=pl.col("lit") * pl.col("covered"),
-            sound_hours=pl.col("lit") * pl.col("sound"),
-            sound_light=pl.col("light") * pl.col("sound"),
-            sound_kwh=pl.coalesce("due", "gaag") * pl.col("sound"),
-            site_hours_seen=pl.col("site_share") * HOURS * pl.col("sound"),
-        )
-        .group_by(DER_DAY)
-        .agg(pl.col("size", "site_hours").first(), pl.exclude("size", "site_hours").sum())
-    )
     windows = spans(days, pl.col("day_start"), pl.col("day_end"), by_der=False)
     whole = days.with_columns(
         lit=daylight.hours(days["day"], windows) if daylight else pl.col("period_hours"),
         light=_weight(daylight, days["day"], windows),
     )
-    whole = whole.join(seen, on=DER_DAY, how="left", maintain_order="left").join(
+    whole = whole.join(_seen(intervals), on=DER_DAY, how="left", maintain_order="left").join(
         _bridged(days, intervals, leaps, daylight), on=DER_DAY, how="left", maintain_order="left"
     )
 
@@ -90,6 +63,38 @@ def daily_gaps(
     )
 
 
+def _seen(intervals: pl.DataFrame) -> pl.DataFrame:
+    """By DER and day, what the readings cover, and what of that is `sound`: beyond suspicion."""
+    generating, has_resource = pl.col("generating"), pl.col("has_resource")
+
+    def known_or_never(name: str) -> pl.Expr:
+        known = pl.col(name).is_not_null()
+        return known | ~known.any().over(run_number(pl.col("day")).set_sorted())
+
+    accounted = generating.is_not_null() & (generating | known_or_never("has_resource"))
+    sound = pl.col("accounted") & ~pl.col("frozen") & ~pl.col("false_calm")
+    # Output that is read rightly is no outage, whatever the anemometer does.
+    sound |= generating & has_resource.is_null()
+    return (
+        intervals.with_columns(accounted=accounted.fill_null(False))
+        .with_columns(
+            sound=sound.fill_null(False), covered=pl.col("accounted") & known_or_never("due")
+        )
+        .select(
+            *DER_DAY,
+            "size",
+            "site_hours",
+            covered=pl.col("lit") * pl.col("covered"),
+            sound_hours=pl.col("lit") * pl.col("sound"),
+            sound_light=pl.col("light") * pl.col("sound"),
+            sound_kwh=pl.coalesce("due", "gaag") * pl.col("sound"),
+            site_hours_seen=pl.col("site_share") * HOURS * pl.col("sound"),
+        )
+        .group_by(DER_DAY)
+        .agg(pl.col("size", "site_hours").first(), pl.exclude("size", "site_hours").sum())
+    )
+
+
 def _weight(daylight: Daylight | None, day: pl.Series, windows: Floats) -> pl.Series:
     return daylight.light(day, windows) if daylight else pl.Series(windows[1] - windows[0]) / HOUR
 
@@ -106,9 +111,7 @@ def _bridged(
     start, end = pl.col("start"), pl.col("end")
     read = intervals.drop_nulls("gaag")
     known, windows = interval_spans(read), spans(leaps, start, end)
-    unread_hours = (end - start) / HOUR - integrate(
-        known, read["gaag"].is_not_null().to_numpy(), windows
-    )
+    unread_hours = (end - start) / HOUR - integrate(known, np.ones(read.height), windows)
     unread_kwh = pl.col("kwh") - integrate(known, read["power"].clip(0).to_numpy(), windows)
     ceilings = intervals.group_by("der").agg(pl.col("ceiling").max())
     leaps = (

@@ -179,6 +179,9 @@ class Source(Settings):
             > 1,
             "power_curve needs wind_speed (solar: irradiance)": self.power_curve
             and not self.resource_signal,
+            "a curve is fitted for one site; give each site its own source": self.power_curve
+            and self.power_curve.fit
+            and isinstance(self.site, Name),
             "a power_limit in % needs rated_kw": in_percent and not self.rated_kw,
             "time needs the DER's zone, to be set against the other clock": not self.time.zone
             and (self.time.written_in or any(zones)),

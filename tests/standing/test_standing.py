@@ -69,6 +69,7 @@ def test_a_missing_value_is_not_a_zero():
 
 def test_leaving_out_the_bad_days_earns_no_trust():
     assert judged(days(1, 10) + days(21, 30))["verdict"] == "provisional"
+    assert judged(days(1, 15) + days(16, 30, cuxmsg=None))["verdict"] == "provisional"
     assert judged(days(1, 10) + days(12, 30))["verdict"] == "trusted"
 
 
