@@ -2,6 +2,7 @@
 
 import re
 from datetime import datetime, time, timedelta
+from functools import lru_cache
 
 import polars as pl
 
@@ -25,6 +26,7 @@ PERIOD_COLUMNS = ("period_start", "period_end", "period_hours")
 _SCHEMA = dict(zip(PERIOD_COLUMNS, (pl.String, pl.String, pl.Float64), strict=True))
 
 
+@lru_cache(maxsize=1 << 14)
 def period_of(text: str) -> tuple[str, str, float] | None:
     """Start, exclusive end and hours of a day, week, month or range. None if it is ambiguous."""
     parts = _PARTS.findall(text)[:2]

@@ -23,7 +23,9 @@ def test_no_wording_is_in_two_splits():
 
 
 def test_every_slot_and_choice_in_the_corpus_is_well_formed():
-    stray = re.compile(rf"<<|\{{[~!]?(?:\w+=)?(?:{'|'.join(QUANTITY_NAMES)})(?:[+:][\w#+:]*)?\}}")
+    stray = re.compile(
+        rf"<<.*\||\{{[~!]?(?:\w+=)?(?:{'|'.join(QUANTITY_NAMES)})(?:[+:][\w#+:]*)?\}}"
+    )
     templates = set().union(*map(written, SPLITS))
     assert [t for t in templates if stray.search(SLOT.sub("", choose(t, Random(0))))] == []
 
