@@ -41,6 +41,8 @@ x-airflow-settings: &airflow-settings
   DERTRUST_STORE:
   DERTRUST_FLEET:
   DERTRUST_SCHEDULE:
+  DERTRUST_SHARD_FILES:
+  DERTRUST_SETTLE_SECONDS:
   DERTRUST_RETRY_SECONDS:
   DERTRUST_NOTIFIER:
   AIRFLOW__CORE__DAGS_FOLDER: /project/dags
@@ -225,7 +227,7 @@ services:
 
   dag-processor:
     <<: *control
-    command: airflow dag-processor --skip-serve-logs
+    command: airflow dag-processor
     healthcheck:
       <<: *health
       test: >-

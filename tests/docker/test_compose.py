@@ -55,6 +55,13 @@ def test_one_setting_chooses_who_trains(env_file, save, monkeypatch, queue, trai
     assert [name for name in queues if training_queue("gpu") in queues[name]] == [trainer]
 
 
+def test_every_variable_of_the_dags_can_be_set(every_service):
+    code = [*(ROOT / "dags").glob("*.py"), ROOT / "dertrust" / "project" / "layout.py"]
+    read = {name for file in code for name in re.findall(r'"(DERTRUST_\w+)"', file.read_text())}
+    for name in ("dag-processor", *WORKERS):
+        assert read - set(every_service[name]["environment"]) == set()
+
+
 def test_no_secret_has_a_default(env_file, secrets, save):
     for name in secrets:
         without = save(".env", re.sub(rf"(?m)^{name}=.*", "", env_file.read_text()))
