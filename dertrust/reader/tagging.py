@@ -10,6 +10,7 @@ import numpy as np
 from dertrust.core.quantities import QUANTITIES
 from dertrust.reader.amounts import Amounts, UnusableError
 from dertrust.reader.dates import TIME
+from dertrust.reader.identity import TAG
 from dertrust.reader.lexer import Lexed, Value
 from dertrust.reader.mentions import (
     CERTAIN,
@@ -26,6 +27,7 @@ _SURE_NAME_LOGIT, _PLAUSIBLE_NAME_LOGIT = 3.0, -2.0
 _QUANTITIES = list(QUANTITIES.values())
 _LINE_END = re.compile(r" ?[A-Za-z]{0,2}\r?$", re.MULTILINE)
 _TIMESTAMP = re.compile(TIME)
+_KIND_BEFORE_TAG = re.compile(rf"^(?i:turbine|inverter|unit|array|site|plant) (?={TAG}$)")
 _TAG_CHARACTERS = re.compile(r"[\w-]*")
 
 
@@ -96,7 +98,7 @@ def _names(text: str, lexed: Lexed, logits: Logits) -> list[Anchor]:
         start -= len(_TAG_CHARACTERS.findall(text[max(start - 30, 0) : start][::-1])[0])
         name = text[start:end] + _TAG_CHARACTERS.findall(text[end : end + 30])[0]
         if logit > _SURE_NAME_LOGIT and re.search(r"[^\W\d]", name):
-            names.append((start, name.strip()))
+            names.append((start, _KIND_BEFORE_TAG.sub("", name.strip())))
     return names
 
 
