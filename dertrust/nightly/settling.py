@@ -1,8 +1,8 @@
 """Tells the files that are complete from those that are still being written."""
 
+import os
 import time
 from collections.abc import Iterable
-from pathlib import Path
 
 from dertrust.inputs.files import InputFile, is_url
 
@@ -30,7 +30,7 @@ def has_changed(file: InputFile) -> bool:
     if is_url(file.source):
         return False
     try:
-        status = Path(file.source).stat()
+        status = os.stat(file.source)  # noqa: PTH116 (a Path would cost more than the call)
     except OSError:
         return True
     return (status.st_size, status.st_mtime) != (file.size, file.modified)

@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from dertrust.core.metrics import METRIC_NAMES
+from dertrust.core.quantities import QUANTITY_NAMES
 from dertrust.core.records import RECORD_SCHEMA
 from dertrust.nightly import changes
 from dertrust.nightly.drift import drift
@@ -23,9 +24,15 @@ from dertrust.validation.batch import batch_failures
 _HISTORY = timedelta(2 * STANDING_DAYS + 15)
 # A late file of telemetry changes the days after its own too.
 _AFTERMATH = timedelta(15)
+# What the expectations and the drift need, and what standing needs besides.
+_CHECKED = (
+    *QUANTITY_NAMES,
+    *METRIC_NAMES,
+    *("trust", "verdict", "low_resource", "abstained", "layout", "day", "kind", "key", "run"),
+)
 _COLUMNS = (
-    *(name for name in RECORD_SCHEMA if name not in ("evidence", "notes")),
-    *(*METRIC_NAMES, "trust", "verdict", "day", "kind", "key", "run"),
+    *_CHECKED,
+    *(name for name in RECORD_SCHEMA if name not in (*_CHECKED, "evidence", "notes")),
 )
 
 
@@ -43,7 +50,7 @@ def summarise(night: Night) -> dict[str, Any]:
     last_day = store.last_day() or date.fromisoformat(night.day)
     partitions = _partitions(store, files, last_day)
     rows = store.scores.read(partitions, _COLUMNS, is_new | _is_recent(files, last_day))
-    batch = rows.filter(is_new)
+    batch, earlier = (rows.select(_CHECKED).filter(which) for which in (is_new, ~is_new))
 
     as_of = last_day if batch.height else _after_empty_nights(night, previous, last_day)
     before = _stored_standing(store, previous)
@@ -76,7 +83,7 @@ def summarise(night: Night) -> dict[str, Any]:
         ],
         **{name: listed.head(MOST_LISTED).to_dicts() for name, listed in lists.items()},
         "waiting": night.waiting,
-        "drift": [asdict(each) for each in drift(batch, rows.filter(~is_new))],
+        "drift": [asdict(each) for each in drift(batch, earlier)],
         "counts": counts | {"waiting": night.waiting_count},
     }
     store.add_summary(summary)

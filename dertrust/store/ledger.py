@@ -1,8 +1,9 @@
 """Which files have been read, and what came of each. An entry is written after the file's rows."""
 
+import json
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import date
 from functools import lru_cache
 
@@ -16,6 +17,7 @@ from dertrust.store.table import KeyedTable, Sweep
 # The feed of all logs and tables. Every other feed is a telemetry source, by its name.
 DOCUMENTS = ""
 _MOST_REFUSALS_A_FILE = 20
+_FILES_AT_ONCE = 50_000
 
 _SCHEMA = pl.Schema(
     {
@@ -31,10 +33,10 @@ _SCHEMA = pl.Schema(
         "first": pl.Date(),
         "last": pl.Date(),
         "refused": pl.Boolean(),
-        "causes": pl.List(pl.String()),
-        "rows": pl.List(pl.Int64()),
+        "causes": pl.String(),
     }
 )
+_CAUSES = pl.List(pl.Struct({"row": pl.Int64(), "cause": pl.String()}))
 _PARTITION = (
     pl.when(pl.col("feed") == DOCUMENTS).then(pl.lit("documents")).otherwise(pl.lit("telemetry"))
 )
@@ -59,8 +61,8 @@ class Entry:
     last: date | None = None
     # The whole file, and not only some of its rows.
     refused: bool = False
-    causes: list[str] = field(default_factory=list)
-    rows: list[int | None] = field(default_factory=list)
+    # JSON, since polars is slow to build a column of lists: the first few of `row` and `cause`.
+    causes: str | None = None
 
     @property
     def origin(self) -> str:
@@ -68,9 +70,11 @@ class Entry:
 
     def note(self, refusal: Refusal) -> None:
         self.refused |= refusal.row is None
-        if refusal.row is None or len(self.causes) < _MOST_REFUSALS_A_FILE:
-            self.causes.append(as_text(refusal.cause))
-            self.rows.append(refusal.row)
+        causes = json.loads(self.causes or "[]")
+        if refusal.row is None or len(causes) < _MOST_REFUSALS_A_FILE:
+            self.causes = json.dumps(
+                [*causes, {"row": refusal.row, "cause": as_text(refusal.cause)}]
+            )
 
 
 class Ledger:
@@ -87,16 +91,12 @@ class Ledger:
         self, feed: str, files: Sequence[InputFile], retry_before: str = ""
     ) -> list[InputFile]:
         """The files that are new or have changed, and those refused before the run named."""
-        listed = pl.DataFrame(
-            {
-                "key": [entry_key(feed, path_of(file)) for file in files],
-                "size": [file.size for file in files],
-                "modified": [float(file.modified) for file in files],
-            },
-            schema={name: _SCHEMA[name] for name in ("key", "size", "modified")},
+        starts = range(0, len(files) + 1, _FILES_AT_ONCE)
+        listed = pl.concat(
+            _listing(feed, files[start : start + _FILES_AT_ONCE]) for start in starts
         )
-        retried = (pl.col("causes").list.len() > 0) & (pl.col("run") < retry_before)
-        done = (pl.col("digest") != "") & ~retried & pl.col("key").is_in(listed["key"].implode())
+        retried = pl.col("causes").is_not_null() & (pl.col("run") < retry_before)
+        done = (pl.col("digest") != "") & ~retried
         known = self.table.read([_partition_of(feed)], listed.columns, done)
         new = listed.with_row_index().join(known, on=listed.columns, how="anti")
         return [files[index] for index in new["index"].sort()]
@@ -106,14 +106,17 @@ class Ledger:
         self.table.upsert(pl.DataFrame(columns, schema=_SCHEMA))
 
     def refused(self) -> pl.DataFrame:
-        refused = self.table.read(where=pl.col("causes").list.len() > 0)
+        refused = self.table.read(where=pl.col("causes").is_not_null())
         # A file that was refused as a document may since have been given to a source.
         others = pl.col("path").is_in(refused["path"].implode())
         latest = self.table.read(columns=["path", "run"], where=others).group_by("path").max()
         return (
             refused.join(latest, on=["path", "run"], how="semi")
-            .explode("causes", "rows")
-            .select(source="path", row="rows", cause="causes", run="run")
+            .select(
+                pl.col("path").alias("source"), pl.col("causes").str.json_decode(_CAUSES), "run"
+            )
+            .explode("causes")
+            .unnest("causes")
             .unique()
             .sort("source", "row")
         )
@@ -143,6 +146,17 @@ def full_folder(folder: str) -> str:
 def as_text(name: str) -> str:
     """A file's name need not be valid UTF-8, and Parquet's text must be."""
     return name if name.isascii() else os.fsencode(name).decode(errors="replace")
+
+
+def _listing(feed: str, files: Sequence[InputFile]) -> pl.DataFrame:
+    return pl.DataFrame(
+        {
+            "key": [entry_key(feed, path_of(file)) for file in files],
+            "size": [file.size for file in files],
+            "modified": [float(file.modified) for file in files],
+        },
+        schema={name: _SCHEMA[name] for name in ("key", "size", "modified")},
+    )
 
 
 @lru_cache(maxsize=4096)
