@@ -49,7 +49,7 @@ def _named_scores(scores: pl.DataFrame) -> dict[str, float]:
     """
     named = {}
     for row in scores.iter_rows(named=True):
-        place = _place(row["test_set"]) + ("" if row["class"] == ALL else f"{row['class']}/")
+        place = prefix_of(row["test_set"]) + ("" if row["class"] == ALL else f"{row['class']}/")
         name = place + row["score"]
         overall = row["metric"] == row["class"] == ALL
         if row["invalid"] == "counted":
@@ -71,11 +71,12 @@ def _classifier_accuracy(answers: pl.DataFrame, case: str) -> dict[str, float]:
         given = given_metrics(part)
         valid = ~np.isnan(given).any(axis=1)
         right = predict_normal(classifier, given) == (part["condition"] == "normal").to_numpy()
-        name = f"{_place(test_set)}classifier_accuracy"
+        name = f"{prefix_of(test_set)}classifier_accuracy"
         accuracies[name] = float(right[valid].mean()) if valid.any() else np.nan
         accuracies[f"{name}_with_invalid"] = float((right & valid).mean())
     return accuracies
 
 
-def _place(test_set: str) -> str:
+def prefix_of(test_set: str) -> str:
+    """How the names of a test set's figures begin."""
     return "" if test_set == "paper" else f"{test_set}/"

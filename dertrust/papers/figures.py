@@ -7,10 +7,11 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
+from matplotlib.typing import ColorType
 
 from dertrust.core.metrics import METRIC_NAMES
 from dertrust.papers.cases import CASES
-from dertrust.papers.comparison import Result
+from dertrust.papers.comparison import Result, prefix_of
 from dertrust.papers.held_out import TEST_SETS
 from dertrust.papers.scores import ALL, given_metrics
 
@@ -83,8 +84,9 @@ def _score_bars(results: list[Result], score: str) -> Figure:
         axes.axhline(CLAIMED[score], color="black", linestyle=":", linewidth=1)
         axes.set_xticks(range(len(METRIC_NAMES)), METRIC_NAMES)
         axes.set(title=case, ylabel=SCORE_TITLES[score], ylim=(lowest, highest), xlim=(-0.5, 4.5))
-    handles = [Patch(color=colour, label=model) for model, colour in colours.items()]
-    figure.legend(handles=handles, loc="outside lower center", ncols=5)
+    logs = {result.entry.model: result.figures["logs"] for result in results}
+    handles = [Patch(color=colours[model], label=f"{model}, {logs[model]} logs") for model in logs]
+    figure.legend(handles=handles, loc="outside lower center", ncols=4)
     figure.suptitle(
         f"{SCORE_TITLES[score]} on the paper's test sets, without invalid answers; "
         "95% intervals; the dotted line is the paper's claim"
@@ -100,17 +102,23 @@ def _label_bar(axes: Axes, place: float, value: float, limits: tuple[float, floa
 
 
 def _test_sets(results: list[Result]) -> Figure:
-    names = ["mae_with_invalid", *(f"{name}/mae_with_invalid" for name in TEST_SETS[1:])]
-    errors = np.array([[r.figures.get(name, np.nan) for name in names] for r in results])
-    figure = _figure_of_rows(results, width=9)
+    def grid(score: str) -> np.ndarray:
+        names = [prefix_of(test_set) + score for test_set in TEST_SETS]
+        return np.array([[r.figures.get(name, np.nan) for name in names] for r in results])
+
+    errors, invalid = grid("mae"), grid("invalid_rate")
+    figure = _figure_of_rows(results, width=12)
     axes = figure.subplots()
-    axes.imshow(errors.clip(1e-3), "Reds", LogNorm(1e-3, 3), aspect="auto")
+    axes.imshow(errors.clip(1e-3), "Oranges", LogNorm(1e-3, 30), aspect="auto")
     for (row, column), error in np.ndenumerate(errors):
-        text = "not run" if np.isnan(error) else f"{error:.3f}"
+        share = invalid[row, column]
+        text = "no figure" if np.isnan(error) else f"{error:.3f}"
+        text += f" ({share:.0%} invalid)" if share else ""
+        text = "not run" if np.isnan(share) else text
         axes.text(column, row, text, ha="center", va="center", fontsize=9)
     axes.set_xticks(range(len(TEST_SETS)), TEST_SETS)
     axes.set_yticks(range(len(results)), [result.name for result in results])
-    figure.suptitle("MAE on each test set, with an invalid answer counted as 0")
+    figure.suptitle("MAE of the valid answers on each test set")
     return figure
 
 
@@ -120,7 +128,7 @@ def _resources(results: list[Result]) -> Figure:
     for axes, (name, title) in zip(panels, RESOURCE_TITLES.items(), strict=True):
         values = np.array([result.figures[name] for result in results])
         _row_bars(axes, results, values, "{:,.0f}" if name == "parameters" else "{:,.1f}")
-        axes.set(title=title, xscale="symlog", xlim=(0, 100 * values.max()))
+        axes.set(title=title, xscale="symlog", xlim=(0, 300 * values.max()))
         axes.tick_params(axis="x", labelsize=8)
     return figure
 
@@ -148,7 +156,7 @@ def _row_bars(axes: Axes, results: list[Result], values: np.ndarray, style: str)
     axes.set_ylim(len(results) - 0.5, -0.5)
 
 
-def _colours(results: list[Result]) -> dict[str, tuple[float, ...]]:
+def _colours(results: list[Result]) -> dict[str, ColorType]:
     """The ten strong colours first, then their pale twins."""
     models = dict.fromkeys(result.entry.model for result in results)
     return {m: colormaps["tab20"]((2 * i + i // 10) % 20) for i, m in enumerate(models)}

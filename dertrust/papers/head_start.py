@@ -69,9 +69,8 @@ def _look_back(block: Block, frequencies: Tensor) -> None:
         distance, first = head % LOOK_BACK + 1, head * head_width
         cosines, sines = _on_circle(distance * frequencies[:pairs]).view(-1, 2).T
         rotations = torch.stack([cosines, sines, -sines, cosines], dim=1).view(-1, 2, 2)
-        block.query.weight[first : first + 2 * pairs, position] = gain * torch.block_diag(
-            *rotations
-        )
+        turn_back = torch.block_diag(*rotations)  # type: ignore[no-untyped-call]
+        block.query.weight[first : first + 2 * pairs, position] = gain * turn_back
         block.key.weight[first : first + 2 * pairs, position] = gain * torch.eye(2 * pairs)
         values = slice(first, first + TOKEN_WIDTH)
         block.value.weight[values] = torch.eye(TOKEN_WIDTH, WIDTH)

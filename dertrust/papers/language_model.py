@@ -18,7 +18,7 @@ from dertrust.training.device import Accelerator
 
 def load_chat_model(folder: Path, accelerator: Accelerator) -> tuple[Any, Any]:
     """The model on its device, and its tokenizer."""
-    disable_progress_bar()
+    disable_progress_bar()  # type: ignore[no-untyped-call]
     model: Any = AutoModelForCausalLM.from_pretrained(
         folder, dtype=accelerator.half or torch.float32, use_safetensors=True
     )

@@ -84,7 +84,7 @@ def _scores(given: Floats, truth: Floats, draws: Floats) -> dict[str, Floats]:
 
     def mean(values: Floats) -> Floats:
         with np.errstate(invalid="ignore"):
-            return np.divide(draws @ (values * valid).sum(axis=1), draws @ valid.sum(axis=1))
+            return np.asarray(draws @ (values * valid).sum(axis=1) / (draws @ valid.sum(axis=1)))
 
     error = np.nan_to_num(given) - truth
     mse, variance = mean(error**2), mean(truth**2) - mean(truth) ** 2

@@ -19,6 +19,6 @@ class ServedReader:
         records = self.reader.read(logs.select("text", source="test_set"), self.mode)
         # Each test log is one record, so a log read as several has no answer.
         single = records.filter(pl.col("document").is_unique())
-        documents = logs.select(document=pl.int_range(pl.len(), dtype=records["document"].dtype))
+        documents = logs.select(document=pl.int_range(pl.len()))
         in_order = documents.join(single, "document", "left", maintain_order="left")
         return in_order.select(**metric_expressions())

@@ -29,7 +29,7 @@ EXPERIMENT = "extraction"
 OUT_FOLDER = RESULTS / "papers"
 HEADLINES = (
     *("mae", "r2", "invalid_rate", "mae_with_invalid"),
-    *("daily/mae_with_invalid", "varied/mae_with_invalid", "classifier_accuracy_with_invalid"),
+    *("daily/mae", "varied/mae", "varied/invalid_rate", "classifier_accuracy_with_invalid"),
     *("parameters", "disk_mb", "peak_memory_mb", "logs_per_second"),
 )
 
@@ -77,7 +77,7 @@ def _floors(logs: pl.DataFrame) -> list[Entry]:
 
 def _log_result(result: Result) -> None:
     entry = result.entry
-    params = entry.settings | {"model": entry.model, "case": result.case}
+    params = entry.settings | {"extractor": entry.model, "case": result.case}
     tags = {"family": entry.family, "status": "measured"}
     with tracked_run(EXPERIMENT, result.name, params, TEST_FILES, tags):
         mlflow.log_metrics(result.figures)
@@ -85,7 +85,8 @@ def _log_result(result: Result) -> None:
         mlflow.log_text(result.scores.write_csv(float_precision=6), "scores.csv")
         mlflow.log_text(result.answers.write_csv(float_precision=6), "answers.csv")
         mlflow.log_figure(scatter(result), "scatter.png")
-    logger.info("%s: MAE %.4f, R² %.3f", result.name, result.figures["mae"], result.figures["r2"])
+    headline = "MAE {mae:.4f}, R² {r2:.3f}, {invalid_rate:.0%} invalid".format_map(result.figures)
+    logger.info("%s: %s", result.name, headline)
 
 
 def _write_summary(results: list[Result], not_run: list[Entry]) -> None:

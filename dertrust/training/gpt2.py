@@ -9,7 +9,7 @@ from functools import cache
 import tiktoken
 from huggingface_hub import hf_hub_download, try_to_load_from_cache
 from tiktoken.load import data_gym_to_mergeable_bpe_ranks
-from tiktoken_ext.openai_public import ENDOFTEXT, r50k_pat_str
+from tiktoken_ext.openai_public import ENDOFTEXT, r50k_pat_str  # type: ignore[import-untyped]
 
 GPT2_REPOSITORY = "openai-community/gpt2"
 VOCABULARY_SIZE = 50_257

@@ -69,7 +69,9 @@ def regressor(runs):
 
 def test_every_extractor_logs_the_same_names(runs):
     measured = runs[runs["tags.status"] == "measured"]
-    assert {"dertrust-auto", "dertrust-slm", "class-mean", "regex"} <= set(measured["params.model"])
+    assert {"dertrust-auto", "dertrust-slm", "class-mean", "regex"} <= set(
+        measured["params.extractor"]
+    )
     names = ["mae", "r2", "mae_low", "mse_reputation", "normal/mae", "daily/invalid_rate"]
     names += ["parameters", "disk_mb", "peak_memory_mb", "logs_per_second", "classifier_accuracy"]
     for run_id in measured["run_id"]:
