@@ -92,6 +92,8 @@ x-worker: &worker
   <<: *dertrust
   environment:
     <<: [*airflow-settings, *mlflow-account]
+    # On a busy host, the first answer of a newly started API server takes longer than the usual 5 s.
+    AIRFLOW__WORKERS__EXECUTION_API_TIMEOUT: "60"
     MLFLOW_ALLOW_PICKLE_DESERIALIZATION: "false"
     HF_HOME: /project/workspace/huggingface
     AWS_ACCESS_KEY_ID:

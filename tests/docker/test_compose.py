@@ -56,7 +56,8 @@ def test_one_setting_chooses_who_trains(env_file, save, monkeypatch, queue, trai
 
 
 def test_every_variable_of_the_dags_can_be_set(every_service):
-    code = [*(ROOT / "dags").glob("*.py"), ROOT / "dertrust" / "project" / "layout.py"]
+    folders = ("dags", "dertrust/nightly", "dertrust/project", "dertrust/store")
+    code = [file for folder in folders for file in (ROOT / folder).glob("*.py")]
     read = {name for file in code for name in re.findall(r'"(DERTRUST_\w+)"', file.read_text())}
     for name in ("dag-processor", *WORKERS):
         assert read - set(every_service[name]["environment"]) == set()

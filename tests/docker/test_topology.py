@@ -31,7 +31,6 @@ from .processes import LOOPBACK, PATIENCE_SECONDS, Topology
 SETTINGS = {
     "SCHEDULES_ON": "false",
     "CPU_WORKER_SLOTS": "1",
-    "WORKER_LOST_SECONDS": "30",
     "DERTRUST_RETRY_SECONDS": "0",
     "DERTRUST_FLEET": "workspace/drop/fleet.yaml",
 }
@@ -130,6 +129,18 @@ def test_airflow_and_redis_answer_only_with_a_password(topology):
     assert "NOAUTH" in ping.stdout + ping.stderr
 
 
+def test_the_workers_role_opens_only_celerys_database(topology):
+    worker = topology["cpu-worker"]
+    backend = worker.environment["AIRFLOW__CELERY__RESULT_BACKEND"]
+    server = backend.replace("db+postgresql+psycopg", "postgresql").removesuffix("/celery")
+    opened = [
+        database
+        for database in ("airflow", "celery", "mlflow")
+        if worker.execute("psql", f"{server}/{database}", "--command", "SELECT").returncode == 0
+    ]
+    assert opened == ["celery"]
+
+
 @pytest.mark.usefixtures("training")
 def test_a_second_start_leaves_the_accounts_and_the_project_alone(topology, project):
     stages = (project.root / "dvc.yaml").read_bytes()
@@ -170,6 +181,7 @@ def test_both_workers_score_and_a_killed_one_loses_and_doubles_nothing(
         )
         shards = running_shards()
         topology[GPU_WORKER].kill()
+    skip_the_wait_for_a_heartbeat(topology, "gpu-worker")
     tasks = finished(topology, airflow, run)
 
     assert set(shards) == {"cpu-worker", "gpu-worker"}
@@ -217,6 +229,18 @@ def shorten_training(project):
     results.mkdir(parents=True)
     for name in ("origin.json", "metrics.json"):
         (results / name).write_text("{}")
+
+
+def skip_the_wait_for_a_heartbeat(topology, hostname):
+    """Age the worker's last sign of life. A short timeout would fail live tasks on a busy host."""
+    seconds = topology["scheduler"].environment[
+        "AIRFLOW__SCHEDULER__TASK_INSTANCE_HEARTBEAT_TIMEOUT"
+    ]
+    update = (
+        f"UPDATE task_instance SET last_heartbeat_at = last_heartbeat_at - interval '{seconds} s' "
+        f"WHERE hostname = '{hostname}' AND state = 'running'"
+    )
+    topology["postgres"].execute("psql", "airflow", "--command", update, check=True)
 
 
 def finished(topology, airflow, run):
