@@ -3,6 +3,7 @@
 import re
 import shlex
 import tomllib
+from urllib.parse import urlsplit
 
 import pytest
 from dotenv import dotenv_values
@@ -84,7 +85,8 @@ def test_ports_are_published_on_loopback_only(every_service):
 
 def test_the_remote_worker_can_find_every_server_that_it_names(every_service):
     remote = every_service["remote-gpu-worker"]
-    named = set(re.findall(r"[@/]([a-z-]+):\d+", str(remote["environment"].values())))
+    urls = [value for value in remote["environment"].values() if value and "://" in value]
+    named = {urlsplit(url).hostname for url in urls} - {"127.0.0.1"}
     assert sorted(remote["extra_hosts"]) == sorted(f"{name}=127.0.0.1" for name in named)
     assert named == {name for name, service in every_service.items() if "ports" in service}
 
