@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: run test test-wheel lint install format pins ship
+.PHONY: run test bench test-wheel lint install format pins ship
 
 ## Run the training DAG, then the scoring DAG, and show the verdicts.
 run: $(INSTALLED)
@@ -12,6 +12,10 @@ run: $(INSTALLED)
 ## Lint, type-check and test.
 test: lint
 	$(BIN)/pytest
+
+## Time every interface and measure accuracy. For a part: make bench ARGS='speed --scale 0.1'
+bench: $(INSTALLED)
+	$(BIN)/python -m benchmarks $(ARGS)
 
 ## Build the wheel, install it in a fresh environment, and use it there.
 test-wheel: $(INSTALLED)

@@ -1,0 +1,1 @@
+"""Speed and accuracy, each figure beside its floor or baseline. Run `python -m benchmarks`."""
