@@ -32,6 +32,7 @@ with DAG(
         "env": task_environment(PROJECT),
         "append_env": True,
         "do_xcom_push": False,
+        "retries": 1,
         "retry_delay": timedelta(seconds=5),
     },
 ):

@@ -9,7 +9,7 @@ from dertrust.project.layout import PACKAGE, Project
 from dertrust.project.versioning import dvc, make_ready, track_corrections, under_git
 
 PROJECT_FILES = ("dags", "mlflow", "dvc.yaml", "params.yaml")
-IGNORED_BY_GIT = "/workspace/\n/dertrust\n/corrections\n__pycache__/\n"
+IGNORED_BY_GIT = "/workspace/\n/dertrust\n/corrections\n/dvc_plots/\n__pycache__/\n"
 IGNORED_BY_DVC = "__pycache__/\n"
 
 

@@ -42,10 +42,8 @@ class Running:
 def started(project: Project, airflow_port: int, mlflow_port: int) -> Iterator[Running]:
     """Start every service, wait until they answer, and stop them all on leaving."""
     airflow_url, mlflow_url = f"http://{HOST}:{airflow_port}", project.tracking_uri
-    # `airflow standalone` would open its log servers to every interface.
     commands = {
         "airflow-api-server": ["airflow", "api-server", "--host", HOST, "-p", str(airflow_port)],
-        "airflow-scheduler": ["airflow", "scheduler", "--skip-serve-logs"],
         "airflow-dag-processor": ["airflow", "dag-processor"],
     }
     health = [f"{airflow_url}/api/v2/monitor/health"]
@@ -63,6 +61,7 @@ def started(project: Project, airflow_port: int, mlflow_port: int) -> Iterator[R
         "AIRFLOW__CORE__PARALLELISM": str(max(2, (os.cpu_count() or 1) // 2)),
         # With this and one worker, the MLflow server takes a sixth of the memory.
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+        "MLFLOW_ENABLE_AI_GATEWAY": "false",
     } | airflow_environment(project)
     with ExitStack() as stack:
         services = [
@@ -72,6 +71,12 @@ def started(project: Project, airflow_port: int, mlflow_port: int) -> Iterator[R
         running = Running(airflow_url, mlflow_url, services)
         for url in health:
             _wait_for(url, running)
+        # Last, since a task that is due fails without the API server. Its log server, which
+        # `airflow standalone` starts too, would listen on every interface.
+        scheduler = ["airflow", "scheduler", "--skip-serve-logs"]
+        services.append(
+            stack.enter_context(_service(project, "airflow-scheduler", scheduler, environment))
+        )
         yield running
 
 

@@ -77,7 +77,7 @@ def test_a_trust_setting_reruns_only_what_depends_on_it(site):
 def test_a_fresh_clone_pulls_the_data_and_the_models(site, tmp_path):
     site.call("dvc", "push")
     site.call("git", "clone", "--quiet", ".", str(tmp_path / "clone"))
-    site.call("dvc", "pull", "--allow-missing", cwd=tmp_path / "clone")
+    site.call("dvc", "pull", cwd=tmp_path / "clone")
     here, there = site.project.workspace, tmp_path / "clone" / "workspace"
     assert (
         open_bundle(there / "models/bundle").version == open_bundle(here / "models/bundle").version
