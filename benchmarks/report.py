@@ -55,7 +55,7 @@ def _open(page: Page, html: Path, picture: Path | None) -> tuple[float, float, f
     drawn = time.perf_counter() - started
     if picture:
         page.screenshot(path=picture)
-        Image.open(picture).convert("RGB").save(picture, optimize=True)
+        Image.open(picture).quantize(method=Image.Quantize.MAXCOVERAGE).save(picture, optimize=True)
     started = time.perf_counter()
     page.locator("#fleet-table a").first.click()
     page.wait_for_selector(f"{DRAWN} #history svg")

@@ -6,13 +6,12 @@ A stage that was up to date took only the time of DVC's check, which is the floo
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing
-from pathlib import Path
 
 import polars as pl
 
 from benchmarks.markdown_table import duration, header, row
 from benchmarks.options import Options
-from dertrust.project.layout import TRAINING_DAG
+from dertrust.project.layout import TRAINING_DAG, Project
 
 _TASKS = """
     SELECT run_id, task_id, duration FROM task_instance
@@ -21,8 +20,8 @@ _TASKS = """
 
 
 def measure(options: Options) -> Iterator[str]:
-    tasks = options.project and _finished_tasks(options.project.airflow_home / "airflow.db")
-    if tasks is None or tasks.is_empty():
+    tasks = _finished_tasks(options.project)
+    if tasks.is_empty():
         yield "\nNo training is on record here: `make run` makes one."
         return
     last = tasks.filter(run=tasks["run"][-1])
@@ -34,9 +33,9 @@ def measure(options: Options) -> Iterator[str]:
     yield f"\nRuns on record: {len(totals)}. The target for all of `make run` is 600 s."
 
 
-def _finished_tasks(database: Path) -> pl.DataFrame | None:
-    if not database.exists():
-        return None
+def _finished_tasks(project: Project | None) -> pl.DataFrame:
+    if project is None or not (database := project.airflow_home / "airflow.db").exists():
+        return pl.DataFrame()
     with closing(sqlite3.connect(database)) as airflow:
         found = airflow.execute(_TASKS, [TRAINING_DAG]).fetchall()
     return pl.DataFrame(found, ["run", "task", "seconds"], orient="row")
