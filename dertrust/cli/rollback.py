@@ -18,9 +18,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from dertrust.project.extras import require_pipeline
     from dertrust.project.layout import Project
 
     project = Project.current()
+    require_pipeline("rollback")
 
     from dertrust.registry.client import BUNDLE, DECISION, Registry
     from dertrust.registry.rollback import roll_back
