@@ -19,7 +19,7 @@ from dertrust.trust.verdict import JUDGED_SCHEMA
 DERS_PER_BLOCK = 100
 # Records that come with their reasons and log lines: so many at most, in so many bytes.
 MOST_RECORDS = 15_000
-MOST_RECORD_BYTES = 5_000_000
+MOST_RECORD_BYTES = 4_500_000
 
 q = pl.col
 

@@ -1,14 +1,26 @@
 // The charts. Plotly reads markup in its labels, so no text from a log is ever given to it.
 
 const colour = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`);
-const MARKERS = { untrusted: "x", unscored: "square-open", provisional: "diamond", trusted: "circle" };
+const MARKERS = {
+  untrusted: "x",
+  unscored: "square-open",
+  provisional: "diamond",
+  trusted: "circle",
+};
 const PATTERNS = { untrusted: "", unscored: "x", provisional: "/" };
 
 async function plot(node, traces, layout) {
   const Plotly = await loadPlotly();
   const common = {
     font: { family: getComputedStyle(document.body).fontFamily, size: 12, color: colour("quiet") },
-    legend: { orientation: "h", x: 1, xanchor: "right", y: 1, yanchor: "bottom", traceorder: "normal" },
+    legend: {
+      orientation: "h",
+      x: 1,
+      xanchor: "right",
+      y: 1,
+      yanchor: "bottom",
+      traceorder: "normal",
+    },
     paper_bgcolor: "rgba(0, 0, 0, 0)",
     margin: { l: 42, r: 12, t: 28, b: 26 },
   };
@@ -32,12 +44,18 @@ function drawTrend(trend) {
     width: 0.75 * DAY_MS,
     marker: { color: colour(verdict), opacity: 0.8, pattern: { shape, size: 5 } },
   }));
-  const most = Math.max(...trend.day.map((_, day) => traces.reduce((sum, { y }) => sum + y[day], 0)));
+  const most = Math.max(
+    ...trend.day.map((_, day) => traces.reduce((sum, { y }) => sum + y[day], 0)),
+  );
   return plot(byId("trend"), traces, {
     barmode: "stack",
     hovermode: "x unified",
     xaxis: { ...dayAxis(trend.day), fixedrange: true },
-    yaxis: { gridcolor: colour("rule"), fixedrange: true, ...(most < 5 && { range: [0, 4], dtick: 2 }) },
+    yaxis: {
+      gridcolor: colour("rule"),
+      fixedrange: true,
+      ...(most < 5 && { range: [0, 4], dtick: 2 }),
+    },
   });
 }
 
@@ -72,32 +90,80 @@ async function drawHistory(points, choose) {
       showlegend: true,
       marker: { symbol, color: colour(verdict), size: verdict === "trusted" ? 5 : 8 },
       // With no score to stand at, it is marked at the foot of the chart.
-      ...(verdict === "unscored" && { y: some.map(() => 0), hovertemplate: "%{x}: unscored<extra></extra>" }),
+      ...(verdict === "unscored" && {
+        y: some.map(() => 0),
+        hovertemplate: "%{x}: unscored<extra></extra>",
+      }),
     });
   });
 
   const theta = constants.theta;
+  const scale = dated ? dayAxis(points.map(place)) : { dtick: Math.ceil(points.length / 10) };
   const layout = {
     hovermode: "closest",
-    xaxis: { anchor: `y${names.length}`, showgrid: false, ...(dated ? dayAxis(points.map(place)) : { tickformat: "d", tickvals: points.length < 10 ? points.map(place) : undefined }) },
+    xaxis: { anchor: `y${names.length}`, showgrid: false, zeroline: false, ...scale },
     shapes: [
-      { type: "line", visible: false, yref: "paper", y0: 0, y1: 1, layer: "below", line: { color: "#d5e3f1", width: 7 } },
-      { type: "line", xref: "paper", x0: 0, x1: 1, y0: theta, y1: theta, layer: "below", line: { color: colour("quiet"), width: 1, dash: "dash" } },
+      {
+        type: "line",
+        visible: false,
+        yref: "paper",
+        y0: 0,
+        y1: 1,
+        layer: "below",
+        line: { color: "#d5e3f1", width: 7 },
+      },
+      {
+        type: "line",
+        xref: "paper",
+        x0: 0,
+        x1: 1,
+        y0: theta,
+        y1: theta,
+        layer: "below",
+        line: { color: colour("quiet"), width: 1, dash: "dash" },
+      },
     ],
     annotations: [],
   };
   names.forEach((name, row) => {
     const domain = row ? [0.7 - 0.14 * row, 0.795 - 0.14 * row] : [0.72, 1];
-    const ticks = row ? { tickvals: [0, 1] } : { tickvals: [0, theta, 1], ticktext: ["0", `θ ${theta}`, "1"] };
-    layout[`yaxis${axis(row)}`] = { domain, ...ticks, range: [-0.08, 1.08], fixedrange: true, zeroline: false, gridcolor: colour("rule") };
-    layout.annotations.push({ text: capitalized(name), font: { color: colour("ink") }, showarrow: false, xref: "paper", x: 0, xanchor: "left", yref: "paper", y: domain[1], yanchor: "bottom" });
+    const ticks = row
+      ? { tickvals: [0, 1] }
+      : { tickvals: [0, theta, 1], ticktext: ["0", `θ ${theta}`, "1"] };
+    layout[`yaxis${axis(row)}`] = {
+      domain,
+      ...ticks,
+      range: [-0.08, 1.08],
+      fixedrange: true,
+      zeroline: false,
+      gridcolor: colour("rule"),
+    };
+    layout.annotations.push({
+      text: capitalized(name),
+      font: { color: colour("ink") },
+      showarrow: false,
+      xref: "paper",
+      x: 0,
+      xanchor: "left",
+      yref: "paper",
+      y: domain[1],
+      yanchor: "bottom",
+    });
   });
 
   const node = byId("history");
-  await plot(node, [...lines, ...verdicts].filter(({ x }) => x.length), layout);
+  await plot(
+    node,
+    [...lines, ...verdicts].filter(({ x }) => x.length),
+    layout,
+  );
   node.on("plotly_click", (event) => choose(event.points[0].customdata));
   return function markPoint(point) {
     const at = place(point);
-    window.Plotly.relayout(node, { "shapes[0].x0": at, "shapes[0].x1": at, "shapes[0].visible": true });
+    window.Plotly.relayout(node, {
+      "shapes[0].x0": at,
+      "shapes[0].x1": at,
+      "shapes[0].visible": true,
+    });
   };
 }

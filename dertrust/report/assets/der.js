@@ -17,7 +17,11 @@ async function showDer(line) {
   const der = await loadDer(line);
   fill("name", der.name);
   fill("status", badge(der.status), der.silent && der.status !== "silent" && badge("silent"));
-  const facts = [der.der_type, der.last_seen && `last seen ${der.last_seen}`, der.change && `since yesterday: ${der.change}`];
+  const facts = [
+    der.der_type,
+    der.last_seen && `last seen ${der.last_seen}`,
+    der.change && `changed since yesterday (${der.change})`,
+  ];
   fill("about", facts.filter(Boolean).join(" · "));
   fill("standing", element("b", "", "Standing over 30 days "), ...standingOf(der));
   // The standing comes first only where it sets the status, or it would seem to contradict it.
@@ -29,13 +33,19 @@ async function showDer(line) {
 }
 
 function standingOf(der) {
-  if (!der.standing) return ["It has none: that takes records that name the DER and hold readings."];
+  if (!der.standing)
+    return ["It has none: that takes records that name the DER and hold readings."];
   const figures = [
     der.standing_trust !== null && `trust ${trustText(der.standing_trust)}`,
     der.standing_lost !== null && `${energy(der.standing_lost)} lost`,
   ];
   const words = [der.standing_reason, der.standing_remedy].filter(Boolean).join(" ");
-  return [badge(der.standing), ["", ...figures.filter(Boolean)].join(" · "), element("br", ""), words];
+  return [
+    badge(der.standing),
+    ["", ...figures.filter(Boolean)].join(" · "),
+    element("br", ""),
+    words,
+  ];
 }
 
 async function showRecords(points, latest) {
@@ -51,7 +61,9 @@ async function showRecords(points, latest) {
     showRecord(chosen);
     markPoint(chosen);
   }
-  chooser.replaceChildren(...newestFirst.map((point) => new Option(`${pointText(point)}: ${point.verdict}`, point.index)));
+  chooser.replaceChildren(
+    ...newestFirst.map((point) => new Option(`${pointText(point)}: ${point.verdict}`, point.index)),
+  );
   chooser.onchange = () => choose(Number(chooser.value));
   byId("earlier").onclick = () => choose(chosen.index - 1);
   byId("later").onclick = () => choose(chosen.index + 1);
@@ -63,7 +75,13 @@ async function showRecords(points, latest) {
 
 function historyRow(point) {
   const scores = point.scores.map((score) => element("td", "number", twoDecimals(score)));
-  return element("tr", "", element("th", "", pointText(point)), element("td", "", point.verdict), ...scores);
+  return element(
+    "tr",
+    "",
+    element("th", "", pointText(point)),
+    element("td", "", point.verdict),
+    ...scores,
+  );
 }
 
 function showRecord(point) {
@@ -77,13 +95,22 @@ function showRecord(point) {
   for (const node of document.querySelectorAll("#der [data-detail]")) node.hidden = !record;
   if (!record) {
     const command = element("code", "", "dertrust report STORE --der ID --html FILE");
-    fill("reason", "To stay small, this report holds only this record's scores. ", command, " gives its reasons and log lines.");
+    fill(
+      "reason",
+      "To stay small, this report holds only this record's scores. ",
+      command,
+      " gives its reasons and log lines.",
+    );
     return;
   }
   fill("reason", record.reason);
   fill("remedy", remedyOf(verdict, record));
   fill("scores", ...constants.metrics.map((name, at) => scoreRow(name, at, metrics[at], record)));
-  fill("sum", trust !== null && `The effects add up to the fall from a perfect unit's ${twoDecimals(record.reference_trust)}. Attention is the weight that the network gave each metric.`);
+  fill(
+    "sum",
+    trust !== null &&
+      `The effects add up to the fall from a perfect unit's ${twoDecimals(record.reference_trust)}. Attention is the weight that the network gave each metric.`,
+  );
   fill("origin", element("code", "", record.source ?? ""), originOf(record));
   fill("notes", record.notes);
   fill("evidence", ...evidenceRows(record));
@@ -91,7 +118,8 @@ function showRecord(point) {
 
 function remedyOf(verdict, record) {
   return {
-    untrusted: record.remedy ?? "No repair can be worked out from these figures; check the log first.",
+    untrusted:
+      record.remedy ?? "No repair can be worked out from these figures; check the log first.",
     unscored: "A log with the missing figures: as it is, there is no score to raise.",
     provisional: "It is not under θ as far as is known. Settle the doubt above to make it trusted.",
     trusted: "Nothing is needed: it is above θ.",
@@ -112,7 +140,11 @@ function scoreRow(name, at, value, record) {
     "",
     element("th", "", capitalized(name)),
     element("td", "number", value === null ? unknown : twoDecimals(value)),
-    barCell(record.shapley[at], (share) => `${share < 0 ? "−" : "\u2007"}${Math.abs(share).toFixed(3)}`, "untrusted"),
+    barCell(
+      record.shapley[at],
+      (share) => `${share < 0 ? "−" : "\u2007"}${Math.abs(share).toFixed(3)}`,
+      "untrusted",
+    ),
     barCell(record.attention[at], twoDecimals, ""),
   );
 }
@@ -155,6 +187,12 @@ function evidenceRows(record) {
       backing.append(element("small", "", "computed as the notes above say"));
     }
     const label = element("th", "", `${capitalized(meaning)} `, element("small", "", name));
-    return element("tr", "", label, element("td", "number", value === null ? "unknown" : amount(value, unit)), backing);
+    return element(
+      "tr",
+      "",
+      label,
+      element("td", "number", value === null ? "unknown" : amount(value, unit)),
+      backing,
+    );
   });
 }

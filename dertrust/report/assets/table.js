@@ -31,8 +31,10 @@ class FleetTable {
       link: row.querySelector("a"),
     }));
     this.sorted = this.lines;
-    for (const header of table.querySelectorAll("th[data-sort]")) header.onclick = () => this.sort(header);
-    for (const button of document.querySelectorAll("[data-show]")) button.onclick = () => this.jumpTo(button.dataset.show);
+    for (const header of table.querySelectorAll("th[data-sort]"))
+      header.onclick = () => this.sort(header);
+    for (const button of document.querySelectorAll("[data-show]"))
+      button.onclick = () => this.jumpTo(button.dataset.show);
     byId("search").oninput = byId("show").onchange = () => this.filter();
     byId("previous-page").onclick = () => this.showFrom(this.first - PAGE_SIZE);
     byId("next-page").onclick = () => this.showFrom(this.first + PAGE_SIZE);
@@ -49,7 +51,9 @@ class FleetTable {
     this.table.querySelector("[aria-sort]").removeAttribute("aria-sort");
     header.setAttribute("aria-sort", descending ? "descending" : "ascending");
     const keyOf = SORT_KEYS[header.dataset.sort];
-    const keys = this.lines.map((line) => keyOf(line.row.cells[header.cellIndex].textContent, line));
+    const keys = this.lines.map((line) =>
+      keyOf(line.row.cells[header.cellIndex].textContent, line),
+    );
     const compare = typeof keys[0] === "string" ? collator.compare : (a, b) => a - b;
     const sign = descending ? -1 : 1;
     this.sorted = this.lines.toSorted((a, b) => sign * compare(keys[a.index], keys[b.index]));
@@ -59,16 +63,22 @@ class FleetTable {
   filter() {
     const words = byId("search").value.toLowerCase().split(/\s+/).filter(Boolean);
     const tag = byId("show").value;
-    const textOf = (line) => (line.text ??= Array.from(line.row.cells, (cell) => cell.textContent).join(" ").toLowerCase());
+    const textOf = (line) =>
+      (line.text ??= Array.from(line.row.cells, (cell) => cell.textContent)
+        .join(" ")
+        .toLowerCase());
     this.matching = this.sorted.filter(
-      (line) => (!tag || line.tags.includes(tag)) && words.every((word) => textOf(line).includes(word)),
+      (line) =>
+        (!tag || line.tags.includes(tag)) && words.every((word) => textOf(line).includes(word)),
     );
     this.showFrom(0);
   }
 
   showFrom(first) {
     const page = this.matching.slice(first, first + PAGE_SIZE);
-    const [from, to, total] = [first + 1, first + page.length, this.matching.length].map((n) => amount(n, "count"));
+    const [from, to, total] = [first + 1, first + page.length, this.matching.length].map((n) =>
+      amount(n, "count"),
+    );
     this.first = first;
     this.table.tBodies[0].replaceChildren(...page.map((line) => line.row));
     byId("range").textContent = page.length ? `${from} to ${to} of ${total}` : "No DER matches";
