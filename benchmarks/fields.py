@@ -45,8 +45,8 @@ def measure(options: Options) -> Iterator[str]:
     untrusted = scorer.score_records(documents.select(QUANTITY_NAMES))["verdict"] == "untrusted"
     trusted = rows.filter(verdict="trusted")["row"].unique()
     yield (
-        f"\nOf {untrusted.sum():,} documents whose true figures are untrusted, "
-        f"{untrusted.gather(trusted).sum():,} came out trusted. The target is none."
+        "\nDocuments that came out trusted, of those whose true figures are untrusted: "
+        f"{untrusted.gather(trusted).sum():,} of {untrusted.sum():,}. The target is none."
     )
 
 

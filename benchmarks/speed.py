@@ -22,7 +22,7 @@ from dertrust.errors import DertrustError
 from dertrust.synthetic.documents import varied_documents
 
 LOGS, SLM_LOGS, DOCUMENTS = 100_000, 20_000, 3000
-REGRESSOR_SECONDS, REGRESSOR_TRIAL_LOGS = 25, 128
+REGRESSOR_SECONDS, REGRESSOR_TRIAL_LOGS, ONE_BATCH = 25, 128, 32
 COLD_STARTS = 5
 SLM = ("--reader", "slm")
 
@@ -112,8 +112,8 @@ def _cold(options: Options) -> Iterator[str]:
 
 def _baseline(logs: pl.DataFrame, options: Options) -> Baseline:
     """The regressor on as many logs as a short trial says that it reads in its time."""
-    trial = _regressor(logs.head(options.scaled(REGRESSOR_TRIAL_LOGS)))
-    count = options.scaled(round(REGRESSOR_SECONDS * trial.once_loaded))
+    trial = _regressor(logs.head(options.scaled(REGRESSOR_TRIAL_LOGS, least=ONE_BATCH)))
+    count = options.scaled(round(REGRESSOR_SECONDS * trial.once_loaded), least=ONE_BATCH)
     return _regressor(logs.head(count))
 
 

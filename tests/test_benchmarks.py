@@ -29,7 +29,7 @@ def test_sections_print_their_tables_and_judge_labelled_documents(save):
     assert done.returncode == 0, done.stdout + done.stderr
     assert "| All | 22 | 90.91% | 4.55% | 4.55% |" in done.stdout
     assert "| lie | 11 | 90.91% | 9.09% | 0.00% |" in done.stdout
-    assert "Of 1 documents whose true figures are untrusted, 1 came out trusted" in done.stdout
+    assert "whose true figures are untrusted: 1 of 1." in done.stdout
     assert "| dead | wind, scada | 10 |" in done.stdout
     assert "| `dertrust score` | 40,320 |" in done.stdout
 
