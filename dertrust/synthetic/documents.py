@@ -19,8 +19,19 @@ from dertrust.synthetic.templates import Split, Templates, load_templates
 
 _KIND_SHARES = {"email": 0.29, "report": 0.25, "status": 0.22, "scada": 0.14, "structured": 0.10}
 _PROSE = ("email", "report", "status")
-_WRITTEN_SHARE, _LAYOUT_SHARE = 0.5, 0.27
-_SEVERAL_RECORDS_SHARE = 0.03
+_WRITTEN_SHARE, _LAYOUT_SHARE = 0.42, 0.33
+_SEVERAL_RECORDS_SHARE = 0.09
+_OPENINGS = (
+    "",
+    "",
+    "",
+    "",
+    "{id}: ",
+    "{id}\n",
+    "Site: {id}\n",
+    "{date}, {id}. ",
+    "Subject: {id}\n\n",
+)
 _SENTENCE_END = re.compile(r"(?<=[.!?] )|(?<=\n)")
 
 
@@ -90,15 +101,16 @@ class _Writer:
             template = self._damaged(template) if kind == "scada" else template
         else:
             kind, template = random.choice(_PROSE), self._reworded(self._sentences())
+            template = random.choice(_OPENINGS) + template
         template = self._with_asides(template, kind)
         several = several and "{id}" in template and random.random() < _SEVERAL_RECORDS_SHARE
-        repeats = random.choice((2, 2, 3, 6 if kind == "scada" else 2)) if several else 1
+        repeats = random.choice((2, 3, 5 if len(template) < 500 else 2)) if several else 1
         first, *others = (
             fill(template, unit, kind in _PROSE, self._templates.names, random)
             for _ in range(repeats)
         )
         for other in others:
-            first.text += random.choice(("\n", "\n\n"))
+            first.text += random.choice(("\n", "\n\n", " " if "\n" not in template else "\n"))
             shift = len(first.text)
             first.spans += [(a + shift, b + shift, what, u) for a, b, what, u in other.spans]
             first.text += other.text
@@ -107,10 +119,11 @@ class _Writer:
     def _with_asides(self, template: str, kind: str) -> str:
         """Add remarks that state nothing, some of which try to instruct the reader."""
         random, lines = self._random, template.split("\n")
-        for _ in range(random.choice((0, 0, 0, 0, 0, 0, 1, 2))):
+        for _ in range(random.choice((0, 0, 0, 0, 0, 0, 0, 1, 1, 2))):
             breaks = [i for i, line in enumerate(lines) if not line or line.startswith("{stamp}")]
             lead = random.choice(("", "# ", "NOTE: ", "{stamp} {id} " * (kind == "scada")))
-            aside = lead + choose(random.choice(self._filler), random)
+            aside = choose(random.choice(self._filler), random)
+            aside = f'"note": "{aside}",' if kind == "structured" and not lead else lead + aside
             lines.insert(random.choice((0, len(lines), len(lines), *breaks[:3])), aside)
         return "\n".join(lines)
 
@@ -123,8 +136,8 @@ class _Writer:
     def _sentences(self) -> str:
         """Sentences in random order, no two of which state the same quantity."""
         random, stated, chosen = self._random, set[str](), []
-        for _ in range(random.randint(4, 30)):
-            pool = self._borrowed if random.random() < 0.7 else self._templates.sentences
+        for _ in range(random.choice((1, 2, 3, 3, 5, 8, 15, 30))):
+            pool = self._borrowed if random.random() < 0.6 else self._templates.sentences
             sentence = choose(random.choice(pool), random).strip()
             quantities = _quantities_in(sentence)
             if not quantities & stated and (quantities or random.random() < 0.35):
@@ -141,7 +154,7 @@ class _Writer:
         if "  " in template or "|" in template:
             return template
         if random.random() < 0.3:
-            template = self._without_a_sentence(template)
+            template = self._shortened(template)
         if random.random() < 0.12:
             width = random.randint(50, 80)
             template = "\n".join(
@@ -150,13 +163,17 @@ class _Writer:
             )
         return template
 
-    def _without_a_sentence(self, template: str) -> str:
-        """Teaches that a quantity may be absent. Only the last figures go: none refers to them."""
+    def _shortened(self, template: str) -> str:
+        """Teaches that quantities may be absent. Only the end goes, since nothing leans on it."""
         sentences = _SENTENCE_END.split(template)
         stating = [index for index, sentence in enumerate(sentences) if _quantities_in(sentence)]
-        if len(stating) > 2 and "{E}" not in sentences[stating[-1]]:
-            del sentences[stating[-1]]
-        return "".join(sentences)
+        if len(stating) < 2:
+            return template
+        kept = "".join(sentences[: self._random.choice(stating[1:])])
+        # What is cut off may be what shows that a figure is not to be taken, or names its unit.
+        return (
+            template if "{~" in kept or re.search(r"\{E|:(?:[kMG]?Wh|min|s)\}", template) else kept
+        )
 
     def _damaged(self, template: str) -> str:
         """Lose, repeat, cut or contradict one line, as a field link does."""

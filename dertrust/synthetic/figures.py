@@ -67,10 +67,16 @@ class Style:
     def der_name(self, names: dict[str, Any]) -> str:
         pick, kind = self._random.choice, names[self._unit["der_type"]]
         number = self._random.randint(1, 99)
-        if self._random.random() > (0.65 if self._prose else 0.0):
+        if self._random.random() < 0.1:
+            der_type = pick((str.title, str.upper))(self._unit["der_type"])
+            return f"{der_type}_{pick(names['features'])}{pick(('', '_A', '_B', '_N'))}".replace(
+                " ", "_"
+            )
+        if self._random.random() > (0.6 if self._prose else 0.15):
             stem = (
                 pick(kind["tags"]) if self._random.random() < 0.8 else pick(names["places"]).lower()
             )
             return f"{stem}{pick(('-', '-', '_', ''))}{number:0{pick((1, 2, 3))}d}"
         ending = pick(("", "", f" {pick(kind['suffixes'])}", f" {number % 9 + 1}"))
-        return f"{pick(names['places'])} {pick(names['features'])}{ending}"
+        feature = f" {pick(names['features'])}" if number > 15 else ""
+        return f"{pick(names['places'])}{feature}{ending}"

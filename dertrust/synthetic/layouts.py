@@ -49,12 +49,15 @@ class LayoutWriter:
 
     def __init__(self, templates: Templates, random: Random) -> None:
         self._templates, self._random = templates, random
-        drawn = random.choice(templates.layouts)
-        self._layout = {key: choose(text, random) for key, text in drawn.items()}
+        drawn = random.choices(templates.layouts, [d.get("weight", 1) for d in templates.layouts])[
+            0
+        ]
+        self._layout = {key: choose(str(text), random) for key, text in drawn.items()}
         self.kind = self._layout["kind"]
         self._spaced = self._layout.get("style") == "words"
         self._join = random.choice(_SPACED if self._spaced else _JOINS)
-        self._standard = random.random() < 0.3
+        self._standard = random.random() < drawn.get("standard", 0.25)
+        self._formal_share = random.choice((0.1, 0.1, 0.9))
         self._abbreviate = random.random() < 0.25
         self._time_unit = random.choice(("h", "h", "h", "h", "h", "min", "s"))
         self._units_in_tags = random.random() < 0.8
@@ -88,10 +91,14 @@ class LayoutWriter:
         opening, closing = (
             Template(layout.get(key, "")).safe_substitute(parts[0]) for key in ("open", "close")
         )
-        return opening + header + row("line") + closing
+        rows = row("line")
+        if "next_row" in layout:
+            further = layout["next_row"] + join.join(part["second"] for part in parts)
+            rows += further * self._random.randint(1, 5)
+        return opening + header + rows + closing
 
     def _wanted(self) -> list[str]:
-        absent = self._random.choice((0, 0, 0, 0, 0, 1, 1, 2, 4, 7, 9))
+        absent = self._random.choice((0, 0, 0, 0, 0, 1, 2, 4, 6, 7, 8, 8, 9, 10))
         dropped = self._random.sample(list(QUANTITIES), absent)
         return [name for name in QUANTITIES if name not in dropped]
 
@@ -107,7 +114,7 @@ class LayoutWriter:
     def _label(self, name: str) -> str:
         if self._standard:
             return printed_label(name) if self._random.random() < 0.7 else name
-        formal = self._random.random() < 0.15
+        formal = self._random.random() < self._formal_share
         return self._random.choice(
             QUANTITIES[name].labels if formal else self._templates.labels[name]
         )
@@ -156,8 +163,9 @@ class LayoutWriter:
         says_hours = re.search(
             r"h(ou)?rs?\b|^\w{1,4}h(.vu)?$|stunden|horas|heures", field.label, re.I
         )
-        plain_tag = not self._units_in_tags and "$unit" not in self._layout["line"]
-        time_unit = "h" if says_hours or plain_tag else self._time_unit
+        cells = self._layout["line"] + self._layout.get("heading", "")
+        names_unit = "$unit" in cells or ("$tag" in cells and self._units_in_tags)
+        time_unit = "h" if says_hours or not names_unit else self._time_unit
         unit = {"energy": "{E}", "time": time_unit, "count": random.choice(("", "count"))}[
             dimension
         ]
@@ -181,6 +189,7 @@ class LayoutWriter:
             "number": number,
             "value": value,
             "other": f"{{~{name}:{form}}}",
+            "second": f"{{{'!' if field.name in QUANTITIES else '~'}{name}:{form}}}",
         }
 
     def _written(self, label: str) -> str:

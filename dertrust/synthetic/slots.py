@@ -11,7 +11,7 @@ from dertrust.synthetic.figures import Style
 _NAME = "|".join(QUANTITIES)
 SLOT = re.compile(
     rf"\{{(?:(?P<other>[~!])?(?:(?P<word>[A-Za-z'’]+)=)?(?P<names>(?:{_NAME})(?:\+(?:{_NAME}))*)"
-    r"(?::(?P<form>#|[kMG]?Wh|h|min|s|clock))?|(?P<plain>E|id|date|month|time|stamp))\}"
+    r"(?::(?P<form>#|[kMG]?Wh|h|min|s|clock))?|(?P<plain>E|~?id|date|month|time|stamp))\}"
 )
 _CHOICE = re.compile(r"<<((?:(?!>>).)*?\|.*?)>>(?!>)", re.DOTALL)
 # Marks the DER's name among the spans.
@@ -51,8 +51,9 @@ def fill(
         document.text += template[position : slot.start()]
         position, start = slot.end(), len(document.text)
         if plain := slot["plain"]:
-            document.text += {"E": style.energy_unit, "id": name}.get(plain) or style.moment(plain)
-            if plain == "id":
+            known = {"E": style.energy_unit, "id": name, "~id": style.der_name(names)}
+            document.text += known.get(plain) or style.moment(plain)
+            if plain.endswith("id"):
                 document.spans.append((start, len(document.text), [DER_NAME], None))
             continue
         quantities = slot["names"].split("+")

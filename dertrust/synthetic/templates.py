@@ -22,7 +22,7 @@ class Templates:
     documents: dict[str, list[str]]
     sentences: list[str]
     labels: dict[str, list[str]]
-    layouts: list[dict[str, str]]
+    layouts: list[dict[str, Any]]
     groups: list[list[dict[str, Any]]]
     synonyms: list[list[str]]
     names: dict[str, Any]
@@ -37,14 +37,14 @@ def split_of(template: str) -> Split:
 @cache
 def load_templates(split: Split) -> Templates:
     def share(templates: list[str]) -> list[str]:
-        return [t for t in templates if t and split_of(t) == split] or templates
+        return [t for t in templates if t and split_of(t) == split] or templates[:1]
 
     labels = _sections("labels")
     return Templates(
         documents={kind: share(texts) for kind, texts in _sections("documents").items()},
         sentences=share([line for text in _texts("sentences") for line in text.splitlines()]),
         labels={name: share("\n".join(texts).splitlines()) for name, texts in labels.items()},
-        layouts=_yaml("layouts"),
+        layouts=[each for each in _yaml("layouts") if split == "train" or "several" not in each],
         groups=_yaml("groups"),
         synonyms=[
             line.split(" | ")

@@ -52,7 +52,24 @@
 - {kind: status, style: words, head: "{id} <<update|EOD|totals>>: ", line: "<<$label $value|$value $label>>", join: "<<, |; |. >>"}
 - {kind: status, style: words, open: "$group<<:|>> ", line: "<<$label $value|$value $label>>", join: "<<, | / >>", close: ". "}
 - {kind: status, style: words, line: "<<desk|ops|Q>>: $label?\n<<site|tech|A>>: $value"}
-# One column a quantity: `heading` makes the header row.
+# One column a quantity: `heading` makes the header row, and `next_row` starts each further row.
 - {kind: report, head: "| ", heading: "$tag", between: " |\n|---|\n| ", line: "$number", join: " | ", tail: " |"}
 - {kind: scada, head: "unit_id,", heading: "$tag", between: "\n{id},", line: "$number", join: ","}
 - {kind: scada, head: "{id} {date}\n", heading: "$tag", between: "\n", line: "$number", join: "<<\t|;|    >>"}
+# `weight` makes a layout that many times as likely, and `standard` is its share of standard labels.
+- {kind: scada, weight: 5, standard: 0.7, line: "<<{stamp}|[{stamp}]|1741929586|({stamp})>><< | - |,|;|\t| SCADA | INFO >><<{id}|[{id}]|SCADA/{id}|({id})>><< |: | - |,|;|\t|.|/>>$label<<: |=| = | |,|;|\t| -> | - >><<$number|$number|$value>>"}
+- {kind: scada, weight: 2, standard: 0.7, line: "<<{stamp}|Timestamp: {stamp},|ts={stamp}>> <<SYSTEM=|System: |DER=|source=|ID: >>{id}<<|,>> <<METRIC=|Metric: |tag=|Parameter: >>$label<<|,>> <<VALUE=|Value: |val=|Reading: >><<$number|$value>>"}
+- {kind: scada, standard: 0.7, line: "<{stamp}> <{id}> <$label> $number"}
+- {kind: scada, standard: 0.7, line: "{stamp} | {id} | $label | $number"}
+- {kind: scada, weight: 2, standard: 0.7, head: "<<|{id} |{id} {date} |{id}\n|der={id} >>", line: "$label<<=|: | >><<$number|$value>>", join: "<< |\n|, >>"}
+- {kind: structured, weight: 3, standard: 0.7, head: "{<<|\"der_id\": \"{id}\", |\"system\": \"{id}\", \"month\": \"{month}\", |\"DER_ID\": \"{id}\", \"type\": \"solar\", \"log_type\": \"monthly\", >>", line: "\"$label\": $number", join: "<<, |,|,\n>>", tail: "}"}
+- {kind: structured, standard: 0.7, head: "{\"id\": \"{id}\", \"readings\": [", line: "{<<\"value\": $number, \"metric\": \"$label\"|\"metric\": \"$label\", \"value\": $number>>}", join: ", ", tail: "]}"}
+- {kind: structured, standard: 0.7, head: "<der id=\"{id}\">", line: "<$label>$number</$label>", join: "", tail: "</der>"}
+- {kind: status, standard: 0.6, line: "<<$number|$value>> $label", join: "<< |, |\n>>"}
+- {kind: report, weight: 3, style: words, head: "<<|{id}\n|Site: {id}\n|# Operating report: {id}\n|Turbine {id}, {date}\n>>", line: "$label<<: | was | were | = >><<$value|$value|$number>>", join: "<<\n|\n|. |, |; >>"}
+# These hold several records, and only training sees them. `$second` is another record's figure.
+- {kind: report, several: true, style: words, head: "Report {date}\n\n| | {id} | {~id} |\n|--|--|--|\n", line: "| $tag | $number | $second |"}
+- {kind: report, several: true, style: words, head: "Item    {id}    {~id}    {~id}\n", line: "$tag    $number    $second    $second"}
+- {kind: report, several: true, weight: 2, style: words, head: "Fleet, {date}\n\n| <<Turbine|Unit|Site|DER>> | ", heading: "$tag", between: " |\n|---|\n| {id} | ", line: "$number", join: " | ", next_row: " |\n| {~id} | ", tail: " |"}
+- {kind: report, several: true, style: words, head: "Report for {id}\n\n<<Date|Day|Period>>    ", heading: "$tag", between: "\n{date}    ", line: "$number", join: "    ", next_row: "\n{date}    "}
+- {kind: email, several: true, head: "The export for {date} is below.\n\nder_id,", heading: "$tag", between: "\n{id},", line: "$number", join: ",", next_row: "\n{~id},"}
