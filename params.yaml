@@ -66,14 +66,14 @@ cpu:
   papers_train:
     regressors:
       - {<<: *short_regressor, case: solar-json, logs: 6000}
-      - {<<: *short_regressor, case: wind-json, logs: 4000}
+      - {<<: *short_regressor, case: wind-json, logs: 3000}
       - {<<: *short_regressor, case: solar-scada, logs: 6000}
       - {<<: *short_regressor, case: wind-scada, logs: 4000}
-      - {<<: *short_regressor, variant: "2025", logs: 3600, patience: 10, validations_per_epoch: 5}
-      - {<<: *short_regressor, variant: attention-pooling, logs: 3600}
-      - {<<: *short_regressor, variant: text-head, logs: 3600, learning_rate: 0.003}
+      - {<<: *short_regressor, variant: "2025", logs: 2400, patience: 10, validations_per_epoch: 5}
+      - {<<: *short_regressor, variant: attention-pooling, logs: 2400}
+      - {<<: *short_regressor, variant: text-head, logs: 2400, learning_rate: 0.003}
     fine_tunes:
-      - {base: {model: HuggingFaceTB/SmolLM2-135M-Instruct}, case: solar-json, logs: 250, validation_share: 0.04, batch_size: 2, learning_rate: 0.002, top_blocks: 4}
+      - {base: {model: HuggingFaceTB/SmolLM2-135M-Instruct}, case: solar-json, logs: 200, validation_share: 0.04, batch_size: 2, learning_rate: 0.002, top_blocks: 4}
   papers_logs: {paper: 50, large: 1000, daily: 100, varied: 200}
   papers_answer:
     language_models:
@@ -82,7 +82,7 @@ cpu:
       - {model: microsoft/Phi-3-mini-4k-instruct, download: false}
       - {model: HuggingFaceTB/SmolLM2-135M-Instruct}
     cases: [solar-json]
-    written_logs: {paper: 50, large: 0, daily: 6, varied: 6}
+    written_logs: {paper: 20, large: 0, daily: 4, varied: 2}
 
 paper:
   units:

@@ -77,7 +77,8 @@ def _floors(logs: pl.DataFrame) -> list[Entry]:
 
 def _log_result(result: Result) -> None:
     entry = result.entry
-    params = entry.settings | {"extractor": entry.model, "case": result.case}
+    # `case` alone is a keyword in the UI's filter.
+    params = entry.settings | {"extractor": entry.model, "test_case": result.case}
     tags = {"family": entry.family, "status": "measured"}
     with tracked_run(EXPERIMENT, result.name, params, TEST_FILES, tags):
         mlflow.log_metrics(result.figures)
