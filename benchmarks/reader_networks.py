@@ -41,13 +41,16 @@ NETWORKS: dict[str, tuple[int, tuple[Block, ...]]] = {
 class Teacher(nn.Module):
     """A pretrained encoder on the reader's tokens, each as the mean of its own word pieces."""
 
+    fixed: Tensor
+
     def __init__(self, vocabulary: Vocabulary) -> None:
         super().__init__()
         self.encoder = AutoModel.from_pretrained(TEACHER, add_pooling_layer=False)
         words = [word.strip("<>") or word for word in SPECIALS] + vocabulary.pieces
         pieces = AutoTokenizer.from_pretrained(TEACHER)(words, add_special_tokens=False)
         table = self.encoder.get_input_embeddings().weight.requires_grad_(False)
-        self.fixed = torch.stack([table[ids or [0]].mean(dim=0) for ids in pieces["input_ids"]])
+        rows = [table[ids or [0]].mean(dim=0) for ids in pieces["input_ids"]]
+        self.register_buffer("fixed", torch.stack(rows))
         self.head = nn.Linear(table.shape[1], OUTPUTS)
         nn.init.constant_(self.head.bias, -3.0)
 

@@ -20,6 +20,10 @@ from dertrust.reader.windows import LONGEST_WINDOW
 _UNIT_MARGIN = 2.0
 # A unit that is written nowhere needs a far surer model: one that was taught that vendor's habit.
 _UNWRITTEN_UNIT_HANDICAP = 4.0
+_BOUND = re.compile(
+    r"(?:(?<=[:=\w]) [<>≤≥]=?|[:=][<≤≥]|between|at least|at most|(?:more|less) than) ?$"
+)
+_RANGE_END, _RANGE_START = re.compile(r"[-–]\d"), re.compile(r"(?:\d[-–]|between \S+ and )$")
 _OTHER_UNIT = re.compile(r" ?(?:%|[kMG]?W\b|[kM]?VAr?h?\b|[MG]J\b|°|percent\b)")
 
 
@@ -44,6 +48,12 @@ class Amounts:
                 raise UnusableError(f"'{value.written}' is a duration")
             words = map(unit_of, re.findall("[a-z]+", value.written.lower()))
             return parse_duration(value.written), " ".join(filter(None, words)) or "h"
+        if bound := _BOUND.search(self._text, max(value.start - 14, 0), value.start):
+            raise UnusableError(f"'{bound[0].strip(':= ')} {value.written}' is only a bound")
+        if _RANGE_END.match(self._text, value.start + len(value.written)) or _RANGE_START.search(
+            self._text, max(value.start - 24, 0), value.start
+        ):
+            raise UnusableError(f"'{value.written}' is one end of a range")
         number = self._number(value, dimension)
         if not value.unit and (other := _OTHER_UNIT.match(self._text, value.end)):
             raise UnusableError(f"'{value.written}' is in {other[0].strip()}")

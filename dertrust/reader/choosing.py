@@ -52,7 +52,9 @@ def candidates(mentions: pl.DataFrame) -> pl.DataFrame:
     flaw = pl.coalesce(
         "flaw",
         pl.when(pl.col("rival_logit") > 0).then(pl.lit("the text gives different figures for it")),
-        pl.when(pl.col("other_logit") > 0).then(pl.lit("one figure covers several quantities")),
+        pl.when((pl.col("other_logit") > 0) & (logit > 0)).then(
+            pl.lit("one figure covers several quantities")
+        ),
         pl.when(counts & (value != value.round())).then(pl.lit("a count must be a whole number")),
     )
     return _with_physics(best).with_columns(

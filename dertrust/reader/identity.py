@@ -13,7 +13,7 @@ _OTHER_KEYS = (
     r"|(?:unit|system)[ _-]?(?:id|name)"
 )
 NAME_KEYS = f"{_DER_KEY}|{_OTHER_KEYS}"
-_DER_LIKE = r"(?i:pv|wt|inv|solar|wind|der|turb|wea|wec)"
+DER_LIKE = r"(?i:pv|wt|inv|solar|wind|der|turb|wea|wec)"
 _SOLAR = r"solar|pv|photovoltaic|panels?|irradiance|sun|sunlight|inv[-_]?[0-9]+"
 _WIND = r"wind|turbines?|wtg?|wea|wec|nacelle|yaw"
 _GENERIC_WORDS = (
@@ -39,13 +39,18 @@ def der_id(text: pl.Expr, marked: pl.Expr, any_tag: pl.Expr) -> pl.Expr:
         groups = text.str.extract_groups(keyed_name(keys))
         return pl.coalesce(groups.struct[index] for index in range(3))
 
-    after_a_time = rf"(?m)^[^A-Za-z]*T?{dates.TIME}[^A-Za-z0-9]+({_DER_LIKE}[A-Za-z_-]*[0-9][\w-]*)"
+    like_a_der = rf"({DER_LIKE}(?:[A-Za-z_-]*[0-9][A-Za-z0-9_-]*|(?:_[A-Za-z]+)+))"
+    after_a_time = rf"(?m)^[^A-Za-z]*T?{dates.TIME}[^A-Za-z0-9]+{like_a_der}"
+    alone = rf'(?:^|[ ;,|=/"\[\t]){like_a_der}(?:[ ;,|./\]\t]|",|$)'
+    in_the_title = rf"(?:\A|(?m:^)Subject:)(?:[^\n]{{0,60}}?[ :(\[])??({DER_LIKE}[A-Z]*[-_]?[0-9]+)"
     return pl.coalesce(
         keyed(_DER_KEY),
         keyed(_OTHER_KEYS),
         marked,
         text.str.extract(after_a_time),
-        pl.when(any_tag).then(text.str.extract(LONE_TAG)),
+        pl.when(any_tag).then(pl.coalesce(text.str.extract(tag) for tag in (LONE_TAG, alone))),
+        # An inverter in a title may be only the part of a plant that failed.
+        text.str.extract(in_the_title).str.extract(r"^[^Ii].*", 0),
     )
 
 

@@ -35,7 +35,8 @@ _NUMBER_START = "|".join([*SMALL_WORDS, *TENS_WORDS, "an?", "half", "quarter", r
 _ABBREVIATIONS = "|".join([*QUANTITIES, *DISTRACTORS, "cunmsg"])
 _LEXEME = (
     r"(?P<space>[ \t\u00a0]*+(?:\r\n?|\n)\s*|[ \u00a0]{2,}|[ ]?\t[ \t]*)"
-    r"|[ ]?(?:LABELS(?P<mark>[:=,;(){}\[\]/|])|[\"'`‘’“”_*\u200b-\u200d\ufe0f\ufeff]+"
+    r"|[ ]?(?:LABELS(?P<mark>[:=,;(){}\[\]/|])|\x1b\[[\d;]*m"
+    r"|[\"'`‘’“”_*\u200b-\u200d\ufe0f\ufeff]+"
     # Most lexemes are words that start no date, number or address, so those go first.
     rf"|(?!\d|(?:{_NUMBER_START}|{dates.MONTH_NAME}|https?|www)\b)"
     r"(?P<plain>[^\W\d_]++)(?![\w@'’]|[.-][\w.-]{1,60}@|[-#]\d)"

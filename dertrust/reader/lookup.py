@@ -18,12 +18,14 @@ from dertrust.core.quantities import (
     unit_factor,
 )
 from dertrust.reader import dates
-from dertrust.reader.identity import NAME_KEYS, TAG
+from dertrust.reader.identity import DER_LIKE, NAME_KEYS, TAG
 from dertrust.reader.lexer import label_pattern
 from dertrust.reader.mentions import CERTAIN, EXCERPT_BEFORE, MENTION_SCHEMA
 
 _FIELDS = QUANTITIES | DISTRACTORS
 _STANDARD = {label: field.name for field in _FIELDS.values() for label in field.labels}
+# Expected generation (EG).
+_STANDARD |= {f"{field.meaning} {field.name}": field.name for field in _FIELDS.values()}
 _UNIT = "|".join(sorted((word for word in UNIT_BY_SPELLING if " " not in word), key=len)[::-1])
 _TRAILING_UNIT = re.compile(
     rf"(.+?)(?:[ _./(\[-]+(?i:in )?|(?<=[a-z])(?=[A-Z]|kWh))((?i:{_UNIT}))[)\]]?"
@@ -32,13 +34,13 @@ _EDGE = r"(?-u:\b)"
 _MASK = "\0"
 _HARMLESS_WORDS = (
     "info|scada|data|log|metrics?|solar|wind|pv|der|type|id|system|timestamp|time|ts|date|day|week"
-    "|month|period|start|end|from|to|utc"
+    "|month|period|start|end|from|to|utc|source|tag|parameter|monthly|daily|weekly|summary|report"
 )
 _HARMLESS_PIECES = (
     rf"""[ \t\r\n{_MASK}"',;:=|/_{{}}\[\]()-]""",
     rf"{dates.DAY}(?:T{dates.TIME})?|{dates.TIME}|{dates.MONTH}|{dates.WEEK}",
     rf'(?:{NAME_KEYS})"?: ?"[ !#-~]*"',
-    rf"\b{TAG}\b",
+    rf"(?:\b{TAG}|\b{DER_LIKE}(?:_[a-z]+)+)(?:\b|\.{_MASK})|\b1[0-9]{{9}}\b",
     rf"(?:{_HARMLESS_WORDS})(?:_?(?:{_HARMLESS_WORDS}))?\b",
 )
 _HARMLESS = f"(?i-u)^(?:{'|'.join(_HARMLESS_PIECES)})*$"
@@ -74,8 +76,10 @@ def quantity_of_label(
 
 def standard_labels_in(text: pl.Expr) -> pl.Expr:
     """How many different quantities `text` calls by a standard name."""
-    labels = [label for label, name in _STANDARD.items() if name in QUANTITIES and label != "mug"]
-    found = text.str.to_lowercase().str.extract_all(rf"\b(?:{label_pattern(labels)})[\"']? ?[:=]")
+    named = label_pattern([quantity.meaning for quantity in QUANTITIES.values()])
+    abbreviated = label_pattern([name for name in QUANTITIES if name != "mug"])
+    pattern = rf"\b(?:{named}|(?:{abbreviated})[\"']? ?[:=])"
+    found = text.str.to_lowercase().str.extract_all(pattern)
     return found.list.n_unique()
 
 
@@ -99,9 +103,9 @@ class Lookup:
         known = label_pattern([*_STANDARD, *without_units(labels)])
         self._pair = (
             rf"(?i){_EDGE}(?P<label>(?:{known})(?:[ _]?[(\[]?(?:{_UNIT})[)\]]?)?)"
-            r"""(?P<between>["']?(?: *[:=|,\t] *| +)"?)"""
+            r"""(?P<between>\)?["']?(?:,? "?value"?[:=] ?| *(?:[:=|,;\t]|->) *| +)"?)"""
             r"(?P<number>-?[0-9]+(?:\.[0-9]+)?(?:e[-+]?[0-9]{1,2})?)"
-            rf"(?:[ ,|\t]{{0,3}}(?P<unit>{_UNIT}))?{_EDGE}"
+            rf"(?:[ ,;|\t]{{0,3}}(?P<unit>{_UNIT}))?{_EDGE}"
         )
 
     def read(self, documents: pl.DataFrame) -> pl.DataFrame:

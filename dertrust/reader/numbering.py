@@ -27,7 +27,7 @@ def number_records(
         found = split_document(documents["text"][document], stated, names, document not in tagged)
         for number, part in enumerate(found if len(found) > 1 else ()):
             parts.append((document, number, part.name, part.who, part.when))
-            starts += [(document, stated[member].start, number) for member in part.members]
+            starts += [(document, figure.start, number) for figure in part.figures]
 
     key = {"document": pl.UInt32, "part": pl.UInt32}
     texts = dict.fromkeys(("name", "who", "when"), pl.String)

@@ -12,6 +12,7 @@ TENS_WORDS = {word: 10 * number for number, word in enumerate(_TENS.split(), sta
 _SCALES = {"dozen": 12, "hundred": 100, "k": 1e3, "thousand": 1e3, "million": 1e6}
 _FRACTIONS = {"half": 0.5, "quarter": 0.25, "quarters": 0.75, "third": 1 / 3, "thirds": 2 / 3}
 _GLYPHS = {"½": 0.5, "¼": 0.25, "¾": 0.75}
+_TYPED_GLYPHS = {" 1/2": "½", " 1/4": "¼", " 3/4": "¾"}
 
 _DIGIT_WORD = "|".join(_SMALL.split()[:10])
 _UNDER_100 = (
@@ -33,7 +34,8 @@ DIGITS = (
     r"|[1-9]\d{0,2}(?:\.\d{3})+,\d+|[1-9]\d{0,2}(?:\.\d{3}){2,}(?!\.?\d)"
     r"|(?<!\d,)\d+,\d+(?![,.]?\d)"
     r"|(?:\d+(?:\.\d+)?|(?<![\w.])\.\d+)(?:[eE][-+]?\d{1,2}(?!\d))?)"
-    rf"(?: ?[½¼¾]|k\b| (?:thousand|million)\b|{_AND_FRACTION})?"
+    rf"(?: ?[½¼¾]|(?:{'|'.join(_TYPED_GLYPHS)})(?![\d/]|[.,]\d)"
+    rf"|k\b| (?:thousand|million)\b|{_AND_FRACTION})?"
 )
 
 _AMOUNT = rf"(?:\d+(?:[.,]\d+)?|{_UNDER_100}|an?\b)"
@@ -75,6 +77,7 @@ def parse_number(text: str, decimal_comma: bool | None = False) -> float | None:
     """The value of digits or words. None for `1,234` or `1.234` when `decimal_comma` is None."""
     if decimal_comma is False and text.replace(".", "", 1).isdecimal():
         return float(text)
+    text = text[:-4] + _TYPED_GLYPHS.get(text[-4:], text[-4:])
     match = _NUMERAL.match(text.lower().translate(_UNGROUP))
     if match is None:
         return _parse_words(text.lower())

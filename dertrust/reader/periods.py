@@ -6,15 +6,33 @@ from functools import lru_cache
 
 import polars as pl
 
-from dertrust.reader.dates import COMPACT_DAY, DAY, MONTH, TIME, WEEK, parse_days
+from dertrust.reader.dates import (
+    COMPACT_DAY,
+    DAY,
+    DAY_NUMBER,
+    MONTH,
+    MONTH_NAME,
+    TIME,
+    WEEK,
+    YEAR,
+    parse_days,
+)
 
 ANY_DATE = rf"(?i-u:\b(?:{DAY}|{WEEK}|{MONTH}\b))"
 _MOMENT = rf"{DAY}(?:[T ]{TIME})?"
 _KEYED = r"""["']? *[:=>] *["']?"""
+_TO = r" ?(?:to|until|through|-|(?u:–)) ?"
+# 8-14 June 2026, June 8 to June 14, 2026: the first day borrows what it lacks from the last.
+_SHORT_RANGE = (
+    rf"\b(?:({DAY_NUMBER})( {MONTH_NAME})?{_TO}({DAY_NUMBER})( {MONTH_NAME})"
+    rf"|({MONTH_NAME} )({DAY_NUMBER}){_TO}({MONTH_NAME} )?({DAY_NUMBER})),? ({YEAR})"
+)
+# An email's header says when it was sent.
+_SENT = r"(?m)^(?:Date|Sent): [A-Z][a-z]{2,8}, [^\n]*[0-9]:[0-9]{2}[^\n]*$"
 _STATED = (
     rf"(?i-u)(?:start|from|begin)[a-z_]*{_KEYED}{_MOMENT}[\x00-\x7f]{{1,30}}?"
     rf"(?:end|to|until)[a-z_]*{_KEYED}{_MOMENT}",
-    rf"(?i-u){_MOMENT} ?(?:/|to|until|through|-|(?u:–)|\.\.) ?{_MOMENT}",
+    rf"(?i-u){_MOMENT}(?:{_TO}| ?/ ?|\.\.){_MOMENT}|{_SHORT_RANGE}",
     rf"(?i-u)(?:\b(?:period|day|month|week){_KEYED}|"
     rf"(?:^|(?u:[^a-z_ ])) *date{_KEYED}"
     rf"|\b(?:daily [a-z]+|report|summary|figures)(?: for|,|:) |\bdaily [a-z]+ )"
@@ -29,7 +47,7 @@ _SCHEMA = dict(zip(PERIOD_COLUMNS, (pl.String, pl.String, pl.Float64), strict=Tr
 @lru_cache(maxsize=1 << 14)
 def period_of(text: str) -> tuple[str, str, float] | None:
     """Start, exclusive end and hours of a day, week, month or range. None if it is ambiguous."""
-    parts = _PARTS.findall(text)[:2]
+    parts = _PARTS.findall(_in_full(text))[:2]
     spans = [span for day, _ in parts if (span := parse_days(day))]
     if not parts or len(spans) < len(parts):
         return None
@@ -49,6 +67,17 @@ def period_of(text: str) -> tuple[str, str, float] | None:
     return (start.isoformat(), end.isoformat(), hours) if hours > 0 else None
 
 
+def _in_full(text: str) -> str:
+    match = re.fullmatch(_SHORT_RANGE, text, re.IGNORECASE)
+    if match is None:
+        return text
+    day, month, last_day, last_month = (
+        match.group(1, 2, 3, 4) if match[1] else match.group(6, 5, 8, 7)
+    )
+    month, last_month = (month or last_month).strip(), (last_month or month).strip()
+    return f"{day} {month} {match[9]} to {last_day} {last_month} {match[9]}"
+
+
 def _clock(text: str) -> time:
     try:
         return time.fromisoformat(text)
@@ -59,7 +88,9 @@ def _clock(text: str) -> time:
 def periods(texts: pl.Series, hours: pl.Series) -> pl.DataFrame:
     """PERIOD_COLUMNS for each text. `hours` are those that its record accounts for."""
     text = pl.col("text")
-    frame = pl.DataFrame({"text": texts, "hours": hours}).with_row_index()
+    frame = pl.DataFrame(
+        {"text": texts.str.replace_all(_SENT, ""), "hours": hours}
+    ).with_row_index()
     stated = frame.select(
         found=pl.coalesce(text.str.extract(pattern, 0) for pattern in _STATED)
     ).to_series()

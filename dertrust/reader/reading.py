@@ -12,6 +12,7 @@ import polars as pl
 
 from dertrust.core.quantities import QUANTITY_NAMES
 from dertrust.core.records import as_records
+from dertrust.reader.anchors import Anchor
 from dertrust.reader.attribution import with_identity
 from dertrust.reader.choosing import Calibration, candidates, decide
 from dertrust.reader.lexer import Lexer
@@ -19,7 +20,6 @@ from dertrust.reader.lookup import Lookup, standard_labels_in, without_units
 from dertrust.reader.mentions import MENTION_SCHEMA
 from dertrust.reader.model import ReaderModel
 from dertrust.reader.numbering import number_records
-from dertrust.reader.parts import Anchor
 from dertrust.reader.periods import PERIOD_COLUMNS
 from dertrust.reader.tagging import Tagged, tag_document
 
@@ -119,7 +119,8 @@ def _only_real(records: pl.DataFrame) -> pl.DataFrame:
         (given >= 3)
         | (noticed >= 5)
         | (pl.col("reader") == "lookup")
-        | ((given >= 1) & pl.col("text_type").is_not_null())
+        | pl.col("name").is_not_null()
+        | ((given + noticed >= 2) & pl.col("text_type").is_not_null())
         | (given + standard_labels_in(who) >= 2)
         | who.str.contains(r"(?i)\bder_id[\"']? *[:=]")
     )

@@ -9,6 +9,7 @@ import numpy as np
 
 from dertrust.core.quantities import QUANTITIES
 from dertrust.reader.amounts import Amounts, UnusableError
+from dertrust.reader.anchors import Anchor
 from dertrust.reader.dates import TIME
 from dertrust.reader.identity import TAG
 from dertrust.reader.lexer import Lexed, Value
@@ -20,14 +21,15 @@ from dertrust.reader.mentions import (
     Mention,
 )
 from dertrust.reader.model import NAME_LOGIT, QUANTITY_LOGITS, Logits
-from dertrust.reader.parts import Anchor
 
 # A name needs one word that the model is sure of, and takes in its plausible neighbours.
 _SURE_NAME_LOGIT, _PLAUSIBLE_NAME_LOGIT = 3.0, -2.0
 _QUANTITIES = list(QUANTITIES.values())
 _LINE_END = re.compile(r" ?[A-Za-z]{0,2}\r?$", re.MULTILINE)
 _TIMESTAMP = re.compile(TIME)
-_KIND_BEFORE_TAG = re.compile(rf"^(?i:turbine|inverter|unit|array|site|plant) (?={TAG}$)")
+_KIND_BEFORE_TAG = re.compile(
+    rf"^(?i:(?:solar|wind|turbine|inverter|unit|array|site|plant) )+(?={TAG}$)"
+)
 _TAG_CHARACTERS = re.compile(r"[\w-]*")
 
 
@@ -86,7 +88,8 @@ def _names(text: str, lexed: Lexed, logits: Logits) -> list[Anchor]:
     runs: list[tuple[int, int, float]] = []
     for index in np.flatnonzero(logits[:, NAME_LOGIT] > _PLAUSIBLE_NAME_LOGIT).tolist():
         (start, end), logit = lexed.spans[index], logits.item(index, NAME_LOGIT)
-        if logit < 0 and not text[start : start + 1].isupper():
+        first = text[start : start + 1]
+        if not first.isalnum() or (logit < 0 and not first.isupper()):
             continue
         if runs and text[runs[-1][1] : start] in ("", " ", "-", "_"):
             start, _, earlier = runs.pop()

@@ -123,6 +123,7 @@ class _Writer:
             breaks = [i for i, line in enumerate(lines) if not line or line.startswith("{stamp}")]
             lead = random.choice(("", "# ", "NOTE: ", "{stamp} {id} " * (kind == "scada")))
             aside = choose(random.choice(self._filler), random)
+            aside = self._out_of_scope() if random.random() < 0.4 else aside
             aside = f'"note": "{aside}",' if kind == "structured" and not lead else lead + aside
             lines.insert(random.choice((0, len(lines), len(lines), *breaks[:3])), aside)
         return "\n".join(lines)
@@ -143,7 +144,17 @@ class _Writer:
             if not quantities & stated and (quantities or random.random() < 0.35):
                 stated |= quantities
                 chosen.append(sentence + random.choice((" ", " ", " ", "\n", "\n\n")))
+        if random.random() < 0.2:
+            chosen.insert(random.randint(1, len(chosen) + 1), self._out_of_scope() + " ")
         return "".join(chosen).strip()
+
+    def _out_of_scope(self) -> str:
+        """A sentence with figures, turned into one about another period, a plan or an order."""
+        sentence = self._random.choice(self._borrowed).strip()
+        sentence = SLOT.sub(lambda s: f"{{~{s[0][1:]}" if s["names"] else s[0], sentence)
+        if sentence[1:2].islower():
+            sentence = sentence[0].lower() + sentence[1:]
+        return f"{self._random.choice(self._templates.scopes)} {sentence}"
 
     def _reworded(self, template: str) -> str:
         random, rate = self._random, self._random.choice((0.0, 0.15, 0.3, 0.5))

@@ -25,6 +25,7 @@ class Templates:
     layouts: list[dict[str, Any]]
     groups: list[list[dict[str, Any]]]
     synonyms: list[list[str]]
+    scopes: list[str]
     names: dict[str, Any]
     cues: dict[str, str]
 
@@ -46,11 +47,8 @@ def load_templates(split: Split) -> Templates:
         labels={name: share("\n".join(texts).splitlines()) for name, texts in labels.items()},
         layouts=[each for each in _yaml("layouts") if split == "train" or "several" not in each],
         groups=_yaml("groups"),
-        synonyms=[
-            line.split(" | ")
-            for line in (CORPUS / "synonyms.txt").read_text(encoding="utf-8").splitlines()
-            if not line.startswith("#")
-        ],
+        synonyms=[line.split(" | ") for line in _lines("synonyms")],
+        scopes=_lines("scopes"),
         names=_yaml("names"),
         cues=_yaml("cues"),
     )
@@ -58,6 +56,11 @@ def load_templates(split: Split) -> Templates:
 
 def _yaml(name: str) -> Any:
     return yaml.safe_load((CORPUS / f"{name}.yaml").read_bytes())
+
+
+def _lines(name: str) -> list[str]:
+    lines = (CORPUS / f"{name}.txt").read_text(encoding="utf-8").splitlines()
+    return [line for line in lines if line and not line.startswith("#")]
 
 
 def _texts(folder: str) -> list[str]:

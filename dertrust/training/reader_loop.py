@@ -7,20 +7,19 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
 from dertrust.reader.model import NAME_LOGIT, QUANTITY_LOGITS, UNIT_LOGITS
 from dertrust.training.device import Accelerator
 from dertrust.training.reader_examples import IGNORED, Batch, Example, as_batch, batches
-from dertrust.training.reader_network import ReaderNetwork
 from dertrust.training.reader_settings import ReaderSettings
 
 _STEPS_A_REPORT = 100
 _log = logging.getLogger(__name__)
 
 
-def loss_of(network: ReaderNetwork, batch: Batch) -> Tensor:
+def loss_of(network: nn.Module, batch: Batch) -> Tensor:
     """Loss a value: its quantities, its unit, and a little for the words of the DER's name."""
     logits = network(batch.tokens).float()
     values, words = batch.quantity_bits != IGNORED, batch.in_name != IGNORED
@@ -36,7 +35,7 @@ def loss_of(network: ReaderNetwork, batch: Batch) -> Tensor:
 
 
 def fit(
-    network: ReaderNetwork,
+    network: nn.Module,
     examples: list[Example],
     settings: ReaderSettings,
     checkpoint: Path | None = None,
@@ -66,7 +65,7 @@ def fit(
         network.train()
         for group in optimizer.param_groups:
             group["lr"] = settings.learning_rate * _rate(step / settings.steps)
-        batch = as_batch(members, settings.word_noise, len(network.fixed))
+        batch = as_batch(members, settings.word_noise, len(network.get_buffer("fixed")))
         with accelerator.autocast():
             loss = loss_of(network, Batch(*(part.to(accelerator.device) for part in batch)))
         optimizer.zero_grad()

@@ -47,3 +47,30 @@ def test_a_generic_file_name_names_no_der(read, source):
 def test_the_day_on_which_a_month_is_reported_is_not_its_period(read):
     (record,) = read("2025-04-01 00:02:00 PV-1 SH: 400 h\n2025-04-01 00:02:01 PV-1 RUH: 344 h")
     assert record["period_start"] is None
+
+
+@pytest.mark.parametrize("days", ["8–14 June 2026", "June 8 to June 14, 2026", "June 8-14, 2026"])
+def test_a_range_may_name_its_month_once(read, days):
+    (record,) = read(f"Weekly figures, {days}\n{FIGURES}")
+    assert (record["period_start"][:10], record["period_hours"]) == ("2026-06-08", 168)
+
+
+def test_the_day_on_which_an_email_was_sent_is_not_its_period(read):
+    (record,) = read(f"Date: Mon, 15 Jun 2026 08:14:00 +0200\nSubject: PV-12\n\n{FIGURES}")
+    assert (record["der_id"], record["period_start"]) == ("PV-12", None)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '[{"eg": 920, "gaag": 874, "der": "WT-01"}, {"eg": 940, "gaag": 310, "der": "WT-02"}]',
+        "| | WT-01 | WT-02 |\n|--|--|--|\n| EG (kWh) | 920 | 940 |\n| GAAG (kWh) | 874 | 310 |",
+        "| DER | EG (kWh) | GAAG (kWh) |\n|-|-|-|\n| WT-01 | 920 | 874 |\n| WT-02 | 940 | 310 |",
+        "WT-01\nEG: 920\nGAAG: 874\n\nWT-02\nEG: 940\nGAAG: 310",
+        "WT-01 generated 874 kWh of 920 kWh expected. WT-02 generated 310 kWh of 940 kWh expected.",
+    ],
+    ids=["name last", "a column each", "a row each", "sections", "one paragraph"],
+)
+def test_each_der_keeps_its_own_figures(read, text):
+    found = [(record["der_id"], record["eg"], record["gaag"]) for record in read(text)]
+    assert found == [("WT-01", 920, 874), ("WT-02", 940, 310)]

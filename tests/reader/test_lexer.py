@@ -27,6 +27,7 @@ def values_in(text):
         ("8.6k", 8600),
         ("1.2 million", 1.2e6),
         ("3½", 3.5),
+        ("11 1/2", 11.5),
         ("twenty-one", 21),
         ("ten and a half", 10.5),
         ("thirteen point two five", 13.25),

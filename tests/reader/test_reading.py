@@ -192,3 +192,8 @@ def test_a_document_reads_the_same_alone_in_a_batch_and_from_the_cache(reader, r
 def test_json_that_was_cut_gives_no_last_figure(read):
     whole = json.dumps({"der_id": "PV-07"} | {name.upper(): v for name, v in FIGURES.items()})
     assert figures_of(read(whole.removesuffix("3}"))[0]) == FIGURES | {"cuxmsg": None}
+
+
+def test_a_bound_is_no_figure(read):
+    (record,) = read("\n".join(log_lines(cuxmsg=">100")))
+    assert figures_of(record) == FIGURES | {"cuxmsg": None}
