@@ -7,6 +7,9 @@ import mlflow
 
 from dertrust.project.layout import Project
 
+# Without it, MLflow's interface opens an experiment on its traces and hides its runs.
+_KIND = {"mlflow.experimentKind": "custom_model_development"}
+
 
 def connect(project: Project) -> None:
     if project.tracks_locally:
@@ -29,7 +32,7 @@ def use_experiment(project: Project, name: str) -> None:
         # A server chooses the place of its artifacts itself.
         local = (project.mlflow_home / "artifacts" / name).as_uri()
         try:
-            mlflow.create_experiment(name, local if project.tracks_locally else None)
+            mlflow.create_experiment(name, local if project.tracks_locally else None, _KIND)
         except mlflow.MlflowException as error:
             if error.error_code != "RESOURCE_ALREADY_EXISTS":  # by a stage running beside this one
                 raise
