@@ -68,6 +68,12 @@ class Fleet(Settings):
             name = pl.when(lacks_site).then(site + SITE_SEPARATOR + written).otherwise(written)
         return records.with_columns(der_id=name.replace(self.aliases))
 
+    def is_unmistakable(self) -> pl.Expr:
+        """Whether the fleet file says which DER a `der_id` is: by its site, or by its aliases."""
+        name = pl.col("der_id")
+        of_site = (name.str.starts_with(site + SITE_SEPARATOR) for site in self.sites)
+        return pl.any_horizontal(name.is_in(list(self.aliases.values())), *of_site)
+
     def _site_of(self, path: str) -> str | None:
         return next((site for site, files in self.sites.items() if matches(files, path)), None)
 

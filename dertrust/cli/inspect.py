@@ -18,7 +18,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from dertrust.inputs.files import Refusal, find_files
-    from dertrust.telemetry.draft import Draft, draft_entry
+    from dertrust.telemetry.draft import draft_entry
+    from dertrust.telemetry.drafts import Draft, joined
 
     files, refusals = find_files(args.paths)
     drafts: dict[str, Draft] = {}
@@ -30,10 +31,10 @@ def run(args: argparse.Namespace) -> int:
             refusals.append(Refusal(file.source, str(error)))
     if drafts:
         print("sources:")
-    for pattern, draft in drafts.items():
+    for draft in joined(list(drafts.values())):
         print(draft.as_yaml(), end="")
         if draft.undecided:
-            tell(f"To decide for {printable(pattern)}:")
+            tell(f"To decide for {printable(draft.entry['files'])}:")
         for question in map(printable, draft.undecided):
             print(f"    # To decide: {question}")
             tell(f"  {question}")

@@ -69,17 +69,16 @@ def read_history(args: argparse.Namespace) -> History:
     import polars as pl
 
     from dertrust.fleet import load_fleet
-    from dertrust.inputs.files import find_files
     from dertrust.registry.resolve import resolve_model
     from dertrust.scoring.job import score_inputs
     from dertrust.scoring.scorer import all_rows
-    from dertrust.store import Store
+    from dertrust.store import Store, is_store
     from dertrust.trust.network import TrustNetwork
 
     if args.days < 1:
         raise UsageError("--days must be at least 1")
     bundle, _ = resolve_model(args.model)
-    stores = [path for path in args.paths if find_files([f"{path.rstrip('/')}/store.json"])[0]]
+    stores = [path for path in args.paths if is_store(path)]
     others = [path for path in args.paths if path not in stores]
     rows, refusals = all_rows(
         score_inputs(others, args.fleet, str(bundle.folder)) if others else ()

@@ -13,20 +13,20 @@ STANDING_SCHEMA = pl.Schema(
     {
         "der_id": pl.String(),
         "verdict": pl.String(),
-        "reason": pl.String(),
         "last_seen": pl.String(),
         "silent": pl.Boolean(),
     }
 )
-_ROWS_AT_ONCE = 100_000
 
 q = pl.col
+LATEST_AND_WORST = (-q("day").to_physical(), q("trust"), q("der_id"))
+FALLS_FIRST = (q("after").cast(pl.Enum(VERDICTS)), q("der_id"))
 
 
 def newly_untrusted(rows: pl.DataFrame, is_new: pl.Expr) -> pl.DataFrame:
     """For each DER, the latest new record that is untrusted where the one before it was not.
 
-    `still` says whether its last record is untrusted too. The latest and worst come first.
+    `still` says whether its last record is untrusted too.
     """
     untrusted = q("verdict") == "untrusted"
     # Each kind is its own series, or a sound monthly report would make every bad day news.
@@ -38,7 +38,7 @@ def newly_untrusted(rows: pl.DataFrame, is_new: pl.Expr) -> pl.DataFrame:
         .sort(*series, "day")
         .with_columns(still=untrusted.last().over(series))
         .filter("is_new", untrusted, ~(follows & untrusted.shift()).fill_null(False))
-        .sort("day", "trust", "der_id", descending=[True, False, False])
+        .sort(LATEST_AND_WORST)
         .unique("der_id", keep="first", maintain_order=True)
         .select("der_id", "day", "trust", "still", "key")
     )
@@ -52,33 +52,24 @@ def current_standing(
     fleet: Fleet | None,
 ) -> pl.DataFrame:
     """From recent `rows`. A DER that has been silent for longer keeps its line from `before`."""
-    slices = rows.height // _ROWS_AT_ONCE + 1
-    named = fleet.identify(rows) if fleet else rows
-    judged = [
-        standing(named.filter(q("der_id").hash() % slices == number), network, as_of, fleet)
-        for number in range(slices)
-    ]
     ders = fleet.ders if fleet else {}
     gone = [*(fleet.aliases if fleet else ()), *(name for name in ders if ders[name].retired)]
-    now = pl.concat(each.select(*STANDING_SCHEMA) for each in judged).with_columns(rank=1)
+    now = standing(rows, network, as_of, fleet).select(*STANDING_SCHEMA, "reason", rank=1)
     carried = before.filter(~q("der_id").is_in(gone), q("last_seen").is_not_null()).with_columns(
         silent=True, rank=pl.when("silent").then(2).otherwise(0)
     )
     return (
-        pl.concat([now, carried])
+        pl.concat([now, carried], how="diagonal")
         .sort("last_seen", ~q("silent"), "rank", descending=True, nulls_last=True)
         .unique("der_id", keep="first")
-        .select(*STANDING_SCHEMA)
-        .sort("der_id")
+        .drop("rank")
     )
 
 
 def standing_changes(before: pl.DataFrame, now: pl.DataFrame) -> pl.DataFrame:
-    """The falls first."""
     return (
         now.join(before.select("der_id", before="verdict"), on="der_id")
         .filter(q("verdict") != q("before"))
-        .sort(q("verdict").cast(pl.Enum(VERDICTS)), "der_id")
         .select("der_id", "before", after="verdict", reason="reason")
     )
 

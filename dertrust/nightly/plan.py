@@ -17,8 +17,9 @@ from dertrust.nightly.settling import SETTLE_SECONDS, has_unfinished_name, still
 from dertrust.nightly.shards import Shard, write_shards
 from dertrust.store.documents import GROUP_FILES, groups
 from dertrust.store.intake import by_feed
-from dertrust.store.ledger import DOCUMENTS, as_text, full_folder, path_of
+from dertrust.store.ledger import DOCUMENTS, as_text, path_of
 from dertrust.store.store import Store, new_run
+from dertrust.telemetry.places import full_folder
 
 logger = logging.getLogger(__name__)
 

@@ -1,20 +1,20 @@
 """Checks a night once its shards have run, and stores what a person should know of it."""
 
+from collections.abc import Iterator
 from dataclasses import asdict
 from datetime import date, timedelta
 from typing import Any
 
 import polars as pl
 
-from dertrust.core.metrics import METRIC_NAMES
-from dertrust.core.quantities import QUANTITY_NAMES
-from dertrust.core.records import RECORD_SCHEMA
 from dertrust.nightly import changes
 from dertrust.nightly.drift import drift
 from dertrust.nightly.feeds import absent_sources, mostly_refused
 from dertrust.nightly.night import Night
 from dertrust.nightly.plan import MOST_LISTED
+from dertrust.nightly.recent import Recent
 from dertrust.nightly.shards import unfinished_shards
+from dertrust.scoring.scorer import Scorer
 from dertrust.standing import STANDING_DAYS
 from dertrust.store.keys import UNDATED, months_between
 from dertrust.store.store import Store
@@ -24,16 +24,6 @@ from dertrust.validation.batch import batch_failures
 _HISTORY = timedelta(2 * STANDING_DAYS + 15)
 # A late file of telemetry changes the days after its own too.
 _AFTERMATH = timedelta(15)
-# What the expectations and the drift need, and what standing needs besides.
-_CHECKED = (
-    *QUANTITY_NAMES,
-    *METRIC_NAMES,
-    *("trust", "verdict", "low_resource", "abstained", "layout", "day", "kind", "key", "run"),
-)
-_COLUMNS = (
-    *_CHECKED,
-    *(name for name in RECORD_SCHEMA if name not in (*_CHECKED, "evidence", "notes")),
-)
 
 
 def summarise(night: Night) -> dict[str, Any]:
@@ -44,27 +34,24 @@ def summarise(night: Night) -> dict[str, Any]:
     store, scorer = Store(night.store), night.scorer()
     previous = store.summary(before=night.run)
     is_new = pl.col("run") > (previous["run"] if previous else "")
-    files = store.ledger.table.read(
-        columns=["feed", "run", "first", "last", "refused"], where=is_new
-    )
+    files = store.ledger.table.read(columns=["feed", "first", "last", "refused"], where=is_new)
     last_day = store.last_day() or date.fromisoformat(night.day)
-    partitions = _partitions(store, files, last_day)
-    rows = store.scores.read(partitions, _COLUMNS, is_new | _is_recent(files, last_day))
-    batch, earlier = (rows.select(_CHECKED).filter(which) for which in (is_new, ~is_new))
+    recent = Recent(store, _partitions(store, files, last_day), is_new, _is_recent(files, last_day))
 
-    as_of = last_day if batch.height else _after_empty_nights(night, previous, last_day)
-    before = _stored_standing(store, previous)
-    standing = changes.current_standing(rows, before, scorer.network, as_of, scorer.fleet)
+    as_of = last_day if recent.new_count else _after_empty_nights(night, previous, last_day)
+    parts = _changes(recent, _stored_standing(store, previous), scorer, as_of)
+    standing, turned, moved = (pl.concat(each) for each in zip(*parts, strict=True))
     store.folder.write_table(f"standing/{night.run}.parquet", standing)
 
     lists = {
-        "newly_untrusted": changes.newly_untrusted(rows, is_new),
-        "standing_changes": changes.standing_changes(before, standing),
+        "newly_untrusted": turned.sort(changes.LATEST_AND_WORST),
+        "standing_changes": moved.sort(changes.FALLS_FIRST),
         "silent": changes.silent(standing),
         "refused": store.refused().filter(is_new).drop("run"),
     }
     counts = {name: listed.height for name, listed in lists.items()}
     lists["newly_untrusted"] = _with_reasons(store, lists["newly_untrusted"].head(MOST_LISTED))
+    batch = recent.batch()
     unfinished = unfinished_shards(store, night)
     summary = {
         "run": night.run,
@@ -83,11 +70,26 @@ def summarise(night: Night) -> dict[str, Any]:
         ],
         **{name: listed.head(MOST_LISTED).to_dicts() for name, listed in lists.items()},
         "waiting": night.waiting,
-        "drift": [asdict(each) for each in drift(batch, earlier)],
+        "drift": [asdict(each) for each in drift(batch, recent.earlier())],
         "counts": counts | {"waiting": night.waiting_count},
     }
     store.add_summary(summary)
     return summary
+
+
+def _changes(
+    recent: Recent, before: pl.DataFrame, scorer: Scorer, as_of: date
+) -> Iterator[tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]]:
+    """For a share of the DERs at a time: their standing, who turned untrusted, and who moved."""
+    for is_among, rows in recent.by_ders(scorer.fleet):
+        own = before.filter(is_among)
+        now = changes.current_standing(rows, own, scorer.network, as_of, scorer.fleet)
+        now = now.filter(is_among)
+        yield (
+            now.select(*changes.STANDING_SCHEMA),
+            changes.newly_untrusted(rows, recent.is_new),
+            changes.standing_changes(own, now),
+        )
 
 
 def _partitions(store: Store, files: pl.DataFrame, last_day: date) -> set[str]:
@@ -121,7 +123,9 @@ def _after_empty_nights(night: Night, previous: dict[str, Any] | None, last_day:
 def _stored_standing(store: Store, summary: dict[str, Any] | None) -> pl.DataFrame:
     if summary is None:
         return changes.STANDING_SCHEMA.to_frame()
-    return store.folder.read_table(f"standing/{summary['run']}.parquet")
+    return store.folder.read_table(
+        f"standing/{summary['run']}.parquet", list(changes.STANDING_SCHEMA)
+    )
 
 
 def _with_reasons(store: Store, turns: pl.DataFrame) -> pl.DataFrame:

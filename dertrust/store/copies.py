@@ -46,11 +46,10 @@ class Copy:
     span: Span
 
     def corrects(self, other: "Copy") -> bool:
-        """Whether it tells all that `other` told. Otherwise it is the next file of that name."""
+        """Whether it tells all that an earlier version told. Otherwise it is the next file."""
         new, old = self.span, other.span
         return (
-            self.path == other.path
-            and new.start <= old.start
+            new.start <= old.start
             and new.end >= old.end
             and (not old.ders or set(new.ders) >= set(old.ders))
         )

@@ -8,15 +8,24 @@ from datetime import date
 import polars as pl
 
 from dertrust.core.quantities import QUANTITY_NAMES
-from dertrust.inputs.files import InputFile, is_url
+from dertrust.inputs.files import InputFile, Refusal, is_url
 from dertrust.inputs.limits import MEGABYTE
 from dertrust.scoring.scorer import ROW_SCHEMA, Batch, Scorer
 from dertrust.store.arrival import Arrival, Run, take
-from dertrust.store.keys import DAY, FIRST_DAY, KIND, UNDATED, KeyMaker, months_between
+from dertrust.store.keys import (
+    DAY,
+    FIRST_DAY,
+    IS_IDENTIFIED,
+    KIND,
+    UNDATED,
+    KeyMaker,
+    months_between,
+)
 from dertrust.store.ledger import DOCUMENTS, Entry, as_text
 from dertrust.store.store import STORED_SCHEMA, Store
 from dertrust.store.table import Sweep
 from dertrust.store.unsure import keep_unsure, sample
+from dertrust.telemetry.places import place_of
 
 logger = logging.getLogger(__name__)
 
@@ -76,6 +85,7 @@ class _Group:
                 "source": list(self._scored),
                 "path": [entry.path for entry in entries],
                 "origin": [entry.origin for entry in entries],
+                "place": [place_of(entry.path) for entry in entries],
                 "received": [entry.received for entry in entries],
             },
             schema_overrides={"source": pl.String, "received": pl.Float64},
@@ -88,29 +98,40 @@ class _Group:
     def score(self, scorer: Scorer) -> Iterator[Batch]:
         if unreadable := [each.refusal for each in self._arrivals if each.refusal]:
             yield Batch(ROW_SCHEMA.to_frame(), unreadable)
+        sure = scorer.fleet.is_unmistakable() if scorer.fleet else pl.lit(False)
         for batch in scorer.score_files(each.file for each in self._scored.values()):
             if self._waiting.height >= _ROWS_A_COMMIT:
-                self._commit()
-            self._add(batch)
+                yield from self._commit()
+            self._add(batch, sure)
             yield batch
-        self._commit(self._sweep())
+        yield from self._commit(self._sweep())
         read_again = [source for source, each in self._scored.items() if each.continues]
         keep_unsure(self._store.folder, self._unsure, read_again)
         self._store.ledger.record([each.entry for each in self._arrivals])
 
-    def _commit(self, sweep: Sweep | None = None) -> None:
-        _warn_of_rivals(self._waiting)
-        self._store.scores.upsert(self._waiting, sweep)
+    def _commit(self, sweep: Sweep | None = None) -> Iterator[Batch]:
+        _warn_of_corrections(self._waiting)
+        refusals = self._store.put(self._waiting, sweep)
         self._waiting = STORED_SCHEMA.to_frame()
+        if refusals:
+            self._note(refusals)
+            yield Batch(ROW_SCHEMA.to_frame(), refusals)
 
-    def _add(self, batch: Batch) -> None:
-        for refusal in batch.refusals:
+    def _note(self, refusals: list[Refusal]) -> None:
+        for refusal in refusals:
             self._scored[as_text(refusal.source)].entry.note(refusal)
+
+    def _add(self, batch: Batch, is_unmistakable: pl.Expr) -> None:
+        self._note(batch.refusals)
         if batch.unsure is not None and batch.unsure.height:
             self._unsure = sample(self._unsure, batch.unsure)
         rows = batch.rows.join(self._files, on="source", maintain_order="left")
         rows = rows.with_columns(
-            self._key_maker.keys(rows), day=DAY, kind=KIND, run=pl.lit(self._run.name)
+            self._key_maker.keys(rows),
+            pl.when(IS_IDENTIFIED, ~is_unmistakable).then("place"),
+            day=DAY,
+            kind=KIND,
+            run=pl.lit(self._run.name),
         )
         spans = rows.group_by("source").agg(first=FIRST_DAY.min(), last=pl.col("day").max())
         for source, first, last in spans.iter_rows():
@@ -144,13 +165,14 @@ class _Group:
         )
 
 
-def _warn_of_rivals(rows: pl.DataFrame) -> None:
-    """Two accounts of one record that come together are less likely a correction than two DERs."""
-    accounts = rows.select("key", "der_id", *QUANTITY_NAMES).filter(pl.col("key").is_duplicated())
-    rivals = accounts.unique().filter(pl.col("key").is_duplicated())
+def _warn_of_corrections(rows: pl.DataFrame) -> None:
+    """A correction seldom comes together with what it corrects."""
+    accounts = rows.filter(pl.col("key").is_duplicated(), pl.col("place").is_not_null())
+    accounts = accounts.unique(["key", *QUANTITY_NAMES])
+    rivals = accounts.filter(pl.col("source").n_unique().over("key", "place") > 1)
     if rivals.height:
         logger.warning(
-            "The input has records of one DER and period with different figures, such as for %r. "
+            "Files of one folder give one DER and period different figures, such as for %r. "
             "The store keeps the latest. If two DERs share a name, give the fleet file `sites`.",
             rivals["der_id"].min(),
         )

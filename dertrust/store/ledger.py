@@ -5,14 +5,14 @@ import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
-from functools import lru_cache
 
 import polars as pl
 
-from dertrust.inputs.files import InputFile, Refusal, is_url
+from dertrust.inputs.files import InputFile, Refusal
 from dertrust.store.folder import Folder
 from dertrust.store.keys import digest
 from dertrust.store.table import KeyedTable, Sweep
+from dertrust.telemetry.places import full_folder
 
 # The feed of all logs and tables. Every other feed is a telemetry source, by its name.
 DOCUMENTS = ""
@@ -136,13 +136,6 @@ def path_of(file: InputFile) -> str:
     return as_text(full_folder(folder + slash) + name)
 
 
-def full_folder(folder: str) -> str:
-    """Absolute, with no links, and with a slash at its end."""
-    if not (folder.startswith("/") or is_url(folder)):
-        folder = f"{os.getcwd()}/{folder}"  # noqa: PTH109
-    return _resolved(folder)
-
-
 def as_text(name: str) -> str:
     """A file's name need not be valid UTF-8, and Parquet's text must be."""
     return name if name.isascii() else os.fsencode(name).decode(errors="replace")
@@ -157,11 +150,6 @@ def _listing(feed: str, files: Sequence[InputFile]) -> pl.DataFrame:
         },
         schema={name: _SCHEMA[name] for name in ("key", "size", "modified")},
     )
-
-
-@lru_cache(maxsize=4096)
-def _resolved(folder: str) -> str:
-    return (folder if is_url(folder) else os.path.realpath(folder)).rstrip("/") + "/"
 
 
 def _partition_of(feed: str) -> str:

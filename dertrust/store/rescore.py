@@ -6,7 +6,7 @@ from datetime import date
 import polars as pl
 
 from dertrust.inputs.files import InputFile, Refusal, find_files
-from dertrust.scoring.scorer import Scorer
+from dertrust.scoring.scorer import ROW_SCHEMA, Scorer
 from dertrust.store.arrival import Run
 from dertrust.store.copies import Copies
 from dertrust.store.documents import store_documents
@@ -83,7 +83,7 @@ def _recompute_telemetry(
 
 
 def _judge_again(store: Store, scorer: Scorer, old: pl.DataFrame, partition: str, run: Run) -> None:
-    rows = scorer.score_records(old).hstack(old.select("day", "kind", "key", "origin", "received"))
+    rows = scorer.score_records(old).hstack(old.drop(*ROW_SCHEMA))
     # A new alias gives a record a new key.
     key = pl.when(IS_IDENTIFIED).then(pl.lit(identified_keys(rows))).otherwise("key")
     version = pl.col("key") + pl.col("origin")

@@ -4,7 +4,7 @@ import json
 import os
 import time
 import uuid
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import UTC, date, datetime, timedelta
 from typing import Any, cast
 
@@ -12,7 +12,9 @@ import polars as pl
 
 from dertrust.core.quantities import QUANTITY_NAMES
 from dertrust.errors import UsageError
+from dertrust.inputs.files import Refusal, find_files
 from dertrust.scoring.scorer import ROW_SCHEMA
+from dertrust.store import rivals
 from dertrust.store.folder import open_folder
 from dertrust.store.keys import DAY, KIND, PARTITION, UNDATED, identified_keys, months_between
 from dertrust.store.ledger import Ledger
@@ -33,6 +35,9 @@ STORED_SCHEMA = pl.Schema(
         "key": pl.String(),
         # The version of the file that gave the row, or its telemetry source.
         "origin": pl.String(),
+        # Whence a correction may come: that file's folder less its dates, or the telemetry source.
+        # Null if the fleet file leaves no doubt which DER it is.
+        "place": pl.String(),
         # When that file was written, in seconds since the epoch.
         "received": pl.Float64(),
         # The run that last changed the row.
@@ -49,6 +54,10 @@ _FULLNESS = pl.when(pl.col("kind") == "telemetry").then(
 def new_run() -> str:
     """A name that sorts after those of the runs that began earlier."""
     return f"{datetime.now(UTC):%Y%m%dT%H%M%S.%f}-{uuid.uuid4().hex[:6]}"
+
+
+def is_store(url: str) -> bool:
+    return bool(find_files([f"{url.rstrip('/')}/{_MARKER}"])[0])
 
 
 class Store:
@@ -90,10 +99,40 @@ class Store:
         wanted = pl.col("day").is_between(first, last) & (True if where is None else where)
         return self.scores.read({*months, UNDATED}, columns, wanted)
 
-    def add(self, rows: pl.DataFrame, origin: str, run: str, sweep: Sweep | None = None) -> None:
+    def add(
+        self,
+        rows: pl.DataFrame,
+        origin: str,
+        run: str,
+        sweep: Sweep | None = None,
+        former_places: Collection[str] = (),
+    ) -> list[Refusal]:
         """Stores scored rows that name their DER and period, as received now."""
         rows = rows.with_columns(origin=pl.lit(origin), received=time.time(), run=pl.lit(run))
-        self.scores.upsert(rows.with_columns(identified_keys(rows), day=DAY, kind=KIND), sweep)
+        rows = rows.with_columns(identified_keys(rows), day=DAY, kind=KIND)
+        return self.put(
+            rows.match_to_schema(STORED_SCHEMA, missing_columns="insert", extra_columns="ignore"),
+            sweep,
+            former_places,
+        )
+
+    def put(
+        self, rows: pl.DataFrame, sweep: Sweep | None = None, former_places: Collection[str] = ()
+    ) -> list[Refusal]:
+        """Stores rows, but none over a namesake's. Those of `former_places` are their own."""
+        keys = rows.drop_nulls("place").select("key", partition=PARTITION)
+        with self.folder.lock("rivals"):
+            stored = pl.concat(
+                [rows.clear().select(rivals.COLUMNS)]
+                + [
+                    self.scores.find(str(partition), group["key"], rivals.COLUMNS)
+                    for (partition,), group in keys.group_by("partition")
+                ]
+            )
+            stored = stored.filter(~pl.col("place").is_in(list(former_places)))
+            rows, refusals = rivals.without_rivals(rows, stored)
+            self.scores.upsert(rows, sweep)
+        return refusals
 
     def last_day(self) -> date | None:
         """The latest day that a DER has reported.

@@ -61,7 +61,9 @@ class KeyedTable:
             [self.schema.to_frame().select(shown), *(p.filter(where).select(shown) for p in pieces)]
         )
 
-    def find(self, partition: str, keys: pl.Series) -> pl.DataFrame:
+    def find(
+        self, partition: str, keys: pl.Series, columns: Sequence[str] | None = None
+    ) -> pl.DataFrame:
         """The rows with these keys. Other files are read only as far as their keys."""
         wanted = pl.col("key").is_in(keys.implode())
         files = [
@@ -69,8 +71,8 @@ class KeyedTable:
             for file in self._files(partition, self.folder.names(self.name))
             if self.folder.read_table(file, ["key"]).select(wanted.any()).item()
         ]
-        found = (self.folder.read_table(file).filter(wanted) for file in files)
-        return pl.concat([self.schema.to_frame(), *found])
+        found = (self.folder.read_table(file, columns).filter(wanted) for file in files)
+        return pl.concat([self.schema.to_frame().select(list(columns or self.schema)), *found])
 
     def start(self, partition: str) -> None:
         """Gives an empty table one file with no rows, without which some readers fail."""

@@ -17,6 +17,7 @@ from dertrust.store.ledger import Entry, as_text
 from dertrust.store.store import Store
 from dertrust.store.table import Sweep
 from dertrust.telemetry.daily import NO_READINGS, daily_records
+from dertrust.telemetry.places import lineage_of
 from dertrust.telemetry.source import Source
 from dertrust.telemetry.spans import Span, file_spans, needed, touched
 
@@ -38,21 +39,22 @@ class TelemetryFeed:
         """Stores what the files change, and returns the rows of their own days."""
         with self._store.folder.lock(self.origin):
             entries, new, refusals = self._receive(files)
-            rows, spoilt = self._take_in(new)
-            for key, refusal in spoilt.items():
+            rows, refused = self._take_in(new)
+            for key, refusal in refused.items():
                 entries[key].note(refusal)
             self._store.ledger.record(list(entries.values()))
         own_days = _within(_merged((copy.span.first, copy.span.last) for copy in new))
         own_rows = own_days | pl.col("source").is_in([copy.source for copy in new])
-        return Batch(rows.filter(own_rows), [*refusals, *spoilt.values()])
+        return Batch(rows.filter(own_rows), [*refusals, *refused.values()])
 
     def recompute(self, days: Days, orphans: Sequence[Copy] = ()) -> Batch:
         """The days anew from the copies, among them `orphans` of a source since renamed."""
         with self._store.folder.lock(self.origin):
             copies, _ = _without_corrected([*orphans, *self._copies.all(self._source.name)])
             rows, failed = self._compute(copies, [days])
-            self._save(rows, [days], not failed, {origin_of(copy.feed) for copy in orphans})
-        return Batch(rows, list(failed.values()))
+            former = {origin_of(copy.feed) for copy in orphans}
+            rivals = self._save(rows, [days], not failed, former)
+        return Batch(rows, [*failed.values(), *rivals])
 
     def _receive(
         self, files: Sequence[InputFile]
@@ -85,9 +87,9 @@ class TelemetryFeed:
         return copy
 
     def _take_in(self, new: list[Copy]) -> tuple[pl.DataFrame, dict[str, Refusal]]:
-        """Stores the days that `new` touches. Also gives, by key, the copies that were of no use.
+        """Stores the days that `new` touches. Also gives, by key, the copies that are refused.
 
-        Those are dropped, or they would spoil every later night as well.
+        Those that cannot be read are dropped, or they would spoil every later night as well.
         """
         if not new:
             return ROW_SCHEMA.to_frame(), {}
@@ -104,10 +106,10 @@ class TelemetryFeed:
             return rows, spoilt | more
         for refusal in failed.values():
             logger.warning("left out the store's copy of %s", refusal)
-        self._save(rows, ranges, complete=not failed)
+        rivals = {each.source: each for each in self._save(rows, ranges, complete=not failed)}
         gone = {copy.key for copy in corrected}
         self._copies.update([copy for copy in new if copy.key not in gone], gone)
-        return rows, {}
+        return rows, {copy.key: rivals[copy.source] for copy in new if copy.source in rivals}
 
     def _compute(
         self, copies: Sequence[Copy], ranges: list[Days]
@@ -118,9 +120,9 @@ class TelemetryFeed:
         frames = [ROW_SCHEMA.to_frame()]
         failed: dict[str, Refusal] = {}
         for days in ranges:
-            files = [self._copies.file(c) for c in copies if needed(self._source, c.span, *days)]
-            if files:
-                records, refusals = daily_records(self._source, files)
+            if near := [copy for copy in copies if needed(self._source, copy.span, *days)]:
+                files, paths = [self._copies.file(c) for c in near], [c.path for c in near]
+                records, refusals = daily_records(self._source, files, paths)
                 frames.append(self._scorer.score_records(records.filter(_within([days]))))
                 # A weather file may well come before the readings that it is joined to.
                 failed |= {each.source: each for each in refusals if each.cause != NO_READINGS}
@@ -128,14 +130,27 @@ class TelemetryFeed:
 
     def _save(
         self, rows: pl.DataFrame, ranges: list[Days], complete: bool, origins: Iterable[str] = ()
-    ) -> None:
+    ) -> list[Refusal]:
         """Where every file could be read, days and DERs that they no longer give are removed."""
         partitions = self._store.scores.partitions()
         sweep = Sweep(
             frozenset().union(*(months_between(partitions, *days) for days in ranges)),
             pl.col("origin").is_in([self.origin, *origins]) & _within(ranges),
         )
-        self._store.add(rows, self.origin, self._run.name, sweep if complete else None)
+        fleet = self._scorer.fleet
+        assert fleet is not None
+        sure = fleet.is_unmistakable() | (self._source.site is not None)
+        rows = rows.with_columns(place=pl.when(~sure).then(pl.lit(self.origin)))
+        # Editing a source's `files` renames it, and it is no rival of what it was.
+        names = {source.name for source in fleet.sources}
+        former = {
+            origin_of(copy.feed)
+            for copy in self._copies.all()
+            if copy.feed not in names and self._source.claims(copy.path)
+        }
+        return self._store.add(
+            rows, self.origin, self._run.name, sweep if complete else None, former
+        )
 
 
 def origin_of(feed: str) -> str:
@@ -146,10 +161,12 @@ def _without_corrected(copies: list[Copy]) -> tuple[list[Copy], list[Copy]]:
     """The copies that count, and those that a later version of the same file has corrected."""
     versions: dict[str, list[Copy]] = {}
     corrected: list[Copy] = []
-    for copy in sorted({copy.key: copy for copy in copies}.values(), key=lambda c: c.received):
-        earlier = versions.get(copy.path, [])
+    distinct = {copy.key: copy for copy in copies}.values()
+    for copy in sorted(distinct, key=lambda copy: (copy.received, copy.path)):
+        lineage = lineage_of(copy.path)
+        earlier = versions.get(lineage, [])
         corrected += filter(copy.corrects, earlier)
-        versions[copy.path] = [*(other for other in earlier if not copy.corrects(other)), copy]
+        versions[lineage] = [*(other for other in earlier if not copy.corrects(other)), copy]
     return [copy for kept in versions.values() for copy in kept], corrected
 
 

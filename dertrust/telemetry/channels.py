@@ -32,6 +32,7 @@ class Channel:
             names += [signal.column, *signal.only_when]
         if events := self.events:
             names += [*(events.end or ()), events.category, events.code]
+            names.append(events.duration.column if events.duration else None)
             names += [*events.stops, *events.unexpected]
         return [name for name in names if name is not None]
 

@@ -18,14 +18,16 @@ from dertrust.telemetry.source import Source
 NO_READINGS = "it is joined to readings that are not among the inputs"
 
 
-def daily_records(source: Source, files: Sequence[InputFile]) -> tuple[pl.DataFrame, list[Refusal]]:
+def daily_records(
+    source: Source, files: Sequence[InputFile], paths: Sequence[str] | None = None
+) -> tuple[pl.DataFrame, list[Refusal]]:
     """The records, by DER and day, and the files that could not be read.
 
     How the rows are split over `files` makes no difference. Of two rows that conflict, that of
-    the earlier file is kept.
+    the earlier file is kept. For files that are copies, `paths` says where the originals lay.
     """
     channels = channels_of(source)
-    rows, refusals = gather(source, channels, files)
+    rows, refusals = gather(source, channels, files, paths or [file.source for file in files])
     records = [RECORD_SCHEMA.to_frame()]
 
     def refuse(unusable: Rows, error: RefusedError) -> None:

@@ -1,19 +1,18 @@
 """A fleet entry to start from, drafted from a file's own columns. It guesses no unit or date."""
 
 import re
-from dataclasses import dataclass, field
 from typing import Any
 
 import polars as pl
-import yaml
 
 from dertrust.core.quantities import label_key
 from dertrust.errors import RefusedError
 from dertrust.inputs.files import InputFile
+from dertrust.inputs.numbers import split_units
 from dertrust.inputs.tables import Table, read_table
 from dertrust.telemetry.clock import DAY, HOUR
+from dertrust.telemetry.drafts import UNDECIDED, Draft
 from dertrust.telemetry.inspect import (
-    HEADER_WORDS,
     header_of,
     holds_numbers,
     role_of,
@@ -23,41 +22,22 @@ from dertrust.telemetry.inspect import (
     words_of,
 )
 from dertrust.telemetry.layout import DER_PLACEHOLDER
-from dertrust.telemetry.signals import OUTPUT_SIGNALS, SIGNAL_UNITS, unit_in_header
+from dertrust.telemetry.signals import (
+    NUMBER_WITH_UNIT,
+    OUTPUT_SIGNALS,
+    SIGNAL_UNITS,
+    unit_in_header,
+)
 from dertrust.telemetry.states import CATEGORIES
 from dertrust.telemetry.timestamps import AmbiguousDatesError, parse_times
-
-UNDECIDED = "DECIDE"
 
 # Columns that are about power, but are not what the unit delivered.
 _SIDE_ISSUES = (
     r"\b(dc|min|max|std|dev|phs|phase|rated|nominal)\b|reactive|apparent|factor|consum|import"
-    r"|deviation|minimum|maximum|wh in\b"
+    r"|deviation|minimum|maximum|wh in\b|capacity|\binput|\blos[st]|budget|specific|\bpeak|react\b"
 )
 _NAME_IN_TITLE = r"(?i)\b(turbine|inverter|device|unit|plant|system|name)\s*[:=]\s*(.+)"
 _MOST_ALTERNATIVES = 6
-
-
-@dataclass
-class Draft:
-    entry: dict[str, Any] = field(default_factory=dict)
-    # What the file does not show, each as a sentence that begins with its key.
-    undecided: list[str] = field(default_factory=list)
-
-    def as_yaml(self) -> str:
-        lines = []
-        for key, value in self.entry.items():
-            # None writes the innermost mappings on one line.
-            flow = None if isinstance(value, dict) and key != "events" else False
-            text = yaml.safe_dump(
-                {key: value},
-                default_flow_style=flow,
-                sort_keys=False,
-                allow_unicode=True,
-                width=200,
-            )
-            lines += text.splitlines()
-        return "".join(f"  {' ' if n else '-'} {line}\n" for n, line in enumerate(lines))
 
 
 def draft_entry(file: InputFile) -> Draft:
@@ -72,7 +52,7 @@ def draft_entry(file: InputFile) -> Draft:
     draft = Draft({"files": pattern, "der_type": UNDECIDED, "der_id": None})
     _draft_time(draft, table, times[0])
     _draft_signals(draft, table, columns)
-    has_output = any(name in draft.entry for name in OUTPUT_SIGNALS)
+    has_output = draft.has_output
     if not has_output:
         _draft_events(draft, table, columns, times)
     _draft_der_id(draft, table, columns, times[0], file)
@@ -94,6 +74,9 @@ def _draft_time(draft: Draft, table: Table, columns: tuple[str, ...]) -> None:
     except RefusedError as error:
         key = "time.format" if isinstance(error, AmbiguousDatesError) else "time"
         draft.undecided.append(f"{key}: {error}.")
+    is_end = any(re.search(r"\bend(e|ing)?\b", words_of(table, column)) for column in columns)
+    if is_end or sample_texts(table, columns).str.contains("[ T]24:00").any():
+        time["marks"] = "end"
     if zone := re.search(r"(?i)time ?zone\W+(UTC|\w+/\w+)\s*$", "\n".join(table.title), re.M):
         time["zone"] = zone[1]
     else:
@@ -142,7 +125,9 @@ def _signal_of(table: Table, column: str, is_alone: bool) -> str | None:
     if role is None and is_alone:
         role = next((name for name in ("energy", "power") if _unit(table, name, column)), None)
     if role == "expected":
-        return "expected_energy" if _unit(table, "energy", column) else "expected_power"
+        # A `Power Curve (kWh)` may be either, and its unit is then asked for.
+        is_energy = _unit(table, "energy", column) and "power" not in words_of(table, column)
+        return "expected_energy" if is_energy else "expected_power"
     if role == "irradiance" and _unit(table, "irradiation", column):
         return "irradiation"
     if role == "energy":
@@ -152,20 +137,26 @@ def _signal_of(table: Table, column: str, is_alone: bool) -> str | None:
 
 def _unit(table: Table, signal: str, column: str) -> str | None:
     in_title = " ".join(line for line in table.title if re.search(r"(?i)\bunits?\b", line))
-    return unit_in_header(signal, header_of(table, column)) or unit_in_header(signal, in_title)
+    cells = table.cells[column].head(200).cast(pl.String).str.extract(NUMBER_WITH_UNIT, 2)
+    places = (header_of(table, column), in_title, " ".join(cells.drop_nulls().head(1)))
+    return next(filter(None, (unit_in_header(signal, text) for text in places)), None)
+
+
+def _figures(table: Table, column: str) -> pl.Series:
+    cells = table.cells[column]
+    return table.as_numbers(split_units(cells)[0] if cells.dtype == pl.String else cells)
 
 
 def _size(table: Table, signal: str, column: str) -> float:
     factor = SIGNAL_UNITS[signal].get(_unit(table, signal, column) or "", 0.0)
-    return float(table.numbers(column).sum()) * factor
+    return float(_figures(table, column).sum()) * factor
 
 
 def _only_rises(table: Table, column: str) -> bool:
     """Whether a column seldom falls, from one row of a DER to its next."""
-    values = table.numbers(column).head(20_000)
-    times = table.cells[time_columns(table)[0][0]].head(20_000)
-    rows = pl.DataFrame({"value": values, "time": times})
-    nth_der = pl.int_range(pl.len()).over("time") if len(time_columns(table)[0]) == 1 else 0
+    times = sample_texts(table, time_columns(table)[0])
+    rows = pl.DataFrame({"value": _figures(table, column).head(times.len()), "time": times})
+    nth_der = pl.int_range(pl.len()).over("time")
     change = rows.with_columns(der=nth_der).drop_nulls().select(pl.col("value").diff().over("der"))
     falls, rises = int((change["value"] < 0).sum()), int((change["value"] > 0).sum())
     return min(falls, rises) < 0.15 * max(falls, rises)
@@ -192,6 +183,8 @@ def _draft_events(
     events: dict[str, Any] = {}
     if len(times) > 1:
         events["end"] = times[1][0] if len(times[1]) == 1 else list(times[1])
+    elif lasts := [column for column in columns if role_of(table, column) == "duration"]:
+        events["duration"] = lasts[0]
     if columns and iec_share(category := max(columns, key=iec_share)) >= 0.5:
         events["category"] = category
     codes = [column for column in columns if role_of(table, column) in ("code", "category")]
@@ -228,14 +221,19 @@ def _draft_der_id(
         cells = table.cells[column].head(times.len())
         if cells.dtype.is_nested() or cells.has_nulls() or column in used:
             return False
-        by_name = re.search(HEADER_WORDS["der_id"], words_of(table, column))
+        by_name = role_of(table, column) == "der_id"
         pairs = pl.DataFrame({"der": cells, "time": times}).n_unique()
         by_rows = times.n_unique() < 0.75 * times.len() and pairs > 0.95 * times.len()
         is_text = not holds_numbers(table, column)
-        fits = (by_rows and "events" not in draft.entry) or (by_name and is_text)
+        is_id = re.search(r"\b(id|serial)\b", words_of(table, column))
+        fits = (by_rows and "events" not in draft.entry) or (by_name and (is_text or is_id))
         return bool(fits and (by_name or is_text)) and cells.n_unique() <= cells.len() / 2
 
-    named = sorted(filter(names_ders, columns), key=lambda column: holds_numbers(table, column))
+    def rank(column: str) -> tuple[bool, bool]:
+        """A site's name beside the inverters' tells no rows apart."""
+        return table.cells[column].n_unique() == 1, holds_numbers(table, column)
+
+    named = sorted(filter(names_ders, columns), key=rank)
     in_title = next(filter(None, (re.search(_NAME_IN_TITLE, line) for line in table.title)), None)
     if named:
         draft.entry["der_id"] = {"column": named[0]}
@@ -250,7 +248,7 @@ def _draft_der_id(
 
 def _draft_der_type(draft: Draft, table: Table, time: tuple[str, ...]) -> None:
     words = " ".join([*table.title, *table.headers]).lower()
-    if "irradiance" in draft.entry or _rests_every_night(draft, table, time):
+    if draft.entry.keys() & {"irradiance", "irradiation"} or _rests_every_night(draft, table, time):
         draft.entry["der_type"] = "solar"
     elif "wind_speed" in draft.entry or "turbine" in words:
         draft.entry["der_type"] = "wind"
@@ -263,5 +261,5 @@ def _rests_every_night(draft: Draft, table: Table, time: tuple[str, ...]) -> boo
     walls = sample_times(table, time)["wall"]
     if output.get("column") not in table.headers or (walls // DAY).n_unique() < 3:
         return False
-    hours = (walls % DAY // HOUR).filter(table.numbers(output["column"]).head(walls.len()) > 0)
+    hours = (walls % DAY // HOUR).filter(_figures(table, output["column"]).head(walls.len()) > 0)
     return 4 <= hours.n_unique() <= 19

@@ -46,7 +46,7 @@ def _with_instants(rows: pl.DataFrame, time: Time) -> pl.DataFrame:
     start, end = pl.col("start"), pl.col("end")
     rows = rows.with_columns(start=instant(""), end=instant("end_"))
     in_order = pl.when(end < start).then(instant("end_", second_pass=True)).otherwise(end)
-    return rows.with_columns(end=in_order.clip(start))
+    return rows.with_columns(end=in_order.fill_null(start + pl.col("seconds")).clip(start))
 
 
 def _with_states(log: pl.DataFrame, events: Events) -> pl.DataFrame:
@@ -61,7 +61,7 @@ def _with_states(log: pl.DataFrame, events: Events) -> pl.DataFrame:
         pl.lit(events.otherwise, pl.String),
     )
     # Among state changes, a row with no meaning ends what was known. Among events it is a remark.
-    fallback = "ignore" if events.starts or events.end else "unknown"
+    fallback = "ignore" if events.starts or events.has_ends else "unknown"
     fallback = "unknown" if events.stops else fallback
     state = pl.when("counts").then(mapped.fill_null(fallback)).otherwise(pl.lit("ignore"))
     interrupted = pl.when(state.is_in(list(OUTAGES))).then(state).forward_fill().over("der")

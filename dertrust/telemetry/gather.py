@@ -9,6 +9,7 @@ from dertrust.errors import RefusedError
 from dertrust.inputs.files import InputFile, Refusal
 from dertrust.telemetry.channels import Channel
 from dertrust.telemetry.overlap import EVERY_DER
+from dertrust.telemetry.places import namesake_files
 from dertrust.telemetry.rows import FileRows, read_rows
 from dertrust.telemetry.signals import WEATHER_SIGNALS
 from dertrust.telemetry.source import Source
@@ -44,10 +45,28 @@ def read_files(
 
 
 def gather(
-    source: Source, channels: list[Channel], files: Sequence[InputFile]
+    source: Source, channels: list[Channel], files: Sequence[InputFile], paths: Sequence[str]
 ) -> tuple[Rows, list[Refusal]]:
     """Each channel's rows, with `file` for the position of their file in `files`."""
     read, failed = read_files(source, channels, files)
+    rows = _stacked(channels, read)
+    while namesakes := _namesakes(source, rows, paths):
+        for position, (der, other) in namesakes.items():
+            whose = f" of '{der}'" if der != EVERY_DER else ""
+            failed[position] = RefusedError(
+                f"{files[other].source} has other readings{whose} for the same times; if these "
+                "are two sites, give the source its `site`, as in site: {path: '([^/]+)/[^/]+$'}; "
+                "if one file corrects the other, put it in that file's folder"
+            )
+            del read[position]
+        rows = _stacked(channels, read)
+    refusals = [Refusal(files[position].source, str(cause)) for position, cause in failed.items()]
+    for position, file_rows in read.items():
+        refusals += [Refusal(files[position].source, why, row) for row, why in file_rows.bad_rows]
+    return rows, refusals
+
+
+def _stacked(channels: list[Channel], read: dict[int, FileRows]) -> Rows:
     rows = {}
     for channel in channels:
         parts = [
@@ -57,10 +76,17 @@ def gather(
         ]
         if parts:
             rows[channel] = pl.concat(parts, rechunk=True)
-    refusals = [Refusal(files[position].source, str(cause)) for position, cause in failed.items()]
-    for position, file_rows in read.items():
-        refusals += [Refusal(files[position].source, why, row) for row, why in file_rows.bad_rows]
-    return rows, refusals
+    return rows
+
+
+def _namesakes(source: Source, rows: Rows, paths: Sequence[str]) -> dict[int, tuple[str, int]]:
+    """Merged, one site's sound readings could stand in for the other's dead unit."""
+    return {
+        position: clash
+        for channel, frame in rows.items()
+        if channel.signals and not source.site
+        for position, clash in namesake_files(frame, next(iter(channel.signals)), paths).items()
+    }
 
 
 def by_site(rows: Rows) -> Iterator[Rows]:

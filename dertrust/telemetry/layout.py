@@ -25,6 +25,10 @@ def _as_list(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
+def _column_alone(value: Any) -> Any:
+    return {"column": value} if isinstance(value, str) else value
+
+
 def _zone_name(zone: str) -> str:
     """An IANA name. A whole-hour offset such as `UTC+1` is a clock with no daylight saving."""
     if fixed := re.fullmatch(r"(?:UTC|GMT)?([+-])0?(\d{1,2})(?::?00)?", zone):
@@ -123,10 +127,19 @@ class Counter(Signal):
     resets: Literal["daily", "never"] | None = None
 
 
+class Duration(Settings):
+    """How long an event lasts: hours:minutes:seconds, or a number of `unit`."""
+
+    column: Text
+    # Left out, it is taken from the header.
+    unit: Literal["s", "min", "h", "d"] | None = None
+
+
 class Events(Placed):
-    """A log of events with a start and an end, or with no `end` column a log of state changes."""
+    """A log of events with an end or a duration, or with neither a log of state changes."""
 
     end: Texts | None = None
+    duration: Annotated[Duration | None, BeforeValidator(_column_alone)] = None
     category: Text | None = None
     code: Text | None = None
     categories: dict[Text, Meaning] = Field(default_factory=dict)
@@ -139,6 +152,10 @@ class Events(Placed):
     stops: RowFilter = Field(default_factory=dict)
     # The rows that are unexpected messages. All others are expected.
     unexpected: RowFilter = Field(default_factory=dict)
+
+    @property
+    def has_ends(self) -> bool:
+        return bool(self.end or self.duration)
 
     @model_validator(mode="after")
     def _rows_have_a_meaning(self) -> Self:

@@ -10,11 +10,18 @@ from dertrust.errors import RefusedError
 from dertrust.inputs.files import InputFile
 from dertrust.inputs.tables import Table, read_table
 from dertrust.telemetry.channels import Channel
+from dertrust.telemetry.durations import seconds_of
 from dertrust.telemetry.layout import DER_PLACEHOLDER, Counter, Events, Name, RowFilter, Signal
 from dertrust.telemetry.overlap import EVERY_DER
-from dertrust.telemetry.signals import PERCENT, SIGNAL_UNITS, find_unit, unit_in_header
+from dertrust.telemetry.signals import (
+    NUMBER_WITH_UNIT,
+    PERCENT,
+    SIGNAL_UNITS,
+    find_unit,
+    unit_in_header,
+)
 from dertrust.telemetry.source import Source
-from dertrust.telemetry.timestamps import DateOrder, parse_times
+from dertrust.telemetry.timestamps import DateOrder, joined_stamps, parse_times
 
 # What loggers write for "no reading": the limits of their registers, and rows of nines.
 SENTINELS = (
@@ -81,13 +88,7 @@ def _channel_rows(
 
 
 def _time_cells(table: Table, names: tuple[str, ...]) -> pl.Series:
-    first, *others = (table.column(name or next(iter(table.headers))) for name in names)
-    if not others:
-        return first
-    # A spreadsheet gives a lone date the time 00:00, and a lone time a date in 1899.
-    date = first.cast(pl.String).str.replace(r"[ T]00:00:00(\.0+)?$", "")
-    rest = (cells.cast(pl.String).str.replace(r"^1899-12-3\d[ T]", "") for cells in others)
-    return pl.select(pl.concat_str(date, *rest, separator=" ")).to_series()
+    return joined_stamps([table.column(name or next(iter(table.headers))) for name in names])
 
 
 def _texts(table: Table, column: str) -> pl.Series:
@@ -173,14 +174,14 @@ def _readings(table: Table, channel: Channel, columns: dict[str, str | None]) ->
             readings.append(pl.lit(None, pl.Float64).alias(name))
             continue
         signal = channel.signals[name]
-        numbers = _numbers(table, column)
+        numbers, factor = _numbers_and_factor(name, signal, table, column)
         sentinel = numbers.is_in([float(value) for value in (*SENTINELS, *signal.sentinels)])
         if isinstance(signal, Counter):
             # A counter passes through every value, but does not leap to one.
             sound = pl.select(pl.when(~sentinel).then(numbers)).to_series()
             passing = (numbers / sound.forward_fill() - 1).abs() < 0.05
             sentinel &= ~passing.fill_null(False)
-        value = pl.lit(numbers) * (signal.scale * _unit_factor(name, signal, table, column))
+        value = pl.lit(numbers) * (factor * signal.scale)
         if signal.only_when:
             value = pl.when(_matching(table, signal.only_when)).then(value).otherwise(0.0)
         readings.append(pl.when(~sentinel).then(value).alias(name))
@@ -188,12 +189,25 @@ def _readings(table: Table, channel: Channel, columns: dict[str, str | None]) ->
     return [*readings, glitch.alias("glitch")]
 
 
-def _numbers(table: Table, column: str) -> pl.Series:
-    numbers = table.numbers(column)
-    if not numbers.count() and (texts := _texts(table, column)).str.contains(r"\d").any():
-        example = texts.filter(texts.str.contains(r"\d"))[0][:40]
+def _numbers_and_factor(
+    name: str, signal: Signal, table: Table, column: str
+) -> tuple[pl.Series, float | pl.Series]:
+    """A unit in the cell, as in `850 W` or `1.2 kW`, wins over the column's."""
+    cells, numbers = table.column(column), table.numbers(column)
+    if cells.dtype != pl.String or not cells.filter(numbers.is_null()).str.contains(r"\d").any():
+        return numbers, _unit_factor(name, signal, table, column)
+    figures, written = cells.str.extract_groups(NUMBER_WITH_UNIT).struct.unnest()
+    units = {unit: find_unit(name, unit) for unit in written.drop_nulls().unique()}
+    factors = {unit: SIGNAL_UNITS[name][known] for unit, known in units.items() if known}
+    factor = written.replace_strict(factors, default=None, return_dtype=pl.Float64)
+    if factors:
+        numbers = table.as_numbers(figures.zip_with(factor.is_not_null(), cells).alias(cells.name))
+    if not numbers.count():
+        example = cells.filter(cells.str.contains(r"\d"))[0][:40]
         raise RefusedError(f"column '{column}' holds no numbers, but text such as {example!r}")
-    return numbers
+    if (factor.is_null() & (numbers != 0)).any():
+        return numbers, factor.fill_null(_unit_factor(name, signal, table, column))
+    return numbers, factor.fill_null(1.0)
 
 
 def _unit_factor(name: str, signal: Signal, table: Table, column: str) -> float:
@@ -213,10 +227,12 @@ def _event_cells(table: Table, events: Events, ends: pl.DataFrame) -> list[pl.Ex
     def end(part: str) -> pl.Expr:
         return pl.lit(ends[part] if events.end else None, pl.Int64)
 
+    seconds = seconds_of(table, events.duration) if events.duration else None
     unexpected = _matching(table, events.unexpected) if events.unexpected else False
     return [
         end("wall").alias("end_wall"),
         end("offset").alias("end_offset"),
+        pl.lit(seconds, pl.Int64).alias("seconds"),
         texts(events.category).alias("category"),
         texts(events.code).alias("code"),
         pl.lit(_matching(table, events.stops)).alias("counts"),

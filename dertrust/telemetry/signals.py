@@ -1,10 +1,12 @@
 """The signals that an export can hold, and the units they come in."""
 
 import re
+import unicodedata
 
 from dertrust.core.quantities import UNIT_FACTORS
 
 PERCENT = "%"
+NUMBER_WITH_UNIT = r"^\s*([-+]?[\d., ]*\d)\s*([A-Za-z%]\S*)\s*$"
 
 _POWER = {"W": 1e-3, "kW": 1.0, "MW": 1e3}
 _ENERGY = UNIT_FACTORS["energy"]
@@ -22,11 +24,18 @@ SIGNAL_UNITS: dict[str, dict[str, float]] = {
     "power_limit": {**_POWER, PERCENT: 0.01},
 }
 
+_OTHER_SPELLINGS = {"msec": "ms", "mps": "ms", "kph": "kmh", "knots": "kn", "kt": "kn"}
+
 # The signals that give actual generation, the preferred one first.
 OUTPUT_SIGNALS = ("power", "energy", "counter")
 WEATHER_SIGNALS = ("wind_speed", "irradiance", "irradiation")
 # Signals that are a total over their interval, and the rate that each becomes.
 RATES = {"energy": "power", "expected_energy": "expected_power", "irradiation": "irradiance"}
+
+
+def sibling_signal(signal: str) -> str | None:
+    """The total over an interval for a rate, and the rate for a total."""
+    return (RATES | {rate: total for total, rate in RATES.items()}).get(signal)
 
 
 def find_unit(signal: str, spelling: str) -> str | None:
@@ -43,4 +52,5 @@ def unit_in_header(signal: str, header: str) -> str | None:
 
 
 def _key(spelling: str) -> str:
-    return re.sub(r"[\s/^]", "", spelling.lower().replace("²", "2"))
+    key = re.sub(r"[\s/^]", "", unicodedata.normalize("NFKC", spelling).lower())
+    return _OTHER_SPELLINGS.get(key, key)

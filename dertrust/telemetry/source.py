@@ -21,7 +21,13 @@ from dertrust.telemetry.layout import (
     Texts,
     Time,
 )
-from dertrust.telemetry.signals import OUTPUT_SIGNALS, PERCENT, SIGNAL_UNITS, find_unit
+from dertrust.telemetry.signals import (
+    OUTPUT_SIGNALS,
+    PERCENT,
+    SIGNAL_UNITS,
+    find_unit,
+    sibling_signal,
+)
 
 SITE_SEPARATOR = "/"
 
@@ -158,7 +164,10 @@ class Source(Settings):
         for name, signal in self.signals.items():
             if signal.unit is not None and find_unit(name, signal.unit) is None:
                 units = ", ".join(SIGNAL_UNITS[name])
-                raise ValueError(f"{name}: unit '{signal.unit}' is none of {units}")
+                sibling = sibling_signal(name)
+                fits = sibling and find_unit(sibling, signal.unit)
+                hint = f"; if the column really is in {fits}, call it {sibling}" if fits else ""
+                raise ValueError(f"{name}: unit '{signal.unit}' is none of {units}{hint}")
         return self
 
     @model_validator(mode="after")

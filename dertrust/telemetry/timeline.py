@@ -33,7 +33,7 @@ class Timeline:
         )
         log = log.join(limits, on="der", maintain_order="left")
         layers = [_lasting_states(log, events)]
-        if events.end:
+        if events.has_ends:
             layers += [log.drop_nulls("end"), _open_events(log, events, running)]
             layers.append(_service_between_stops(log, events))
         stated = pl.concat(layer.select(_SPAN) for layer in layers)
@@ -49,10 +49,10 @@ def _lasting_states(log: pl.DataFrame, events: Events) -> pl.DataFrame:
     state = pl.col("state")
     if events.starts:
         # After a stop, nothing is known until the unit says that it has started again.
-        after_stop = pl.lit("unknown") if events.end else state
-        is_stop = state.is_in([*STOPS, "unknown"]) if events.end else state != "ignore"
+        after_stop = pl.lit("unknown") if events.has_ends else state
+        is_stop = state.is_in([*STOPS, "unknown"]) if events.has_ends else state != "ignore"
         change = pl.coalesce("starts", pl.when(is_stop).then(after_stop))
-    elif events.end:
+    elif events.has_ends:
         change = pl.when(pl.col("end").is_null() & ~state.is_in(_STAY_OPEN)).then(state)
     else:
         change = state

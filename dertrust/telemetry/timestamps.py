@@ -2,6 +2,7 @@
 
 import calendar
 import re
+from collections.abc import Sequence
 from typing import Literal
 
 import polars as pl
@@ -32,10 +33,26 @@ _MONTHS = {
     for number, name in enumerate(names)
 }
 _SPREADSHEET_DAYS_TO_1970 = 25569
+_MOST_OFFSETS = 12
 
 
 class AmbiguousDatesError(RefusedError):
     """Every date of a file could be day-first or month-first."""
+
+
+def joined_stamps(parts: Sequence[pl.Series]) -> pl.Series:
+    """One timestamp from a date and a time, or from year, month, day, hour and so on."""
+    if len(parts) == 1:
+        return parts[0]
+    texts = [part.cast(pl.String) for part in parts]
+    if len(parts) > 2 and all(text.str.contains(r"^\d+(\.0)?$").all() for text in texts):
+        texts = [text.str.strip_suffix(".0").str.zfill(2) for text in texts]
+        date, clock = pl.concat_str(texts[:3], separator="-"), texts[3:] or [pl.Series(["00"])]
+        return pl.select(date + " " + pl.concat_str(clock, separator=":")).to_series()
+    # A spreadsheet gives a lone date the time 00:00, and a lone time a date in 1899.
+    day = texts[0].str.replace(r"[ T]00:00:00(\.0+)?$", "")
+    rest = (text.str.replace(r"^1899-12-3\d[ T]", "") for text in texts[1:])
+    return pl.select(pl.concat_str(day, *rest, separator=" ")).to_series()
 
 
 def parse_times(
@@ -55,7 +72,10 @@ def parse_times(
     times = _split_offset(times.filter(pl.col("clock").str.contains(r"\d")))
     # A spreadsheet stores dates as such, whichever way the export wrote them.
     stored = times["clock"].head(100).str.contains(r"^\d{4}-\d\d-\d\d").any()
-    if written_format and written_format != "%s" and not (stored and "%Y-%d" not in written_format):
+    # Unix time, or a mere name such as `iso`, needs no directives.
+    if written_format and not re.search("%[^s]", written_format):
+        written_format = None
+    if written_format and not (stored and "%Y-%d" not in written_format):
         times = times.with_columns(wall=_by_format(times["clock"], written_format))
     elif times["clock"].str.contains(r"^\d+(\.\d+)?$").mean() == 1:
         times = _from_numbers(times)
@@ -71,7 +91,9 @@ def parse_times(
 
 def _tidy(text: pl.Expr) -> pl.Expr:
     # Spreadsheet exports guard a timestamp as ="01.06.2024".
-    return text.str.strip_chars(" \t\"'=\u00a0")
+    text = text.str.strip_chars(" \t\"'=\u00a0")
+    # Of an interval such as 10:00 - 10:15, the start.
+    return text.str.replace(r"(:\d\d(?: ?[AaPp][Mm])?)(?: - | ?– ?| to )\d.*", "$1")
 
 
 def _split_offset(times: pl.DataFrame) -> pl.DataFrame:
@@ -81,6 +103,9 @@ def _split_offset(times: pl.DataFrame) -> pl.DataFrame:
     suffix = pl.when(has_zone).then(clock.str.extract(f"({_ZONE_SUFFIX})"))
     times = times.with_columns(suffix=suffix)
     offsets = {text: _offset_seconds(text) for text in times["suffix"].drop_nulls().unique()}
+    if len(set(offsets.values())) > _MOST_OFFSETS:
+        # They are the ends of intervals, as in 10:00-10:15.
+        offsets = dict.fromkeys(offsets)
     return times.with_columns(
         clock=clock.str.strip_suffix(pl.col("suffix").fill_null("")),
         offset=pl.col("suffix").replace_strict(offsets, default=None, return_dtype=pl.Int64),

@@ -1,6 +1,7 @@
 from pathlib import Path
 
 from dertrust.cli.main import main
+from dertrust.nightly import recent
 from dertrust.nightly.shards import score_shard
 from dertrust.nightly.wording import summary_text
 from dertrust.store import Store
@@ -10,13 +11,17 @@ def names(summary, section):
     return [line["der_id"] for line in summary[section]]
 
 
-def test_it_tells_who_turned_whose_standing_moved_and_who_fell_silent(deliver, save, night):
+def test_it_tells_who_turned_whose_standing_moved_and_who_fell_silent(
+    deliver, save, night, monkeypatch
+):
     for day in range(1, 14):
         deliver("sound", day), deliver("failing", day), deliver("quiet", day)
         deliver("long-dead", day, output=0)
     assert night(14)["standing_changes"] == []
     deliver("sound", 14), deliver("failing", 14, output=100), deliver("long-dead", 14, output=0)
     save("drop/junk.txt", "nothing")
+    # The DERs are then judged in three shares.
+    monkeypatch.setattr(recent, "ROWS_AT_ONCE", 20)
     summary = night(15)
     assert summary == Store("store").summary()
     assert names(summary, "newly_untrusted") == ["failing"]

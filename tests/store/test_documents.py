@@ -109,12 +109,6 @@ def test_a_moved_store_still_knows_its_records(save, log, score_out):
     assert score_out("a.json").height == 1
 
 
-def test_two_sites_with_one_name_are_warned_of_and_kept_apart_by_the_fleet_file(
-    save, log, score_out, caplog
-):
-    save("drop/east/a.json", log("INV1"))
-    save("drop/west/a.json", log("INV1", GAAG=0))
-    assert score_out("drop").height == 1
+def test_a_correction_that_comes_with_its_original_is_warned_of(save, log, score_out, caplog):
+    assert score_out(save("a.json", log()), save("b.json", log(GAAG=0))).height == 1
     assert "two DERs share a name" in caplog.text
-    fleet = save("fleet.yaml", "sites: {east: east/*, west: west/*}")
-    assert score_out("drop", fleet=fleet)["der_id"].to_list() == ["east/INV1", "west/INV1"]

@@ -63,6 +63,27 @@ def test_overlapping_events_count_once_and_the_worst_wins(farm, stopped, lost):
     assert (day["foh"], day["pug"] + day["fug"]) == approx((2.5, lost))
 
 
+def lasting(header, cell):
+    rows = f"turbine,start,{header},category\nT1,2026-06-02 08:00,{cell},Scheduled Maintenance\n"
+    return {"beside": {"events.csv": rows}, "events": EVENTS | {"end": None, "duration": header}}
+
+
+@pytest.mark.parametrize(
+    ("header", "cell", "foh"),
+    [("Duration", "02:30:00", 3.5), ("Duration (min)", "90", 4.5), ("secs", "", 0)],
+)
+def test_an_event_may_have_a_duration_in_place_of_its_end(farm, stopped, header, cell, foh):
+    assert farm.day(stopped, **lasting(header, cell))["foh"] == approx(foh)
+
+
+@pytest.mark.parametrize(
+    ("cell", "cause"),
+    [("90", "names no unit"), ("02:30", "or minutes:seconds"), ("2:3x", "neither")],
+)
+def test_a_duration_is_never_guessed(farm, stopped, cell, cause):
+    assert cause in farm.refusal(stopped, **lasting("Duration", cell))
+
+
 def test_a_stop_that_the_log_leaves_out_is_forced(farm, stopped):
     partly = log(("02 08:00", "02 10:00", "Scheduled Maintenance"))
     assert farm.day(stopped, beside=partly, events=EVENTS)["foh"] == 4

@@ -1,0 +1,92 @@
+"""Where a file comes from, which tells a correction from a namesake at another site."""
+
+import os
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+
+import polars as pl
+
+from dertrust.inputs.files import is_url
+
+# Ways of writing one figure, as after a spreadsheet has rounded it, differ by less.
+SAME_READING = 1e-3
+
+_DATE = re.compile(
+    r"(?<!\d)(?:20\d\d[-_.]?[01]\d[-_.]?[0-3]\d|\d\d?[-_.]\d\d?[-_.]20\d\d|20\d\d[-_.]w?\d\d)"
+    r"(?:[t_ -]?\d\d(?:[-_.:]?\d\d){1,2}z?)?(?!\d)"
+)
+# What is left of the name of a folder that holds one delivery: not `site2`, nor a plant's long id.
+_DELIVERY = re.compile(
+    r"\W*(?:night|day|week|month|year|date|dt|drop|batch|run|export|upload|delivery|v|rev"
+    r"|corrected|corrections?)?[\W_]*\d{0,4}"
+)
+_NUMBERED_SITE = re.compile(r"\b(site|plant|park|farm|system)s?/(?=\d{1,3}/)")
+_REVISION = re.compile(r"[-_ .](?:corrected|correction|fixed|final|(?:v|rev)\d+|\(\d+\))(?=\.)")
+# Files that follow each other take turns once or twice in a day, and two loggers all day long.
+_MOST_TURNS = 4
+_DAY = 86400
+
+q = pl.col
+
+
+def full_folder(folder: str) -> str:
+    """Absolute, with no links, and with a slash at its end."""
+    if not (folder.startswith("/") or is_url(folder)):
+        folder = f"{os.getcwd()}/{folder}"  # noqa: PTH109
+    return _resolved(folder)
+
+
+def place_of(path: str) -> str:
+    """The file's folder, without the dates and numbers by which deliveries are told apart."""
+    folder, slash, _ = path.rpartition("/")
+    return _undated(full_folder(folder + slash))
+
+
+def lineage_of(path: str) -> str:
+    """Alike for the versions of one file, as for `1/export.csv` and `2/export_v2.csv`."""
+    return f"{place_of(path)}/{_REVISION.sub('', path.rpartition('/')[2].lower())}"
+
+
+def namesake_files(
+    rows: pl.DataFrame, signal: str, paths: Sequence[str]
+) -> dict[int, tuple[str, int]]:
+    """Files of different places that tell different things of one name at one time.
+
+    `rows` has the position of each row's `file` in `paths`. The result gives, by position, the
+    name and the other file.
+    """
+    places = pl.Series([place_of(path) for path in paths], dtype=pl.String).rank("dense")
+    if places.n_unique() < 2:
+        return {}
+    # A dead unit may write blanks.
+    value = q(signal).fill_null(0.0)
+    readings = (
+        rows.with_columns(place=pl.lit(places).gather(q("file")))
+        .filter(q("place").n_unique().over("der") > 1)
+        .group_by("der", "place", at=q("wall") - q("offset").fill_null(0))
+        .agg(value.max(), q("file").min())
+        .sort("der", "at", "place")
+        .with_columns(shared=pl.len().over("der", "at") > 1, other=q("file").shift())
+    )
+    turn = (q("der") == q("der").shift()) & (q("place") != q("place").shift())
+    differs = (q("at") == q("at").shift()) & ~value.is_close(value.shift(), rel_tol=SAME_READING)
+    interleaved = q("turn") & ~q("shared")
+    clashes = readings.with_columns(turn=turn, differs=turn & differs).filter(
+        q("differs")
+        | (interleaved & (interleaved.sum().over("der", q("at") // _DAY) > _MOST_TURNS))
+    )
+    pairs = clashes.select("der", "file", "other").unique(maintain_order=True).rows()
+    return {one: (der, two) for der, *pair in reversed(pairs) for one, two in (pair, pair[::-1])}
+
+
+@lru_cache(maxsize=4096)
+def _resolved(folder: str) -> str:
+    return (folder if is_url(folder) else os.path.realpath(folder)).rstrip("/") + "/"
+
+
+@lru_cache(maxsize=4096)
+def _undated(folder: str) -> str:
+    parts = _NUMBERED_SITE.sub(r"\1", folder.lower()).split("/")
+    names = (_DATE.sub("", part).strip("-_. ") for part in parts)
+    return "/".join(name for name in names if not _DELIVERY.fullmatch(name))
