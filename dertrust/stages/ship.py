@@ -22,7 +22,7 @@ def run(ref: str | None = None) -> None:
     if megabytes > LARGEST_MB:
         raise DertrustError(f"{name} takes {megabytes:.1f} MB; the package ships {LARGEST_MB}")
     slices = held_out_slices()
-    new, old = measure(candidate, slices), measure(open_bundle(), slices)
+    new, old = measure(candidate, slices), measure(open_bundle(SHIPPED_BUNDLE), slices)
     if losses := list(behind_champion(new, old, section("gate", GateSettings).tolerance)):
         raise DertrustError(f"{name} is worse than the shipped bundle: {'; '.join(losses)}")
     mean_gain = statistics.fmean(
