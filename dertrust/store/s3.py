@@ -16,6 +16,8 @@ from dertrust.store.folder import Folder, StoreError
 
 # A lock that nobody has renewed for this long belongs to a process that died.
 LEASE_SECONDS = 20.0
+# Up to this size, one request for the whole file is quicker than one for each column.
+SMALL_FILE_BYTES = 2**20
 _POLL_SECONDS = 0.2
 _LOST_RACE = {"PreconditionFailed", "ConditionalRequestConflict", "NoSuchKey"}
 
@@ -65,6 +67,8 @@ class S3Folder(Folder):
                 suppress(FileExpired),
                 self._s3.open(self.url_of(name), cache_type="none") as file,
             ):
+                if file.size <= SMALL_FILE_BYTES:
+                    return pl.read_parquet(file.read(), columns=columns)
                 return pl.DataFrame(pq.ParquetFile(file, pre_buffer=False).read(columns))
         return pl.read_parquet(self.read(name), columns=columns)
 

@@ -9,6 +9,8 @@ from dertrust.telemetry.layout import Counter
 RESET_FALL = 0.5
 # Over a longer gap across midnight, a daily counter has been reset, even if it reads more.
 OVERNIGHT = 6 * HOUR
+# In readings.
+LONGEST_EXCURSION = 6
 
 READING = pl.col("counter")
 
@@ -20,7 +22,7 @@ def counter_power(series: pl.DataFrame, counter: Counter) -> tuple[pl.DataFrame,
     """
     daily = _resets_daily(series) if counter.resets is None else pl.lit(counter.resets == "daily")
     series = series.with_row_index().with_columns(daily=daily)
-    for false_reading in (_dropout, _stray, _stalled):
+    for false_reading in (_dropout, _stray, _excursion, _stalled):
         is_false = false_reading().fill_null(False)
         sound = series.drop_nulls("counter").filter(~is_false)["index"]
         is_sound = pl.col("index").is_in(sound.implode())
@@ -44,7 +46,9 @@ def counter_power(series: pl.DataFrame, counter: Counter) -> tuple[pl.DataFrame,
 def _resets_daily(series: pl.DataFrame) -> pl.Expr:
     """Whether a DER's counter starts again on many of its days, and not just for a moment."""
     readings = series.filter(READING > 0)
-    fell = next_in_der(READING, -1) * RESET_FALL > READING
+    # The fall from a spike back to the usual level is no new start.
+    level = pl.min_horizontal(next_in_der(READING, -1).fill_null(0), READING.median().over("der"))
+    fell = level * RESET_FALL > READING
     days = readings.with_columns(fell=fell).group_by(DER_DAY).agg(pl.col("fell").any())
     later_days = (pl.len() - 1).clip(1)
     daily = days.group_by("der").agg(daily=pl.col("fell").sum() / later_days >= 0.3)
@@ -73,6 +77,13 @@ def _stray() -> pl.Expr:
     same_day = next_in_der(pl.col("day"), -1) == next_in_der(pl.col("day"))
     off_the_line = (before <= after) & ~READING.is_between(before, after)
     return off_the_line & (same_day | ~pl.col("daily"))
+
+
+def _excursion() -> pl.Expr:
+    """A few readings on end that leave the line of a lifetime counter, which then goes on."""
+    before, after = (next_in_der(READING, rows) for rows in (-LONGEST_EXCURSION, LONGEST_EXCURSION))
+    goes_on = (before > 0) & (before <= after) & ~pl.col("daily")
+    return goes_on & ~READING.is_between(before, after)
 
 
 def _stalled() -> pl.Expr:

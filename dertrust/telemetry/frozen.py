@@ -80,7 +80,11 @@ def _moves(value: pl.Expr) -> pl.Expr:
 
 def is_false_calm() -> pl.Expr:
     """Stopped for want of wind or sun, while most neighbours generate or in broad daylight."""
-    idle = (POWER <= 0) & ~pl.col("has_resource") & ~pl.col("held")
+    idle = (
+        (TRICKLE * pl.col("size").fill_null(0) >= POWER) & ~pl.col("has_resource") & ~pl.col("held")
+    )
     neighbours_run = pl.col("site_share") >= NEIGHBOURS_GENERATING
-    pitch_dark = pl.coalesce("resource", "expected") <= 0
-    return (idle & (neighbours_run | (pitch_dark & pl.col("broad_daylight")))).fill_null(False)
+    light = pl.coalesce("resource", "expected")
+    unchanging = (light == next_in_der(light)) & (light == next_in_der(light, -1))
+    unlit = (light <= 0) | unchanging
+    return (idle & (neighbours_run | (unlit & pl.col("broad_daylight")))).fill_null(False)

@@ -34,7 +34,8 @@ HEADER_WORDS = {
 SIGNAL_ROLES = ("expected", "wind_speed", "irradiance", "energy", "power")
 
 _SAMPLE_ROWS = 20_000
-_DATE = r"(\d{1,4}|[A-Za-z]{3,9})[-/. ]\w{1,9}[-/., ]+\d{1,4}"
+_MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_DATE = rf"(\d{{1,4}}|{_MONTH})[-/. ]\w{{1,9}}[-/., ]+\d{{1,4}}"
 _CLOCK = r"^\s*\d{1,2}:\d\d(:\d\d)?\s*([AaPp][Mm])?\s*$"
 _TIME_WORDS = r"(?i)time|date|epoch|stamp|\bts\b"
 _TIME_PARTS = ("year", "month", "day", "hour", "minute", "second")

@@ -94,7 +94,7 @@ def _time_cells(table: Table, names: tuple[str, ...]) -> pl.Series:
 def _texts(table: Table, column: str) -> pl.Series:
     """A column of names or codes. A spreadsheet stores the code 60 as 60.0."""
     cells = table.column(column)
-    texts = cells.cast(pl.String).str.strip_chars()
+    texts = cells.cast(pl.String).str.replace_many(["\u00a0", "\0"], [" ", ""]).str.strip_chars()
     return texts.str.strip_suffix(".0") if cells.dtype.is_float() else texts
 
 

@@ -59,10 +59,12 @@ def main():
     shards.score_shard = unreliable
     night("shard_fails")
     shards.score_shard = score_shard
-    night("backfill", logical_date=datetime(2026, 6, 2, 4, tzinfo=UTC))
 
-    Path("workspace/drop/empty.json").touch()
-    night("refused")
+    # What that shard left comes with two files that are refused.
+    os.environ["DERTRUST_SHARD_FILES"] = "3"
+    for name in ("c.json", "d.json"):
+        Path("workspace/drop", name).touch()
+    night("backfill", logical_date=datetime(2026, 6, 2, 4, tzinfo=UTC))
 
     Path("fleet.yaml").write_text("sourcse: []")
     night("no_plan")

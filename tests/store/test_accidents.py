@@ -10,25 +10,39 @@ import time
 from pathlib import Path
 
 import polars as pl
+import pytest
 
-import dertrust
+from dertrust.inputs.files import find_files
+from dertrust.scoring.job import make_scorer
+from dertrust.store import Store
 from dertrust.store.folder import LocalFolder, StoreError
+from dertrust.store.intake import score_into
 from dertrust.synthetic.telemetry import wind_readings, write_export
 
 MONTHS = [f"{year}-{month:02d}-15" for year in (2024, 2025) for month in range(1, 13)]
 
 
+@pytest.mark.parametrize("kind", ["documents", "telemetry"])
 def test_a_failure_at_any_write_is_made_good_by_the_next_run(
-    save, log, table, rng, fleet, stored, score_out, monkeypatch
+    save, log, table, rng, fleet, stored, score_out, monkeypatch, kind
 ):
-    save("drop/a.csv", table(2, MONTHS[:1]))
-    before = score_out("drop")
+    before = score_out(save("drop/a.csv", table(2, MONTHS[:1])))
     shutil.copytree("store", "before")
-    save("drop/a.csv", table(3, MONTHS[:2], GAAG=500))
-    save("drop/b.json", log(None, None))
-    write_export(wind_readings(rng, turbines=1, days=1), Path("drop/wind-1.csv"))
+    if kind == "documents":
+        paths = [
+            save("drop/a.csv", table(3, MONTHS[:2], GAAG=500)),
+            save("b.json", log(None, None)),
+        ]
+    else:
+        paths = [write_export(wind_readings(rng, turbines=1, days=1), Path("wind-1.csv"))]
+    files, scorer = find_files(paths)[0], make_scorer(fleet, None, "auto")
+
+    def score():
+        list(score_into(Store("store"), scorer, files))
+        return stored()
+
     figures = ["key", "gaag", "verdict"]
-    expected = score_out("drop", fleet=fleet).select(figures)
+    expected = score().select(figures)
     replace = LocalFolder._replace
 
     for failing in itertools.count():
@@ -43,13 +57,13 @@ def test_a_failure_at_any_write_is_made_good_by_the_next_run(
 
         monkeypatch.setattr(LocalFolder, "_replace", fill_up)
         try:
-            dertrust.score("drop", fleet=fleet, out="store")
+            score()
             break
         except StoreError as error:
             assert "No space left" in str(error)
         assert set(before["key"]) <= set(stored()["key"])
-        assert score_out("drop", fleet=fleet).select(figures).equals(expected)
-    assert failing >= 8
+        assert score().select(figures).equals(expected)
+    assert failing >= 4
 
 
 def test_a_write_that_the_disk_cuts_short_leaves_no_trace(

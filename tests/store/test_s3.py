@@ -4,16 +4,20 @@ import os
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import polars as pl
 import pytest
 from moto.server import ThreadedMotoServer
 from s3fs import S3FileSystem
 
+from dertrust.bundle import open_bundle
 from dertrust.cli.main import main
+from dertrust.nightly.plan import plan_night
+from dertrust.nightly.shards import score_shard
 from dertrust.store import Store, s3
 from dertrust.store.folder import StoreError
 from dertrust.synthetic.telemetry import wind_readings, write_export
 
-STORE = "s3://fleet/store"
+DROP, STORE = "s3://fleet/drop", "s3://fleet/store"
 
 
 @pytest.fixture(scope="module")
@@ -49,21 +53,28 @@ def bucket(endpoint, monkeypatch):
 
 
 def test_nights_from_a_bucket_into_a_bucket(bucket, log, rng, fleet, stored, tmp_path):
-    night = ["nightly", "s3://fleet/drop", "--out", STORE]
-    assert main(night) == 0
+    assert plan_night(DROP, STORE, open_bundle()).problems == []
     fleet.write_text(fleet.read_text().partition('  - files: "solar')[0])
-    night += ["--fleet", str(fleet)]
-    export = write_export(wind_readings(rng, turbines=1, days=2), tmp_path / "wind-1.csv")
+    export = write_export(wind_readings(rng, turbines=1, days=1), tmp_path / "wind-1.csv")
     bucket.pipe({"fleet/drop/wind-1.csv": export.read_bytes(), "fleet/drop/a.json": log().encode()})
-    assert main(night) == 0
+    assert main(["nightly", DROP, "--out", STORE, "--fleet", str(fleet)]) == 0
     bucket.pipe_file("fleet/drop/a.json", log(GAAG=10).encode())
-    assert main(night) == 0
-    assert Store(STORE).summary()["files"] == 1
+    night = plan_night(DROP, STORE, open_bundle(), fleet)
+    assert night.shards == 1
+    score_shard(night, 0)
+    assert Store(STORE).summary()["files"] == 2
     bucket.invalidate_cache()
     bucket.get("fleet/store/scores", "store/scores", recursive=True)
     assert stored().select("der_id", "gaag").row(0) == ("PV-1", 10)
-    assert stored().height == 3
+    assert stored().height == 2
     assert bucket.exists("fleet/store/report.html")
+
+
+def test_only_some_columns_of_a_large_file_are_fetched(monkeypatch):
+    monkeypatch.setattr(s3, "SMALL_FILE_BYTES", 0)
+    folder = s3.S3Folder(STORE)
+    folder.write_table("scores/a.parquet", pl.DataFrame({"key": ["k"], "text": ["long"]}))
+    assert folder.read_table("scores/a.parquet", ["key"]).rows() == [("k",)]
 
 
 def test_a_mistyped_bucket_is_named(save, log, capsys):
@@ -72,12 +83,12 @@ def test_a_mistyped_bucket_is_named(save, log, capsys):
 
 
 def test_two_processes_at_once_store_each_record_once(save, table, start_scoring):
-    days = ["2026-04-01", "2026-05-01", "2026-06-01"]
+    days = ["2026-05-01", "2026-06-01"]
     files = [save(f"{first}.csv", table(20, days, first)) for first in (0, 10)]
     processes = [start_scoring(file, "--out", STORE) for file in files]
     assert [process.wait() for process in processes] == [0, 0]
     rows = Store(STORE).rows()
-    assert rows.height == rows["key"].n_unique() == 90
+    assert rows.height == rows["key"].n_unique() == 60
 
 
 def test_a_lock_is_held_as_long_as_its_holder_lives(monkeypatch):

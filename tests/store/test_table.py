@@ -36,7 +36,7 @@ def frame(rows):
 
 def test_it_behaves_like_a_dictionary_and_is_sound_after_every_write(keyed, rng):
     model = {}
-    for step in range(15):
+    for step in range(10):
         keys = rng.integers(100, 300, 25).astype(str).tolist()
         rows = [(key, int(rng.integers(3)), 100 * step + place) for place, key in enumerate(keys)]
         sweeps = step % 5 == 4

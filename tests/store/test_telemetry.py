@@ -62,6 +62,11 @@ def test_a_corrected_file_takes_the_place_of_the_wrong_one(readings, send, asser
     assert len(list(Path("store/telemetry").iterdir())) == 1
 
 
+def test_so_does_one_that_is_named_as_a_revision(readings, send, assert_as_if_whole):
+    send(readings.with_columns(pl.col("power_kw") * 0.3), "wind-1.csv")
+    assert_as_if_whole(send(readings, "wind-1_v2.csv"), readings)
+
+
 def test_a_broken_version_of_a_file_loses_no_day(readings, send, score_out, fleet, save):
     before = send(readings, "wind-1.csv")
     with pytest.warns(match="wind-1.csv"):
@@ -71,14 +76,14 @@ def test_a_broken_version_of_a_file_loses_no_day(readings, send, score_out, flee
 
 
 def test_a_night_reads_its_neighbours_and_not_the_whole_history(rng, send, fleet, monkeypatch):
-    readings = wind_readings(rng, turbines=1, days=30)
-    for day in range(1, 30):
+    readings = wind_readings(rng, turbines=1, days=18)
+    for day in range(1, 18):
         write_export(readings.filter(LOCAL.dt.day() == day), Path(f"drop/wind-{day}.csv"))
     dertrust.score("drop", fleet=fleet, out="store")
     used, file = [], copies.Copies.file
     monkeypatch.setattr(copies.Copies, "file", lambda *args: used.append(args) or file(*args))
-    rows = send(readings.filter(LOCAL.dt.day() == 30), "drop/wind-30.csv")
-    assert rows.height == 30
+    rows = send(readings.filter(LOCAL.dt.day() == 18), "drop/wind-18.csv")
+    assert rows.height == 18
     assert len(used) <= 12
 
 

@@ -90,6 +90,19 @@ def test_date_and_time_in_two_columns_that_mark_the_end(farm, wind, kwh):
     assert (day["gaag"], day["coverage"]) == (approx(kwh(wind)), 1)
 
 
+@pytest.mark.parametrize("dash", [" - ", "-"])
+def test_a_stamp_that_is_an_interval(farm, wind, kwh, dash):
+    end = (pl.col("time") + pl.duration(minutes=10)).dt.strftime("%H:%M")
+    day = farm.day(wind.with_columns(pl.col("time").dt.strftime("%F %H:%M") + dash + end))
+    assert (day["gaag"], day["coverage"]) == (approx(kwh(wind)), 1)
+
+
+def test_unix_time_under_a_format_that_is_only_a_name(farm, wind, kwh):
+    stamped = wind.with_columns(pl.col("time").dt.epoch("ms"))
+    day = farm.day(stamped, time={"column": "time", "zone": ZONE, "format": "epoch"})
+    assert day["gaag"] == approx(kwh(wind))
+
+
 def test_ambiguous_dates_are_asked_for_unless_another_file_shows_their_order(farm, wind, rng):
     unclear = written(wind, "%d/%m/%Y %H:%M")
     assert '"%d/%m/%Y %H:%M" or "%m/%d/%Y %H:%M"' in farm.refusal(unclear)

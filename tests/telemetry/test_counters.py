@@ -32,9 +32,11 @@ def test_a_counter_that_drops_out(farm, metered, during, put, kwh, hours, false_
     assert (day["cuxmsg"], day["verdict"]) == (1, "trusted")
 
 
-@pytest.mark.parametrize("factor", [0.3, 0.9999, 50])
-def test_one_stray_reading(farm, metered, during, put, kwh, factor):
-    day = farm.day(put(metered, during(10, 10.1), total=TOTAL * factor), **COUNTER)
+@pytest.mark.parametrize(
+    ("factor", "hours"), [(0.3, 0.1), (0.9999, 0.1), (50, 0.1), (50, 0.5), (0.9999, 0.5)]
+)
+def test_stray_readings(farm, metered, during, put, kwh, factor, hours):
+    day = farm.day(put(metered, during(10, 10 + hours), total=TOTAL * factor), **COUNTER)
     assert (day["gaag"], day["foh"]) == (approx(kwh(metered)), 0)
 
 

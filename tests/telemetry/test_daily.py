@@ -126,6 +126,13 @@ def test_a_unit_is_read_from_the_header_or_asked_for(farm, wind, kwh):
     assert "set power.unit" in farm.refusal(wind.rename({"power_kw": "p"}), power={"column": "p"})
 
 
+def test_a_unit_in_the_cell_wins_and_a_padded_name_is_the_same(farm, wind, during, put, kwh):
+    power = pl.col("power_kw")
+    in_watts = pl.format("{}W", (power * 1000).round().cast(pl.Int64))
+    cells = put(wind, during(8, 12), power_kw=in_watts, turbine=pl.lit("T1\u00a0\0"))
+    assert farm.day(cells)["gaag"] == approx(kwh(wind))
+
+
 def test_a_wide_file_has_a_column_for_each_der(park, rng):
     long = solar_readings(rng)
     wide = long.with_columns(pl.col("inverter") + " AC").pivot(

@@ -101,6 +101,16 @@ def test_an_outage_hidden_as_a_calm_that_the_neighbours_do_not_have(farm, rng, d
     assert farm.day(readings, der="T2")["verdict"] == "trusted"
 
 
+def test_nor_does_a_trickle_of_output_hide_it(farm, rng, during, put):
+    hidden = during(0, 14) & (pl.col("turbine") == "T1")
+    trickle = {"power_kw": pl.col("power_kw") / 500, "wind_ms": 3 + pl.col("wind_ms") / 100}
+    assert farm.day(put(wind_readings(rng), hidden, **trickle))["verdict"] == "provisional"
+
+
+def test_an_outage_hidden_by_a_sensor_stuck_at_dusk(park, sun, during, put):
+    assert park.day(put(sun, during(9, 17), power_w=0, poa_wm2=12))["verdict"] == "provisional"
+
+
 def test_an_outage_hidden_as_a_sudden_dead_calm(farm, wind, during, put):
     assert farm.day(put(wind, during(6, 16), power_kw=0, wind_ms=0))["verdict"] == "provisional"
 

@@ -44,6 +44,45 @@ def test_a_wide_file(farm, rng):
     assert entry["power"] == {"columns": "{der} Power (kW)", "unit": "kW"}
 
 
+def test_a_folder_of_readings_weather_and_events_is_one_entry(park, rng, capsys):
+    readings = solar_readings(rng, inverters=1)
+    park.save("export.csv", readings.drop("poa_wm2"))
+    park.save("weather.csv", readings.select("time", "poa_wm2"))
+    park.save("log.csv", "Start,Duration,IEC\n2026-06-02 01:00,01:00:00,Scheduled Maintenance\n")
+    assert main(["inspect", "export.csv", "weather.csv", "log.csv"]) == 0
+    (entry,) = yaml.safe_load(capsys.readouterr().out)["sources"]
+    assert (entry["irradiance"]["files"], entry["events"]["duration"]) == (
+        "weather.csv",
+        "Duration",
+    )
+    assert main(["score", "log.csv"]) == 1
+    assert "dertrust inspect" in capsys.readouterr().err
+
+
+def test_it_is_not_misled_by_the_columns_around_the_right_ones(farm, rng):
+    power = pl.col("power_kw")
+    columns = {
+        "Site name": pl.lit("Hill"),
+        "Object": "INV-01-" + pl.col("turbine").str.tail(1),
+        "Interval end": pl.col("time").dt.strftime("%b %d, %Y %I:%M %p"),
+        "Available capacity (kW)": 2000,
+        "Input power (kW)": power * 1.02,
+        "Power (kW)": power,
+        "Theoretical power curve (kWh)": power * 1.01,
+    }
+    entry = draft_entry(farm.save("export.csv", wind_readings(rng).select(**columns))).entry
+    assert (entry["der_id"]["column"], entry["power"]["column"]) == ("Object", "Power (kW)")
+    assert entry["time"]["marks"] == "end"
+    assert entry["expected_power"] == {"column": "Theoretical power curve (kWh)"}
+
+
+def test_a_column_for_each_part_of_the_time(farm, wind, kwh):
+    parts = ["year", "month", "day", "hour", "minute"]
+    split = wind.with_columns(**{part: getattr(pl.col("time").dt, part)() for part in parts})
+    time = draft_entry(farm.save("export.csv", split.drop("time"))).entry["time"]
+    assert farm.day(split.drop("time"), time=time)["gaag"] == pytest.approx(kwh(wind))
+
+
 def test_an_event_log(farm):
     text = "# Turbine: North 1\nFrom,To,Code,IEC\n" + "".join(
         f"2026-06-0{day} 08:00,2026-06-0{day} 09:00,45,Forced outage\n" for day in range(1, 6)
