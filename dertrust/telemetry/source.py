@@ -24,6 +24,7 @@ from dertrust.telemetry.layout import (
 from dertrust.telemetry.signals import (
     OUTPUT_SIGNALS,
     PERCENT,
+    RATES,
     SIGNAL_UNITS,
     find_unit,
     sibling_signal,
@@ -166,7 +167,8 @@ class Source(Settings):
                 units = ", ".join(SIGNAL_UNITS[name])
                 sibling = sibling_signal(name)
                 fits = sibling and find_unit(sibling, signal.unit)
-                hint = f"; if the column really is in {fits}, call it {sibling}" if fits else ""
+                holds = "its interval's total" if sibling in RATES else "a rate"
+                hint = f"; only if each row holds {holds}, call it {sibling}" if fits else ""
                 raise ValueError(f"{name}: unit '{signal.unit}' is none of {units}{hint}")
         return self
 

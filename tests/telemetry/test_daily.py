@@ -8,6 +8,7 @@ import pytest
 from polars.testing import assert_frame_equal
 from pytest import approx
 
+from dertrust.errors import UsageError
 from dertrust.synthetic.telemetry import solar_readings, wind_readings
 from dertrust.telemetry.daily import NO_READINGS
 
@@ -131,6 +132,11 @@ def test_a_unit_in_the_cell_wins_and_a_padded_name_is_the_same(farm, wind, durin
     in_watts = pl.format("{}W", (power * 1000).round().cast(pl.Int64))
     cells = put(wind, during(8, 12), power_kw=in_watts, turbine=pl.lit("T1\u00a0\0"))
     assert farm.day(cells)["gaag"] == approx(kwh(wind))
+
+
+def test_a_unit_of_energy_for_power_names_the_key_that_takes_it(farm):
+    with pytest.raises(UsageError, match="interval's total, call it energy"):
+        farm.source(power={"column": "power_kw", "unit": "kWh"})
 
 
 def test_a_wide_file_has_a_column_for_each_der(park, rng):

@@ -106,6 +106,15 @@ def test_reports_are_not_telemetry(farm, text):
     assert not looks_like_telemetry(read_table(farm.save("table.csv", text)))
 
 
+def test_daily_totals_of_meters_and_weather_are_telemetry(farm):
+    header = "Date,Irradiation (kWh/㎡),Expected (kWh),Yield (kWh),Export (kWh),Peak (kW)\n"
+    file = farm.save(
+        "a.csv", header + "".join(f"2026-06-0{n},5,500,480,200,70\n" for n in range(1, 9))
+    )
+    assert looks_like_telemetry(read_table(file))
+    assert draft_entry(file).entry["irradiation"]["unit"] == "kWh/m2"
+
+
 def test_telemetry_with_no_entry_is_refused_with_the_hint(farm, wind, capsys):
     assert main(["score", farm.save("export.csv", wind).source]) == 1
     assert "dertrust inspect" in capsys.readouterr().err
