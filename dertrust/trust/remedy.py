@@ -12,8 +12,10 @@ from dertrust.trust.network import Floats, TrustNetwork
 from dertrust.trust.verdict import trust_of
 from dertrust.trust.wording import amount, joined, phrase, sentence
 
-# Finds the share to mend to within 1 part in 1,000.
-HALVINGS = 10
+# Each round keeps one of so many parts, which finds the share to mend to within 1 in 1,000.
+PARTS, ROUNDS = 4, 5
+# Judging costs nearly as much for one row as for a thousand, so trials are judged together.
+TRIALS_AT_ONCE = 20_000
 # Aims this far above θ, so that the figures still pass once they are rounded for the sentence.
 CLEARANCE = 0.005
 
@@ -33,6 +35,9 @@ def remedies(rows: pl.DataFrame, network: TrustNetwork) -> pl.Series:
     records = as_records(rows).select(*RECORD_SCHEMA)
     possible = records.select(~is_impossible()).to_series().to_numpy()
     failing = np.flatnonzero(possible & (trust_of(records, network) < network.theta))
+    unworded = pl.repeat(None, rows.height, dtype=pl.String, eager=True).alias("remedy")
+    if not failing.size:
+        return unworded
     records = records[failing]
     shares = shares_to_mend(records, network)
     after = mended(records, shares).select(pl.all().name.prefix("mended_"))
@@ -40,30 +45,38 @@ def remedies(rows: pl.DataFrame, network: TrustNetwork) -> pl.Series:
     sentences = plan.select(
         sentence(phrase(f"trust would reach {network.theta} with {{}}", _changes()))
     )
-    unworded = pl.repeat(None, rows.height, dtype=pl.String, eager=True).alias("remedy")
     return unworded.scatter(failing, sentences.to_series())
 
 
 def shares_to_mend(records: pl.DataFrame, network: TrustNetwork) -> Floats:
     """[rows, causes]: the share of each cause to remove. All 0 where removing all is not enough."""
-
-    def trust_after(shares: Floats) -> Floats:
-        # A partial record with its only fault removed bounds no metric any more.
-        return np.nan_to_num(trust_of(mended(records, shares), network), nan=network.theta)
-
-    best = np.column_stack([trust_after(np.tile(c, (records.height, 1))) for c in _CHOICES])
+    best = _trust_after(records, np.tile(_CHOICES, (records.height, 1, 1)), network)
     enough = best >= network.theta
     # Trust is under 1, so it only breaks ties between choices of one size.
     cost = np.where(enough, _CHOICES.sum(axis=1) - best, np.inf)
     chosen = _CHOICES[cost.argmin(axis=1)] * enough.any(axis=1, keepdims=True)
 
-    low, high = np.zeros((records.height, 1)), np.ones((records.height, 1))
-    for _ in range(HALVINGS):
-        middle = (low + high) / 2
-        passes = trust_after(chosen * middle)[:, None] >= network.theta + CLEARANCE
-        low, high = np.where(passes, low, middle), np.where(passes, middle, high)
-    shares: Floats = chosen * high
+    low, width = np.zeros((records.height, 1)), 1.0
+    for _ in range(ROUNDS):
+        width /= PARTS
+        tried = low + width * np.arange(1, PARTS)
+        trust = _trust_after(records, tried[:, :, None] * chosen[:, None, :], network)
+        too_little = np.where(trust < network.theta + CLEARANCE, tried, low)
+        low = too_little.max(axis=1, keepdims=True)
+    shares: Floats = chosen * (low + width)
     return shares
+
+
+def _trust_after(records: pl.DataFrame, shares: Floats, network: TrustNetwork) -> Floats:
+    """[rows, trials], for `shares` of [rows, trials, causes]."""
+    row_of_trial = np.repeat(np.arange(records.height), shares.shape[1])
+    trials = shares.reshape(-1, len(CAUSES))
+    trust = np.empty(len(trials))
+    for first in range(0, len(trials), TRIALS_AT_ONCE):
+        some = slice(first, first + TRIALS_AT_ONCE)
+        trust[some] = trust_of(mended(records[row_of_trial[some]], trials[some]), network)
+    # A partial record with its only fault removed bounds no metric any more.
+    return np.nan_to_num(trust, nan=network.theta).reshape(shares.shape[:2])
 
 
 def mended(records: pl.DataFrame, shares: Floats) -> pl.DataFrame:
