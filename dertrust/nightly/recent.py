@@ -1,8 +1,6 @@
 """The stored rows that a summary draws on, read so that they are never all in memory."""
 
 from collections.abc import Collection, Iterator
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import polars as pl
 
@@ -10,9 +8,9 @@ from dertrust.core.metrics import METRIC_NAMES
 from dertrust.core.quantities import QUANTITY_NAMES
 from dertrust.core.records import RECORD_SCHEMA
 from dertrust.fleet import Fleet
+from dertrust.store.shares import in_shares
 from dertrust.store.store import STORED_SCHEMA, Store
 
-ROWS_AT_ONCE = 50_000
 # An effect size is known well enough from so many.
 _MOST_EARLIER_ROWS = 100_000
 
@@ -56,23 +54,11 @@ class Recent:
         return self._for_checks(self._is_earlier & (q("key").hash() % one_in == 0))
 
     def by_ders(self, fleet: Fleet | None) -> Iterator[tuple[pl.Expr, pl.DataFrame]]:
-        """Shares of the DERs, each as a test of `der_id` and with all the rows of its DERs.
-
-        The rows are dealt out to scratch files, so that the store is read only once.
-        """
-        shares = (self.new_count + self._earlier_count) // ROWS_AT_ONCE + 1
-        share = q("der_id").hash() % shares
-        nothing = STORED_SCHEMA.to_frame().select(_FOR_STANDING)
-        with TemporaryDirectory() as scratch:
-            for index, piece in enumerate(self._pieces(_FOR_STANDING)):
-                rows = piece.filter(self.is_new | self._is_earlier).drop_nulls("der_id")
-                for (number,), group in (fleet.identify(rows) if fleet else rows).group_by(
-                    share.alias("share")
-                ):
-                    group.write_ipc(f"{scratch}/{number}-{index:06d}", compression="lz4")
-            for number in range(shares):
-                files = sorted(Path(scratch).glob(f"{number}-*"))
-                yield share == number, pl.concat([nothing, *map(pl.read_ipc, files)], rechunk=True)
+        """Shares of the DERs, each as a test of `der_id` and with all the rows of its DERs."""
+        wanted = (self.is_new | self._is_earlier) & q("der_id").is_not_null()
+        pieces = (piece.filter(wanted) for piece in self._pieces(_FOR_STANDING))
+        named = (fleet.identify(piece) if fleet else piece for piece in pieces)
+        return in_shares(named, "der_id", self.new_count + self._earlier_count)
 
     def _for_checks(self, wanted: pl.Expr) -> pl.DataFrame:
         pieces = self._pieces([*_CHECKED, "run"])

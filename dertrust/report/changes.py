@@ -22,15 +22,13 @@ def assess_yesterday(
     as_of: date | None,
     fleet: "Fleet | None",
     last_run: str | None,
-) -> pl.DataFrame | None:
-    """None where the store holds nothing earlier to compare with."""
-    if as_of is None:
-        return None
+) -> pl.DataFrame:
+    """A line has a `verdict` only if its subject had a record by then."""
     # A weekly or monthly report is news on the night it comes, days after its period ends.
     is_last = q("day") == q("day").max().over("subject")
     came_late = SPANS_DAYS & is_last & (q("run") == pl.lit(last_run, pl.String))
-    known = rows.filter(q("day") < as_of, ~came_late.fill_null(False))
-    return assess(known, network, as_of - timedelta(days=1), fleet) if known.height else None
+    known = rows.filter(q("day") < pl.lit(as_of, pl.Date), ~came_late.fill_null(False))
+    return assess(known, network, as_of - timedelta(days=1) if as_of else None, fleet)
 
 
 def with_changes(lines: pl.DataFrame, yesterday: pl.DataFrame | None) -> pl.DataFrame:

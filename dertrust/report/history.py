@@ -1,7 +1,9 @@
 """The rows of a store that a report draws on, without their bulky text."""
 
+from collections.abc import Iterator
 from datetime import date
 from difflib import get_close_matches
+from typing import TYPE_CHECKING
 
 import polars as pl
 
@@ -10,6 +12,11 @@ from dertrust.core.records import RECORD_SCHEMA
 from dertrust.errors import UsageError
 from dertrust.standing import STANDING_DAYS
 from dertrust.store import Store
+from dertrust.store.shares import in_shares
+from dertrust.store.store import STORED_SCHEMA
+
+if TYPE_CHECKING:
+    from dertrust.fleet import Fleet
 
 # Shared among the DERs, so that a small fleet shows years and 5,000 DERs show 100 days.
 MOST_POINTS = 500_000
@@ -28,16 +35,39 @@ _COLUMNS = [
     *METRIC_NAMES,
     *("trust", "verdict", "model", "row", "day", "key", "run"),
 ]
+_FOR_DRAWING = [
+    *METRIC_NAMES,
+    *("trust", "verdict", "day", "period_start", "period_end", "period_hours", "subject", "key"),
+]
 
 
-def fleet_history(store: Store) -> pl.DataFrame:
-    """Each DER's latest days, however long ago it fell silent."""
-    days = store.rows(columns=["der_id", "day"]).drop_nulls().unique()
-    # Yesterday's standing needs one more day than today's, and a stub may follow today.
-    kept = max(MOST_POINTS // max(days["der_id"].n_unique(), 1), STANDING_DAYS + 2)
-    starts = days.group_by("der_id").agg(q("day").top_k(kept).min())
-    start = q("der_id").replace_strict(*starts, default=None, return_dtype=pl.Date)
-    return store.rows(columns=_COLUMNS, where=(q("day") >= start).fill_null(True))
+class FleetHistory:
+    """Each DER's latest days, however long ago it fell silent. They are never all in memory."""
+
+    def __init__(self, store: Store, fleet: "Fleet | None") -> None:
+        self._store, self._fleet = store, fleet
+        stored = store.rows(columns=["der_id", "day"])
+        days = stored.drop_nulls().group_by("der_id").agg(q("day").unique())
+        # Yesterday's standing needs one more day than today's, and a stub may follow today.
+        kept = max(MOST_POINTS // max(days.height, 1), STANDING_DAYS + 2)
+        starts = days.select("der_id", q("day").list.sort().list.tail(kept).list.first())
+        start = q("der_id").replace_strict(*starts, default=None, return_dtype=pl.Date)
+        self._is_kept = (q("day") >= start).fill_null(True)
+        self._row_count: int = stored.select(self._is_kept.sum()).item()
+
+    def shares(self) -> Iterator[tuple[pl.Expr, pl.DataFrame]]:
+        """Shares of the subjects, each as a test of `subject` and with all their rows."""
+        return in_shares(self._pieces(), "subject", self._row_count)
+
+    def to_draw(self, subjects: pl.Series) -> pl.DataFrame:
+        wanted = q("subject").is_in(subjects.implode())
+        return pl.concat(piece.filter(wanted).select(_FOR_DRAWING) for piece in self._pieces())
+
+    def _pieces(self) -> Iterator[pl.DataFrame]:
+        yield with_subjects(STORED_SCHEMA.to_frame().select(_COLUMNS))
+        for piece in self._store.scores.pieces(columns=_COLUMNS):
+            rows = piece.filter(self._is_kept)
+            yield with_subjects(self._fleet.identify(rows) if self._fleet else rows)
 
 
 def der_history(store: Store, der_id: str) -> pl.DataFrame:

@@ -1,6 +1,5 @@
 """Gathers what a report shows, and writes it."""
 
-from datetime import date, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,28 +8,24 @@ import polars as pl
 
 from dertrust.registry.resolve import resolve_model
 from dertrust.report.blocks import data_blocks, full_records, history_points
-from dertrust.report.changes import assess_yesterday, with_changes
+from dertrust.report.changes import with_changes
 from dertrust.report.history import (
     FILE_NAME,
-    IS_DATED,
+    FleetHistory,
     day_of_report,
     der_history,
-    fleet_history,
     with_subjects,
 )
 from dertrust.report.redaction import redacted
 from dertrust.report.render import render
-from dertrust.report.status import VERDICTS_WORST_FIRST, assess
+from dertrust.report.status import assess
+from dertrust.report.survey import survey_fleet
 from dertrust.store import Store
 from dertrust.trust.network import TrustNetwork
 from dertrust.trust.wording import phrase
 
 if TYPE_CHECKING:
     from dertrust.fleet import Fleet
-
-# A larger fleet is counted in full, and its worst are listed.
-MOST_LINES = 10_000
-TREND_DAYS = 90
 
 q = pl.col
 
@@ -63,12 +58,10 @@ def write_report(
 
 def _fleet_page(store: Store, network: TrustNetwork, fleet: "Fleet | None") -> str:
     summary, as_of = store.summary(), day_of_report(store)
-    rows = fleet_history(store)
-    rows = with_subjects(fleet.identify(rows) if fleet else rows)
-    yesterday = assess_yesterday(rows, network, as_of, fleet, summary["run"] if summary else None)
-    lines = _named(with_changes(assess(rows, network, as_of, fleet), yesterday))
-    listed = lines.head(MOST_LINES)
-    points = history_points(rows, listed)
+    history = FleetHistory(store, fleet)
+    survey = survey_fleet(history, network, as_of, fleet, summary["run"] if summary else None)
+    listed = _named(survey.worst)
+    points = history_points(history.to_draw(listed["subject"]), listed)
     records = full_records(store, points, network)
     blocks = data_blocks(listed, points, records, network)
     listed = _with_reasons(listed.drop("standing_record"), records)
@@ -79,10 +72,10 @@ def _fleet_page(store: Store, network: TrustNetwork, fleet: "Fleet | None") -> s
         theta=network.theta,
         models=_models(records.filter("is_latest")),
         blocks=blocks,
-        trend=_trend(rows, as_of),
-        counts=_counts(lines),
+        trend=survey.trend,
+        counts=survey.counts,
         lines=listed.to_dicts(),
-        changes=None if yesterday is None else changes.to_dicts(),
+        changes=changes.to_dicts() if survey.has_yesterday else None,
         other_turns=_other_turns(summary, changes),
         summary=summary,
         refused=store.refused(),
@@ -135,30 +128,5 @@ def _other_turns(summary: dict[str, Any] | None, changes: pl.DataFrame) -> list[
     return [turn for turn in turns if turn["der_id"] not in told]
 
 
-def _counts(lines: pl.DataFrame) -> dict[str, Any]:
-    by_status = dict(lines["status"].value_counts().iter_rows())
-    totals = lines.select(
-        all=pl.len(),
-        attention=q("needs_attention").sum(),
-        silent=q("silent").sum(),
-        changed=q("change").count(),
-        nameless=q("der_id").null_count(),
-    )
-    return by_status | totals.row(0, named=True)
-
-
 def _models(records: pl.DataFrame) -> list[str]:
     return records["model"].drop_nulls().value_counts(sort=True)["model"].to_list()
-
-
-def _trend(rows: pl.DataFrame, as_of: date | None) -> dict[str, list[Any]] | None:
-    """For each recent day, how many DERs had each verdict but `trusted`."""
-    if as_of is None:
-        return None
-    recent = rows.filter(IS_DATED, q("day").is_between(as_of - timedelta(TREND_DAYS - 1), as_of))
-    counts = {
-        verdict: q("subject").filter(verdict=verdict).n_unique()
-        for verdict in VERDICTS_WORST_FIRST[:-1]
-    }
-    days = recent.group_by(q("day").cast(pl.String)).agg(**counts).sort("day")
-    return days.to_dict(as_series=False) if days.height > 1 else None

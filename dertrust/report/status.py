@@ -85,11 +85,16 @@ def assess(
     )
     urgent = [name for name, status in STATUSES.items() if status.needs_attention]
     by_record = q("status").cast(pl.String).eq_missing(q("verdict")) | (q("status") == "unproven")
+    lines = lines.with_columns(needs_attention=q("status").is_in(urgent), by_standing=~by_record)
+    return worst_first(lines, as_of)
+
+
+def worst_first(lines: pl.DataFrame, as_of: date | None) -> pl.DataFrame:
     # No later record can replace one that names no DER, so age must move it down.
     is_past = q("der_id").is_null() & (q("day") < pl.lit(as_of, pl.Date))
-    return lines.with_columns(
-        needs_attention=q("status").is_in(urgent), by_standing=~by_record
-    ).sort("status", q("silent") | is_past, -q("lost").fill_null(0.0), "trust", "subject")
+    return lines.sort(
+        "status", q("silent") | is_past, -q("lost").fill_null(0.0), "trust", "subject"
+    )
 
 
 def _latest_records(rows: pl.DataFrame, as_of: date | None) -> pl.DataFrame:

@@ -1,7 +1,6 @@
 from pathlib import Path
 
 from dertrust.cli.main import main
-from dertrust.nightly import recent
 from dertrust.nightly.shards import score_shard
 from dertrust.nightly.wording import summary_text
 from dertrust.store import Store
@@ -21,7 +20,7 @@ def test_it_tells_who_turned_whose_standing_moved_and_who_fell_silent(
     deliver("sound", 14), deliver("failing", 14, output=100), deliver("long-dead", 14, output=0)
     save("drop/junk.txt", "nothing")
     # The DERs are then judged in three shares.
-    monkeypatch.setattr(recent, "ROWS_AT_ONCE", 20)
+    monkeypatch.setattr("dertrust.store.shares.ROWS_AT_ONCE", 20)
     summary = night(15)
     assert summary == Store("store").summary()
     assert names(summary, "newly_untrusted") == ["failing"]

@@ -5,17 +5,14 @@ import pytest
 
 from dertrust.fleet import load_fleet
 from dertrust.report import history
-from dertrust.report.changes import assess_yesterday, with_changes
-from dertrust.report.status import assess
+from dertrust.report.survey import survey_fleet
 
 
 @pytest.fixture
 def lines_of(scorer):
     def lines(store, fleet=None, last_run=None):
-        rows = history.with_subjects(history.fleet_history(store))
-        as_of = history.day_of_report(store)
-        yesterday = assess_yesterday(rows, scorer.network, as_of, fleet, last_run)
-        return with_changes(assess(rows, scorer.network, as_of, fleet), yesterday)
+        rows, as_of = history.FleetHistory(store, fleet), history.day_of_report(store)
+        return survey_fleet(rows, scorer.network, as_of, fleet, last_run).worst
 
     return lines
 
@@ -75,7 +72,7 @@ def test_a_der_stays_listed_however_long_it_is_silent(lines_of, store_of, record
         ("gone", "silent"),
         ("here", "trusted"),
     ]
-    assert history.fleet_history(store).filter(der_id="here").height == 32
+    assert history.FleetHistory(store, None).to_draw(pl.Series(["der=here"])).height == 32
 
 
 def test_the_fleet_file_adds_the_unheard_and_drops_the_retired(lines_of, store_of, records, save):

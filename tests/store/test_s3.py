@@ -119,3 +119,9 @@ def test_a_dead_holders_lock_runs_out_and_one_that_lost_its_lock_cannot_write(bu
         with pytest.raises(StoreError, match="lock"):
             folder.write("scores/late.parquet", b"")
     assert bucket.cat_file("fleet/store/locks/scores") == b"taken over"
+
+
+def test_the_report_of_a_store_in_a_bucket(save, log, tmp_path):
+    assert main(["score", str(save("a.json", log("PV-7"))), "--out", STORE]) == 0
+    assert main(["report", STORE, "--html", str(tmp_path / "report.html")]) == 0
+    assert "PV-7" in (tmp_path / "report.html").read_text()
