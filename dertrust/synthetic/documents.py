@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from dertrust.core.quantities import QUANTITIES, QUANTITY_NAMES
+from dertrust.synthetic.amendments import amended
 from dertrust.synthetic.fleet import fleet_units
 from dertrust.synthetic.layouts import LayoutWriter
 from dertrust.synthetic.logs import printed_label
@@ -20,7 +21,7 @@ from dertrust.synthetic.templates import Split, Templates, load_templates
 _KIND_SHARES = {"email": 0.29, "report": 0.25, "status": 0.22, "scada": 0.14, "structured": 0.10}
 _PROSE = ("email", "report", "status")
 _WRITTEN_SHARE, _LAYOUT_SHARE = 0.42, 0.33
-_SEVERAL_RECORDS_SHARE = 0.09
+_SEVERAL_RECORDS_SHARE, _AMENDED_SHARE = 0.09, 0.1
 _OPENINGS = (
     "",
     "",
@@ -102,6 +103,8 @@ class _Writer:
         else:
             kind, template = random.choice(_PROSE), self._reworded(self._sentences())
             template = random.choice(_OPENINGS) + template
+        if kind != "structured" and random.random() < _AMENDED_SHARE:
+            template = amended(template, self._templates, random)
         template = self._with_asides(template, kind)
         several = several and "{id}" in template and random.random() < _SEVERAL_RECORDS_SHARE
         repeats = random.choice((2, 3, 5 if len(template) < 500 else 2)) if several else 1
@@ -144,7 +147,7 @@ class _Writer:
             if not quantities & stated and (quantities or random.random() < 0.35):
                 stated |= quantities
                 chosen.append(sentence + random.choice((" ", " ", " ", "\n", "\n\n")))
-        if random.random() < 0.2:
+        if random.random() < 0.35:
             chosen.insert(random.randint(1, len(chosen) + 1), self._out_of_scope() + " ")
         return "".join(chosen).strip()
 

@@ -26,6 +26,7 @@ class Templates:
     groups: list[list[dict[str, Any]]]
     synonyms: list[list[str]]
     scopes: list[str]
+    amendments: dict[str, list[str]]
     names: dict[str, Any]
     cues: dict[str, str]
 
@@ -49,6 +50,7 @@ def load_templates(split: Split) -> Templates:
         groups=_yaml("groups"),
         synonyms=[line.split(" | ") for line in _lines("synonyms")],
         scopes=_lines("scopes"),
+        amendments=_yaml("amendments"),
         names=_yaml("names"),
         cues=_yaml("cues"),
     )
