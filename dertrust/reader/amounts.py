@@ -1,5 +1,6 @@
 """Turns a figure as written into kWh, hours or messages, or says why it cannot."""
 
+import math
 import re
 from functools import cached_property
 
@@ -76,6 +77,8 @@ class Amounts:
         number = parse_number(value.written, decimal_comma)
         if number is None:
             raise UnusableError(f"the text mixes decimal marks, so '{value.written}' is ambiguous")
+        if math.isinf(number):
+            raise UnusableError(f"'{value.written}' is too large")
         return number
 
     @cached_property

@@ -72,4 +72,4 @@
 - {kind: report, several: true, style: words, head: "Item    {id}    {~id}    {~id}\n", line: "$tag    $number    $second    $second"}
 - {kind: report, several: true, weight: 2, style: words, head: "Fleet, {date}\n\n| <<Turbine|Unit|Site|DER>> | ", heading: "$tag", between: " |\n|---|\n| {id} | ", line: "$number", join: " | ", next_row: " |\n| {~id} | ", tail: " |"}
 - {kind: report, several: true, style: words, head: "Report for {id}\n\n<<Date|Day|Period>>    ", heading: "$tag", between: "\n{date}    ", line: "$number", join: "    ", next_row: "\n{date}    "}
-- {kind: email, several: true, head: "The export for {date} is below.\n\nder_id,", heading: "$tag", between: "\n{id},", line: "$number", join: ",", next_row: "\n{~id},"}
+- {kind: scada, several: true, head: "The export for {date} is below.\n\nder_id,", heading: "$tag", between: "\n{id},", line: "$number", join: ",", next_row: "\n{~id},"}
