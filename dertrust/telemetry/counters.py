@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from dertrust.errors import RefusedError
 from dertrust.telemetry.clock import DER_DAY, HOUR, LATE, next_in_der, run_number
 from dertrust.telemetry.layout import Counter
 
@@ -11,6 +12,10 @@ RESET_FALL = 0.5
 OVERNIGHT = 6 * HOUR
 # In readings.
 LONGEST_EXCURSION = 6
+# Shorter than a night, so that the start of a daily counter's next day is no dip.
+LONGEST_DIP = 6 * HOUR
+# Power falls about as often as it rises, and a counter only by a reset or a fault.
+MOST_FALLS, MOST_FALLING_SHARE = 4, 0.3
 
 READING = pl.col("counter")
 
@@ -20,17 +25,14 @@ def counter_power(series: pl.DataFrame, counter: Counter) -> tuple[pl.DataFrame,
 
     A leap has `der`, `start`, `end`, `day`, `end_day`, `kwh`, and `was_reset` on the way.
     """
+    _refuse_rises_and_falls(series)
+    # Dips go first, or a deep one could pass for a daily reset.
+    series = _without(series.with_row_index(), _dip())
     daily = _resets_daily(series) if counter.resets is None else pl.lit(counter.resets == "daily")
-    series = series.with_row_index().with_columns(daily=daily)
-    for false_reading in (_dropout, _stray, _excursion, _stalled):
-        is_false = false_reading().fill_null(False)
-        sound = series.drop_nulls("counter").filter(~is_false)["index"]
-        is_sound = pl.col("index").is_in(sound.implode())
-        glitch = pl.col("glitch") | (READING.is_not_null() & ~is_sound)
-        series = series.with_columns(
-            counter=pl.when(is_sound).then(READING),
-            glitch=pl.col("glitch") if false_reading is _stalled else glitch,
-        )
+    series = series.with_columns(daily=daily)
+    for is_false in (_dropout(), _stray(), _excursion()):
+        series = _without(series, is_false)
+    series = _without(series, _stalled(), as_glitch=False)
 
     gains = _gains(series.drop_nulls("counter"))
     adjacent = pl.col("end") - pl.col("start") < LATE * pl.col("step")
@@ -40,6 +42,30 @@ def counter_power(series: pl.DataFrame, counter: Counter) -> tuple[pl.DataFrame,
     return (
         series.drop("index", "daily", "counter"),
         leaps.select("der", "start", "end", "day", "end_day", "kwh", "was_reset"),
+    )
+
+
+def _refuse_rises_and_falls(series: pl.DataFrame) -> None:
+    """Power that is read as a counter would make a sound unit look nearly dead."""
+    before = next_in_der(READING, -1)
+    changed = (next_in_der(pl.col("day"), -1) == pl.col("day")) & (before != READING)
+    # A counter's last digits may flicker.
+    falls = (changed & (0.99 * before > READING)).sum()
+    too_many = falls > pl.max_horizontal(MOST_FALLS, MOST_FALLING_SHARE * changed.sum())
+    if series.filter(READING > 0).select(too_many).item():
+        raise RefusedError(
+            "its `counter` rises and falls all day, as no running total does; "
+            "declare the column as `power`, or as `energy` if it is each interval's"
+        )
+
+
+def _without(series: pl.DataFrame, is_false: pl.Expr, as_glitch: bool = True) -> pl.DataFrame:
+    """`is_false` sees only the rows that have a reading."""
+    false = series.drop_nulls("counter").filter(is_false)["index"]
+    is_dropped = pl.col("index").is_in(false.implode())
+    return series.with_columns(
+        counter=pl.when(~is_dropped).then(READING),
+        glitch=pl.col("glitch") | (is_dropped & as_glitch),
     )
 
 
@@ -53,6 +79,22 @@ def _resets_daily(series: pl.DataFrame) -> pl.Expr:
     later_days = (pl.len() - 1).clip(1)
     daily = days.group_by("der").agg(daily=pl.col("fell").sum() / later_days >= 0.3)
     return pl.col("der").is_in(daily.filter("daily")["der"].implode())
+
+
+def _dip() -> pl.Expr:
+    """Readings from a fall up to the leap with which the counter goes on from where it was."""
+    start, fell = pl.col("start"), next_in_der(READING, -1) > READING
+    leaps_next = _next_is_adjacent() & (next_in_der(READING) - READING > _most_gain())
+
+    def before(value: pl.Expr) -> pl.Expr:
+        return pl.when(fell).then(next_in_der(value, -1)).forward_fill().over("der")
+
+    def after(value: pl.Expr) -> pl.Expr:
+        return pl.when(leaps_next).then(next_in_der(value)).backward_fill().over("der")
+
+    seconds = after(start) - before(start)
+    most_made = _most_gain() * seconds / pl.col("step")
+    return (seconds <= LONGEST_DIP) & (after(READING) - before(READING)).is_between(0, most_made)
 
 
 def _dropout() -> pl.Expr:
@@ -89,10 +131,20 @@ def _excursion() -> pl.Expr:
 def _stalled() -> pl.Expr:
     """Repeats of an old reading, shown by the leap with which the counter then catches up."""
     gain = next_in_der(READING) - READING
-    adjacent = next_in_der(pl.col("start")) - pl.col("start") < LATE * pl.col("step")
-    usual = pl.when((gain > 0) & adjacent).then(gain).quantile(0.95, "lower").over("der")
-    catches_up = pl.when(gain != 0).then(adjacent & (gain > 2 * usual)).backward_fill()
+    leaps_next = _next_is_adjacent() & (gain > _most_gain())
+    catches_up = pl.when(gain != 0).then(leaps_next).backward_fill()
     return (next_in_der(READING, -1) == READING) & catches_up
+
+
+def _next_is_adjacent() -> pl.Expr:
+    return next_in_der(pl.col("start")) - pl.col("start") < LATE * pl.col("step")
+
+
+def _most_gain() -> pl.Expr:
+    """Twice what the DER makes in one of its best intervals."""
+    gain = next_in_der(READING) - READING
+    gains = pl.when((gain > 0) & _next_is_adjacent()).then(gain)
+    return 2 * gains.quantile(0.95, "lower").over("der")
 
 
 def _gains(readings: pl.DataFrame) -> pl.DataFrame:

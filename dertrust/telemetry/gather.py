@@ -9,7 +9,7 @@ from dertrust.errors import RefusedError
 from dertrust.inputs.files import InputFile, Refusal
 from dertrust.telemetry.channels import Channel
 from dertrust.telemetry.overlap import EVERY_DER
-from dertrust.telemetry.places import namesake_files
+from dertrust.telemetry.places import namesake_files, namesake_logs
 from dertrust.telemetry.rows import FileRows, read_rows
 from dertrust.telemetry.signals import WEATHER_SIGNALS
 from dertrust.telemetry.source import Source
@@ -53,8 +53,9 @@ def gather(
     while namesakes := _namesakes(source, rows, paths):
         for position, (der, other) in namesakes.items():
             whose = f" of '{der}'" if der != EVERY_DER else ""
+            told = "readings" if source.output_signal else "events"
             failed[position] = RefusedError(
-                f"{files[other].source} has other readings{whose} for the same times; if these "
+                f"{files[other].source} has other {told}{whose} for the same times; if these "
                 "are two sites, give the source its `site`, as in site: {path: '([^/]+)/[^/]+$'}; "
                 "if one file corrects the other, put it in that file's folder"
             )
@@ -81,12 +82,15 @@ def _stacked(channels: list[Channel], read: dict[int, FileRows]) -> Rows:
 
 def _namesakes(source: Source, rows: Rows, paths: Sequence[str]) -> dict[int, tuple[str, int]]:
     """Merged, one site's sound readings could stand in for the other's dead unit."""
-    return {
-        position: clash
-        for channel, frame in rows.items()
-        if channel.signals and not source.site
-        for position, clash in namesake_files(frame, next(iter(channel.signals)), paths).items()
-    }
+    clashes: dict[int, tuple[str, int]] = {}
+    if source.site:
+        return clashes
+    for channel, frame in rows.items():
+        if channel.signals:
+            clashes |= namesake_files(frame, next(iter(channel.signals)), paths)
+        elif source.output_signal is None:
+            clashes |= namesake_logs(frame, paths)
+    return clashes
 
 
 def by_site(rows: Rows) -> Iterator[Rows]:

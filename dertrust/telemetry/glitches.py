@@ -18,6 +18,7 @@ MIN_READINGS_FOR_A_PEAK = 6
 MIN_SWITCHED_READINGS = 3
 
 POWER = pl.col("power")
+WELL_DUE = pl.when(pl.col("expected") > 0.05 * pl.col("size")).then("expected")
 
 
 def without(rows: pl.DataFrame, name: str, impossible: pl.Expr) -> pl.DataFrame:
@@ -80,11 +81,25 @@ def refuse_reversed_sign(intervals: pl.DataFrame) -> None:
         raise RefusedError("its output is mostly negative; if that is generation, set scale: -1")
 
 
+def refuse_power_as_energy(intervals: pl.DataFrame) -> None:
+    """Power read as the energy of short intervals is many times too high, and passes for spikes."""
+
+    def level(power: pl.Expr) -> pl.Expr:
+        of_rating = (power / pl.col("rated_kw")).filter(POWER > 0).quantile(0.95)
+        return pl.coalesce((power / WELL_DUE).filter(POWER > 0).median(), of_rating)
+
+    fits_as_power = level(POWER * pl.col("hours")).is_between(0.5, 1.5)
+    if intervals.select((level(POWER) > ABOVE_RATING) & fits_as_power).item():
+        raise RefusedError(
+            "its `energy` is far more than the unit can make in an interval, but would fit as "
+            "power; declare the column as `power`, or mend the rating"
+        )
+
+
 def in_one_unit(intervals: pl.DataFrame) -> pl.DataFrame:
     """Rescales the stretches in which power is a thousand times, or a thousandth of, what the
     unit should make, and marks them `rescaled`."""
-    well_due = pl.when(pl.col("expected") > 0.05 * pl.col("size")).then("expected")
-    ratio, of_rating = POWER / well_due, POWER / pl.col("rated_kw")
+    ratio, of_rating = POWER / WELL_DUE, POWER / pl.col("rated_kw")
     vote = (
         pl.when(ratio.is_between(200, 3000))
         .then(1e-3)

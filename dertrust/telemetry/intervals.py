@@ -111,7 +111,10 @@ def assessed(intervals: pl.DataFrame, source: Source) -> pl.DataFrame:
         intervals = glitches.without_spikes(intervals, "expected_power").drop("ceiling")
     curves = curves or _fitted_curves(intervals, source)
 
-    intervals = glitches.in_one_unit(with_expectation(intervals, source, curves))
+    intervals = with_expectation(intervals, source, curves)
+    if source.output_signal == "energy":
+        glitches.refuse_power_as_energy(intervals)
+    intervals = glitches.in_one_unit(intervals)
     glitches.refuse_reversed_sign(intervals)
     intervals = glitches.without_spikes(intervals, "power")
     if source.expectation == "peers":

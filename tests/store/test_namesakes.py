@@ -146,3 +146,37 @@ def test_a_source_whose_pattern_was_edited_is_not_its_own_rival(exports, fleet, 
     fleet.write_text(fleet.read_text().replace("wind-*", "wind*"))
     assert not score(sound, fleet=fleet)[1]
     assert stored()["verdict"].to_list() == ["trusted"]
+
+
+@pytest.fixture
+def event_log(save):
+    """Scores a log of T1 with no readings. Each outage is (start, end), as `DD hh:mm` in June."""
+    entry = (
+        "files: events.csv, der_type: wind, der_id: T1, time: {column: start}, "
+        "events: {end: end, otherwise: forced}"
+    )
+    fleet = save("events.yaml", f"sources: [{{{entry}}}]")
+
+    def refusals(folder, *outages):
+        rows = (f"2026-06-{start},{end and f'2026-06-{end}'}\n" for start, end in outages)
+        return score(save(f"{folder}/events.csv", "start,end\n" + "".join(rows)), fleet=fleet)[1]
+
+    return refusals
+
+
+NORTHERN_OUTAGES = [("01 08:00", "01 09:00"), ("03 08:00", "03 10:00")]
+
+
+@pytest.mark.parametrize(
+    "outage", [("02 08:00", "02 20:00"), ("03 08:00", "03 20:00"), ("03 15:00", "03 20:00")]
+)
+def test_nor_are_two_folders_of_events_merged(event_log, stored, outage):
+    assert not event_log("north", *NORTHERN_OUTAGES)
+    assert_names_both(event_log("south", outage), "`site`")
+    assert stored()["foh"].sum() == 3
+
+
+def test_events_that_are_copied_or_follow_on_are_taken(event_log, stored):
+    assert not event_log("archive", NORTHERN_OUTAGES[0], ("03 08:00", ""))
+    assert not event_log("current", NORTHERN_OUTAGES[1], ("03 15:00", "03 19:00"))
+    assert stored()["foh"].sum() == 7

@@ -40,6 +40,21 @@ def test_stray_readings(farm, metered, during, put, kwh, factor, hours):
     assert (day["gaag"], day["foh"]) == (approx(kwh(metered)), 0)
 
 
+@pytest.mark.parametrize("hours", [0.5, 2])
+@pytest.mark.parametrize("low", [pl.lit(0), pl.lit(7), TOTAL * 0.3, TOTAL * 0.9999, TOTAL - 1000])
+def test_a_counter_that_dips_and_resumes_loses_nothing(farm, metered, during, put, kwh, low, hours):
+    day = farm.day(put(metered, during(10, 10 + hours), total=low), **COUNTER)
+    assert (day["gaag"], day["foh"]) == (approx(kwh(metered)), 0)
+    assert (day["cuxmsg"], day["verdict"]) == (1, "trusted")
+
+
+@pytest.mark.parametrize("declared", ["counter", "energy"])
+def test_power_declared_as_something_else_is_refused(farm, park, wind, sun, declared):
+    for site, rows, column, unit in ((farm, wind, "power_kw", "kWh"), (park, sun, "power_w", "Wh")):
+        cause = site.refusal(rows, power=None, **{declared: {"column": column, "unit": unit}})
+        assert f"its `{declared}`" in cause and "declare the column as `power`" in cause
+
+
 @pytest.mark.parametrize("new_start", [0, 40_000, 9e7])
 def test_a_counter_that_restarts(farm, metered, during, put, kwh, new_start):
     noon = metered.filter(during(12, 12.1)).row(0, named=True)
