@@ -18,11 +18,11 @@ class DocumentSettings(Settings):
 
 def run() -> None:
     settings = section("documents", DocumentSettings)
-    held_out: set[str] = set()
+    taken = {""}  # A draw of sentences can come out empty, and that is no document.
     for split in ("test", "calibration", "train"):
         rng = generator(settings.seed, "varied", split)
         documents = varied_documents(getattr(settings, split), rng, split=split)
         # A short text with no figure in it can be drawn twice. The held-out split keeps it.
-        documents = documents.filter(~documents["text"].is_in(held_out))
-        held_out.update(documents["text"])
+        documents = documents.filter(~documents["text"].is_in(taken))
+        taken.update(documents["text"])
         write_split(documents, "varied", split)
