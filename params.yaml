@@ -25,11 +25,11 @@ gate:
   floors:
     paper: {fields_right: 0.995, fields_wrong: 0.001, verdicts_right: 0.99}
     fleet: {fields_right: 0.995, fields_wrong: 0.001, verdicts_right: 0.99}
-    varied: {fields_right: 0.6, fields_wrong: 0.03}
+    varied: {fields_right: 0.85, fields_wrong: 0.015}
   tolerance:  # how far it may fall behind the champion
     paper: {fields_right: 0.001, fields_wrong: 0.0005, verdicts_right: 0.005}
     fleet: {fields_right: 0.001, fields_wrong: 0.0005, verdicts_right: 0.005}
-    varied: {fields_right: 0.02, fields_wrong: 0.005}
+    varied: {fields_right: 0.01, fields_wrong: 0.003}
 
 quick:
   units:

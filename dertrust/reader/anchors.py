@@ -60,9 +60,7 @@ class Anchors:
         tags = [(match.start(1), match[1]) for match in re.finditer(f"(?m){LONE_TAG}", text)]
         if len(tags) > 1 or len(marked) > 1:
             names = {name for _, name in (*tags, *marked)}
-            headed = (
-                (span[0], text[slice(*above[0])].strip()) for span, above in figure_cells(text)
-            )
+            headed = ((span[0], above[0]) for span, above in figure_cells(text))
             yield [(start, heading) for start, heading in headed if heading in names], False
         yield marked, True
         by_line = defaultdict(list)

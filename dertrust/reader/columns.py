@@ -8,10 +8,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from dertrust.core.quantities import UNIT_BY_SPELLING
+from dertrust.reader.comparisons import period_headings
 
 Span = tuple[int, int]
 
-_LONGEST_HEADING = 60
+_LONGEST_HEADING, _LONGEST_TITLE = 60, 300
 _LINE = re.compile(r"[^\r\n]*")
 _RULE = re.compile(r"[\s|+:=\-─━═┼├┤│_\\]*|\s*\\[a-z]+")
 _FIGURE = re.compile(
@@ -32,7 +33,7 @@ _CELLS = {
 
 class Cell(NamedTuple):
     span: Span
-    headings: tuple[Span, ...]
+    headings: tuple[str, ...]
 
 
 class _Row(NamedTuple):
@@ -78,6 +79,8 @@ def _table(
     """The figures under `header`, and the index of the first line after them."""
     cells: list[Cell] = []
     headers = [header]
+    names = tuple(_heading(text, header, cell) for cell in header.cells)
+    renamed = period_headings(names, text[max(header.offset - _LONGEST_TITLE, 0) : header.offset])
     for index in range(start, len(lines)):
         offset, line = lines[index]
         if cells and text.count("\n", lines[index - 1][0], offset) > 1:
@@ -91,7 +94,10 @@ def _table(
             if mark == "  " and not any(row.figures) and not re.search(r"\d|n/a", line):
                 return cells, index
             cells += [
-                Cell((offset + left, offset + right), _headings(row, column, headers, mark))
+                Cell(
+                    (offset + left, offset + right),
+                    tuple(renamed.get(h, h) for h in _headings(text, row, column, headers, mark)),
+                )
                 for column, (left, right) in enumerate(row.cells)
                 if row.figures[column]
             ]
@@ -114,15 +120,16 @@ def _fits(row: _Row, header: _Row, mark: str) -> bool:
     return len(row.cells) == len(header.cells) and sum(row.figures) >= fewest_figures
 
 
-def _headings(row: _Row, column: int, headers: list[_Row], mark: str) -> tuple[Span, ...]:
-    spans = []
+def _headings(text: str, row: _Row, column: int, headers: list[_Row], mark: str) -> Iterator[str]:
     for header in headers:
         # A header may leave the corner above the row labels empty.
         missing = len(row.cells) - len(header.cells)
         if mark != "  " or missing == 0 or (missing == 1 and not any(row.figures[:1])):
-            left, right = header.cells[max(column - missing, 0)]
+            yield _heading(text, header, header.cells[max(column - missing, 0)])
         else:
             before = [cell for cell in header.cells if cell[0] < row.cells[column][1]]
-            left, right = before[-1] if before else (0, 0)
-        spans.append((header.offset + left, header.offset + min(right, left + _LONGEST_HEADING)))
-    return tuple(spans)
+            yield _heading(text, header, before[-1]) if before else ""
+
+
+def _heading(text: str, header: _Row, cell: Span) -> str:
+    return text[header.offset + cell[0] : header.offset + cell[1]].strip()[:_LONGEST_HEADING]

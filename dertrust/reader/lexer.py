@@ -92,8 +92,8 @@ class Lexer:
         for (start, end), headings in figure_cells(text):
             indent = self._scan(text, position, start, lexed, indent)
             heading = Lexed()
-            for span in headings:
-                self._scan(text, *span, heading, 0)
+            for name in headings:
+                self._scan(name, 0, len(name), heading, 0)
             words = ["<column>", *(w for w in heading.words if w != "<gap>"), "<cell>"]
             lexed.words += words
             lexed.spans += [(start, start)] * len(words)

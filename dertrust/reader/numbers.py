@@ -9,7 +9,7 @@ _SMALL = (
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 SMALL_WORDS = {word: number for number, word in enumerate(_SMALL.split())}
 TENS_WORDS = {word: 10 * number for number, word in enumerate(_TENS.split(), start=2)}
-_SCALES = {"dozen": 12, "hundred": 100, "k": 1e3, "thousand": 1e3, "million": 1e6}
+_SCALES = {"single": 1, "dozen": 12, "hundred": 100, "k": 1e3, "thousand": 1e3, "million": 1e6}
 _FRACTIONS = {"half": 0.5, "quarter": 0.25, "quarters": 0.75, "third": 1 / 3, "thirds": 2 / 3}
 _GLYPHS = {"½": 0.5, "¼": 0.25, "¾": 0.75}
 _TYPED_GLYPHS = {" 1/2": "½", " 1/4": "¼", " 3/4": "¾"}

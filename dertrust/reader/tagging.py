@@ -10,7 +10,6 @@ import numpy as np
 from dertrust.core.quantities import QUANTITIES
 from dertrust.reader.amounts import Amounts, UnusableError
 from dertrust.reader.anchors import Anchor
-from dertrust.reader.dates import TIME
 from dertrust.reader.identity import TAG
 from dertrust.reader.lexer import Lexed, Value
 from dertrust.reader.mentions import (
@@ -26,7 +25,7 @@ from dertrust.reader.model import NAME_LOGIT, QUANTITY_LOGITS, Logits
 _SURE_NAME_LOGIT, _PLAUSIBLE_NAME_LOGIT = 3.0, -2.0
 _QUANTITIES = list(QUANTITIES.values())
 _LINE_END = re.compile(r" ?[A-Za-z]{0,2}\r?$", re.MULTILINE)
-_TIMESTAMP = re.compile(TIME)
+_TIMESTAMP = re.compile(r"\d:\d\d:\d\d|\d{4}-\d\d-\d\d[ T]\d\d:\d\d")
 _KIND_BEFORE_TAG = re.compile(
     rf"^(?i:(?:solar|wind|turbine|inverter|unit|array|site|plant) )+(?={TAG}$)"
 )

@@ -16,7 +16,7 @@ class ReaderSettings(Settings):
     dropout: float = Field(default=0.1, ge=0, lt=1)
     word_noise: float = Field(default=0.03, ge=0, lt=1)
     # The share of the held-out documents' fields that may be wrong. It sets when to abstain.
-    most_wrong: float = Field(default=0.003, gt=0, lt=1)
+    most_wrong: float = Field(default=0.005, gt=0, lt=1)
 
     # These three shape a new network. One that starts from a bundle keeps that bundle's shape.
     width: int = Field(default=128, gt=0, multiple_of=8)

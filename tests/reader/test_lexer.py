@@ -33,6 +33,7 @@ def values_in(text):
         ("thirteen point two five", 13.25),
         ("two thousand four hundred and six", 2406),
         ("a dozen", 12),
+        ("a single", 1),
     ],
 )
 def test_a_number_is_one_value(written, number):

@@ -197,3 +197,20 @@ def test_json_that_was_cut_gives_no_last_figure(read):
 def test_a_bound_is_no_figure(read):
     (record,) = read("\n".join(log_lines(cuxmsg=">100")))
     assert figures_of(record) == FIGURES | {"cuxmsg": None}
+
+
+@pytest.mark.parametrize(
+    ("title", "columns", "eg"),
+    [
+        ("Turbine 2", "March | April", 520),
+        ("Turbine 2", "January | December", 480),
+        ("Turbine 2, March against the month after", "March | April", 480),
+        ("Turbine 2", "Week 9 | Week 8", 480),
+    ],
+)
+def test_of_two_periods_side_by_side_one_is_read(read, title, columns, eg):
+    (record,) = read(
+        f"{title}\n\n| | {columns} |\n|--|--|--|\n| Expected generation (MWh) | 480 | 520 |\n"
+        "| Gross generation (MWh) | 470 | 510 |\n| Service hours | 600 | 640 |"
+    )
+    assert (record["eg"], record["gaag"]) == (eg * 1000, (eg - 10) * 1000)
