@@ -18,7 +18,7 @@ class DocumentSettings(Settings):
 
 def run() -> None:
     settings = section("documents", DocumentSettings)
-    taken = {""}  # A draw of sentences can come out empty, and that is no document.
+    taken: set[str] = set()
     for split in ("test", "calibration", "train"):
         rng = generator(settings.seed, "varied", split)
         documents = varied_documents(getattr(settings, split), rng, split=split)

@@ -144,7 +144,7 @@ class _Writer:
             pool = self._borrowed if random.random() < 0.6 else self._templates.sentences
             sentence = choose(random.choice(pool), random).strip()
             quantities = _quantities_in(sentence)
-            if not quantities & stated and (quantities or random.random() < 0.35):
+            if not quantities & stated and (quantities or not chosen or random.random() < 0.35):
                 stated |= quantities
                 chosen.append(sentence + random.choice((" ", " ", " ", "\n", "\n\n")))
         if random.random() < 0.35:
