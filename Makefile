@@ -11,7 +11,7 @@ run: $(INSTALLED)
 
 ## Lint, type-check and test.
 test: lint
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 ## Time every interface and measure accuracy. For a part: make bench ARGS='speed --scale 0.1'
 bench: $(INSTALLED)

@@ -139,7 +139,7 @@ class _Writer:
 
     def _sentences(self) -> str:
         """Sentences in random order, no two of which state the same quantity."""
-        random, stated, chosen = self._random, set[str](), []
+        random, stated, chosen = self._random, set[str](), list[str]()
         for _ in range(random.choice((1, 2, 3, 3, 5, 8, 15, 30))):
             pool = self._borrowed if random.random() < 0.6 else self._templates.sentences
             sentence = choose(random.choice(pool), random).strip()
