@@ -66,9 +66,9 @@ cpu:
   papers_train:
     regressors:
       - {<<: *short_regressor, case: solar-json, logs: 6000}
-      - {<<: *short_regressor, case: wind-json, logs: 3000}
-      - {<<: *short_regressor, case: solar-scada, logs: 6000}
-      - {<<: *short_regressor, case: wind-scada, logs: 4000}
+      - {<<: *short_regressor, case: wind-json, logs: 4000, shortcuts: {within_class: true}}
+      - {<<: *short_regressor, case: solar-scada, logs: 11000}
+      - {<<: *short_regressor, case: wind-scada, logs: 4000, shortcuts: {within_class: true}}
       - {<<: *short_regressor, variant: "2025", logs: 2400, patience: 10, validations_per_epoch: 5}
       - {<<: *short_regressor, variant: attention-pooling, logs: 2400}
       - {<<: *short_regressor, variant: text-head, logs: 2400, learning_rate: 0.003}

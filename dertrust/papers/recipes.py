@@ -34,6 +34,8 @@ class Shortcuts(Settings):
     guide_weight: float = Field(default=10.0, ge=0)
     # The share of the steps that skips the two middle blocks, which start as the identity.
     shallow_share: float = Field(default=0.95, ge=0, lt=1)
+    # Take the variance within the classes, for when they lie so far apart that it hides the rest.
+    within_class: bool = False
 
 
 class RegressorSettings(Schedule):

@@ -48,6 +48,13 @@ def _targets(logs: pl.DataFrame) -> Tensor:
     return logs.select(METRIC_NAMES).to_torch(dtype=pl.Float32)
 
 
+def _variance(logs: pl.DataFrame, shortcuts: Shortcuts) -> Tensor:
+    if shortcuts.within_class:
+        metrics = pl.col(METRIC_NAMES)
+        logs = logs.with_columns(metrics - metrics.mean().over("condition"))
+    return _targets(logs).var(dim=0)
+
+
 def _initial_model(settings: RegressorSettings, logs: pl.DataFrame) -> LogTransformer:
     model = LogTransformer(settings.variant, settings.dropout)
     if settings.shortcuts:
@@ -78,7 +85,7 @@ class _Loss:
         self.model, self.device = model, model.head.weight.device
         self.shallow_share = shortcuts.shallow_share if shortcuts else 0.0
         self.guide_weight = shortcuts.guide_weight if shortcuts else 0.0
-        self.variance = _targets(logs).var(dim=0).to(self.device) if shortcuts else 1.0
+        self.variance = _variance(logs, shortcuts).to(self.device) if shortcuts else 1.0
         self.guide = Guide(logs)
 
     def __call__(self, batch: pl.DataFrame, done: float) -> Tensor:
