@@ -106,14 +106,14 @@ def _test_sets(results: list[Result]) -> Figure:
         names = [prefix_of(test_set) + score for test_set in TEST_SETS]
         return np.array([[r.figures.get(name, np.nan) for name in names] for r in results])
 
-    errors, invalid = grid("mae"), grid("invalid_rate")
-    figure = _figure_of_rows(results, width=12)
+    errors, invalid, logs = grid("mae"), grid("invalid_rate"), grid("logs")
+    figure = _figure_of_rows(results, width=15)
     axes = figure.subplots()
     axes.imshow(errors.clip(1e-3), "Oranges", LogNorm(1e-3, 30), aspect="auto")
     for (row, column), error in np.ndenumerate(errors):
         share = invalid[row, column]
         text = "no figure" if np.isnan(error) else f"{error:.3f}"
-        text += f" ({share:.0%} invalid)" if share else ""
+        text += f" on {logs[row, column]:,.0f} logs" + (f", {share:.1%} invalid" if share else "")
         text = "not run" if np.isnan(share) else text
         axes.text(column, row, text, ha="center", va="center", fontsize=9)
     axes.set_xticks(range(len(TEST_SETS)), TEST_SETS)
