@@ -39,8 +39,7 @@ stages:
       - dertrust/core/quantities.py
       - dertrust/corrections/expansion.py
       - dertrust/corrections/files.py
-      - dertrust/reader/dates.py
-      - dertrust/reader/numbers.py
+      - dertrust/reader
       - dertrust/stages/expand_corrections.py
       - dertrust/stages/seeds.py
       - dertrust/synthetic

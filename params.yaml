@@ -40,7 +40,7 @@ quick:
   reader: &quick_reader
     start_from: shipped
     unit_logs: 100
-    fit: {seed: 0, steps: 150, tokens_a_batch: 2048, learning_rate: 0.0003}
+    fit: {seed: 0, steps: 300, tokens_a_batch: 1024, learning_rate: 0.0003}
   trust_study: &quick_study {seed: 0, repeats: 3, units: 6000, epochs: 30, explained_rows: 100}
   papers_train:
     regressors:

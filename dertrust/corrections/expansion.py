@@ -11,8 +11,11 @@ from random import Random
 import numpy as np
 import polars as pl
 
+from dertrust.core.quantities import QUANTITIES, UNIT_FACTORS
 from dertrust.corrections.files import Correction, load_corrections
 from dertrust.reader.dates import TIME
+from dertrust.reader.lexer import unit_of
+from dertrust.reader.vocabulary import subwords
 from dertrust.synthetic.documents import as_frame
 from dertrust.synthetic.slots import Document
 
@@ -51,6 +54,17 @@ def _varied(correction: Correction, random: Random | None) -> Document:
         shift = len(document.text) - start
         for name, figure in figures[start, end].items():
             document.truth[name] = figure.value
-            document.spans.append((figure.start + shift, figure.end + shift, [name], figure.unit))
+            unit = figure.unit if figure.value else _unit_of_zero(correction, name)
+            document.spans.append((figure.start + shift, figure.end + shift, [name], unit))
         document.text += correction.text[start:end]
     return document
+
+
+def _unit_of_zero(correction: Correction, name: str) -> str | None:
+    """A zero fits every unit. A vendor who names none is taken to use one for all like figures."""
+    dimension = QUANTITIES[name].dimension
+    words = (part for word in re.findall(r"[^\W\d_]+", correction.text) for part in subwords(word))
+    if any(unit_of(word) in UNIT_FACTORS[dimension] for word in words):
+        return None
+    used = {f.unit for f in correction.figures.values() if f.value} & UNIT_FACTORS[dimension].keys()
+    return used.pop() if len(used) == 1 else None

@@ -10,8 +10,8 @@ from dertrust.training.reader_network import Block
 
 class ReaderSettings(Settings):
     seed: int = 0
-    steps: int = Field(default=150, gt=0)
-    tokens_a_batch: int = Field(default=2048, ge=512)
+    steps: int = Field(default=300, gt=0)
+    tokens_a_batch: int = Field(default=1024, ge=512)
     learning_rate: float = Field(default=3e-4, gt=0)
     dropout: float = Field(default=0.1, ge=0, lt=1)
     word_noise: float = Field(default=0.03, ge=0, lt=1)

@@ -2,7 +2,7 @@ from dertrust.registry.gate import behind_champion, below_floors
 
 CHAMPION = {
     "varied/email": {"fields_right": 0.90, "fields_wrong": 0.010},
-    "varied/report": {"fields_right": 0.80, "fields_wrong": 0.010},
+    "varied/report": {"fields_right": 0.88, "fields_wrong": 0.010},
 }
 
 
