@@ -50,4 +50,5 @@ $(INSTALLED): pyproject.toml constraints.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	@echo "Installing into .venv. The first time, this takes a few minutes."
 	$(BIN)/pip install -qq --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/python -m compileall -q dertrust
 	touch $@

@@ -10,7 +10,8 @@ from dertrust.project.versioning import dvc, make_ready, track_corrections, unde
 
 PROJECT_FILES = ("dags", "mlflow", "dvc.yaml", "params.yaml")
 IGNORED_BY_GIT = "/workspace/\n/dertrust\n/corrections\n/dvc_plots/\n__pycache__/\n"
-IGNORED_BY_DVC = "__pycache__/\n"
+# An environment in the project holds the template of dvc.yaml, which is not a second pipeline.
+IGNORED_BY_DVC = "__pycache__/\n.venv/\nsite-packages/\n"
 
 
 def create_project(folder: Path) -> Project:
