@@ -36,7 +36,7 @@ format: $(INSTALLED)
 
 ## Replace the bundle in the package with the champion, or with MODEL=REF, if that is better.
 ship: $(INSTALLED)
-	$(BIN)/python -m dertrust.stages ship $(MODEL)
+	$(BIN)/python -m dertrust.platform.stages ship $(MODEL)
 
 ## Pin the newest releases that pyproject.toml allows. A local suffix such as +cpu is no release.
 pins:

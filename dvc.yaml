@@ -3,11 +3,11 @@
 stages:
   generate_units:
     desc: Units from the 2026 paper's ranges and a consistent fleet, as JSON and SCADA logs.
-    cmd: python -m dertrust.stages generate_units
+    cmd: python -m dertrust.platform.stages generate_units
     deps:
       - dertrust/core
-      - dertrust/stages/generate_units.py
-      - dertrust/stages/seeds.py
+      - dertrust/platform/stages/generate_units.py
+      - dertrust/platform/stages/seeds.py
       - dertrust/synthetic/fleet.py
       - dertrust/synthetic/logs.py
       - dertrust/synthetic/paper.py
@@ -19,12 +19,12 @@ stages:
 
   generate_documents:
     desc: Emails, reports and logs in many wordings.
-    cmd: python -m dertrust.stages generate_documents
+    cmd: python -m dertrust.platform.stages generate_documents
     deps:
       - dertrust/core/quantities.py
-      - dertrust/reader/numbers.py
-      - dertrust/stages/generate_documents.py
-      - dertrust/stages/seeds.py
+      - dertrust/parsing/numerals.py
+      - dertrust/platform/stages/generate_documents.py
+      - dertrust/platform/stages/seeds.py
       - dertrust/synthetic
     params:
       - ${profile}.documents
@@ -33,15 +33,16 @@ stages:
 
   expand_corrections:
     desc: Training documents from the operators' corrections.
-    cmd: python -m dertrust.stages expand_corrections
+    cmd: python -m dertrust.platform.stages expand_corrections
     deps:
       - corrections
       - dertrust/core/quantities.py
-      - dertrust/corrections/expansion.py
-      - dertrust/corrections/files.py
-      - dertrust/reader
-      - dertrust/stages/expand_corrections.py
-      - dertrust/stages/seeds.py
+      - dertrust/learning/corrections/expansion.py
+      - dertrust/learning/corrections/files.py
+      - dertrust/parsing
+      - dertrust/readers/text
+      - dertrust/platform/stages/expand_corrections.py
+      - dertrust/platform/stages/seeds.py
       - dertrust/synthetic
     params:
       - corrections
@@ -50,7 +51,7 @@ stages:
 
   validate:
     desc: Great Expectations on every data set. A failure stops all training.
-    cmd: python -m dertrust.stages validate
+    cmd: python -m dertrust.platform.stages validate
     meta: {retries: 0}
     deps:
       - workspace/data/paper
@@ -58,18 +59,19 @@ stages:
       - workspace/data/varied
       - workspace/data/corrections
       - dertrust/core
-      - dertrust/stages/validate.py
+      - dertrust/platform/stages/validate.py
       - dertrust/synthetic/paper.py
       - dertrust/trust/examples.py
       - dertrust/trust/network.py
       - dertrust/trust/policy.py
-      - dertrust/validation
+      - dertrust/validation.py
+      - dertrust/learning/validation.py
     outs:
       - workspace/results/validation
 
   train_reader:
     desc: The model that finds the quantities in a text.
-    cmd: python -m dertrust.stages train_reader
+    cmd: python -m dertrust.platform.stages train_reader
     meta: {queue: gpu}
     deps:
       - workspace/results/validation
@@ -81,18 +83,19 @@ stages:
       - dertrust/shipped/reader
       - dertrust/bundle.py
       - dertrust/core
-      - dertrust/reader
-      - dertrust/stages/train_reader.py
+      - dertrust/parsing
+      - dertrust/readers/text
+      - dertrust/platform/stages/train_reader.py
       - dertrust/synthetic
-      - dertrust/training/device.py
-      - dertrust/training/gpt2.py
-      - dertrust/training/reader_calibration.py
-      - dertrust/training/reader_examples.py
-      - dertrust/training/reader_files.py
-      - dertrust/training/reader_fit.py
-      - dertrust/training/reader_loop.py
-      - dertrust/training/reader_network.py
-      - dertrust/training/reader_settings.py
+      - dertrust/learning/device.py
+      - dertrust/learning/gpt2.py
+      - dertrust/learning/reader/calibration.py
+      - dertrust/learning/reader/examples.py
+      - dertrust/learning/reader/files.py
+      - dertrust/learning/reader/fit.py
+      - dertrust/learning/reader/loop.py
+      - dertrust/learning/reader/network.py
+      - dertrust/learning/reader/settings.py
     params:
       - ${profile}.reader
     outs:
@@ -104,7 +107,7 @@ stages:
 
   train_trust:
     desc: The monotone network that turns five metrics into trust.
-    cmd: python -m dertrust.stages train_trust
+    cmd: python -m dertrust.platform.stages train_trust
     meta: {queue: gpu}
     deps:
       - workspace/results/validation/paper.json
@@ -112,13 +115,13 @@ stages:
       - workspace/data/paper/train.parquet
       - workspace/data/fleet/train.parquet
       - dertrust/core
-      - dertrust/stages/train_trust.py
+      - dertrust/platform/stages/train_trust.py
       - dertrust/synthetic/fleet.py
       - dertrust/synthetic/paper.py
-      - dertrust/training/device.py
-      - dertrust/training/trust_data.py
-      - dertrust/training/trust_fit.py
-      - dertrust/training/trust_model.py
+      - dertrust/learning/device.py
+      - dertrust/learning/trust/data.py
+      - dertrust/learning/trust/fit.py
+      - dertrust/learning/trust/model.py
       - dertrust/trust/examples.py
       - dertrust/trust/network.py
       - dertrust/trust/policy.py
@@ -133,7 +136,7 @@ stages:
 
   evaluate:
     desc: Both models as one bundle, measured on each slice of the test data.
-    cmd: python -m dertrust.stages evaluate
+    cmd: python -m dertrust.platform.stages evaluate
     deps:
       - workspace/models/reader
       - workspace/models/trust
@@ -144,9 +147,10 @@ stages:
       - workspace/data/varied/test.parquet
       - dertrust/bundle.py
       - dertrust/core
-      - dertrust/reader
-      - dertrust/registry/slices.py
-      - dertrust/stages/evaluate.py
+      - dertrust/parsing
+      - dertrust/readers/text
+      - dertrust/platform/registry/slices.py
+      - dertrust/platform/stages/evaluate.py
       - dertrust/synthetic/paper.py
       - dertrust/trust
     params:
@@ -158,7 +162,7 @@ stages:
 
   register:
     desc: The bundle becomes the challenger, and the champion if it passes the gate.
-    cmd: python -m dertrust.stages register
+    cmd: python -m dertrust.platform.stages register
     deps:
       - workspace/models/bundle
       - workspace/results/evaluation.json
@@ -168,15 +172,16 @@ stages:
       - mlflow/model.py
       - dertrust/bundle.py
       - dertrust/core
-      - dertrust/inputs
-      - dertrust/reader
-      - dertrust/registry
-      - dertrust/scoring
-      - dertrust/stages/evaluate.py
-      - dertrust/stages/register.py
+      - dertrust/files
+      - dertrust/fleet
+      - dertrust/parsing
+      - dertrust/platform/registry
+      - dertrust/pipeline/scorer.py
+      - dertrust/readers
+      - dertrust/platform/stages/evaluate.py
+      - dertrust/platform/stages/register.py
       - dertrust/synthetic/fleet.py
       - dertrust/synthetic/paper.py
-      - dertrust/telemetry
       - dertrust/trust
     params:
       - evaluation
@@ -187,7 +192,7 @@ stages:
 
   trust_study:
     desc: The papers' trust models beside ours, under noise and single faults.
-    cmd: python -m dertrust.stages trust_study
+    cmd: python -m dertrust.platform.stages trust_study
     deps:
       - workspace/models/trust
       - dertrust/core
@@ -197,10 +202,10 @@ stages:
       - dertrust/papers/trust_fitting.py
       - dertrust/papers/trust_settings.py
       - dertrust/papers/trust_study.py
-      - dertrust/stages/trust_study.py
+      - dertrust/platform/stages/trust_study.py
       - dertrust/synthetic/fleet.py
       - dertrust/synthetic/paper.py
-      - dertrust/training/trust_data.py
+      - dertrust/learning/trust/data.py
       - dertrust/trust/examples.py
       - dertrust/trust/network.py
       - dertrust/trust/policy.py
@@ -222,7 +227,7 @@ stages:
 
   papers_train:
     desc: The papers' regressors and the fine-tuned language model.
-    cmd: python -m dertrust.stages papers_train
+    cmd: python -m dertrust.platform.stages papers_train
     meta: {queue: gpu}
     deps:
       - workspace/results/validation/paper.json
@@ -244,13 +249,13 @@ stages:
       - dertrust/papers/regressor_fit.py
       - dertrust/papers/text_head.py
       - dertrust/papers/transformer.py
-      - dertrust/stages/papers_model.py
-      - dertrust/stages/papers_plan.py
-      - dertrust/stages/papers_train.py
+      - dertrust/platform/stages/papers_model.py
+      - dertrust/platform/stages/papers_plan.py
+      - dertrust/platform/stages/papers_train.py
       - dertrust/synthetic/logs.py
       - dertrust/synthetic/paper.py
-      - dertrust/training/device.py
-      - dertrust/training/gpt2.py
+      - dertrust/learning/device.py
+      - dertrust/learning/gpt2.py
     params:
       - ${profile}.papers_train
     outs:
@@ -260,7 +265,7 @@ stages:
 
   papers_answer:
     desc: Those models and the baseline language models answer the test logs.
-    cmd: python -m dertrust.stages papers_answer
+    cmd: python -m dertrust.platform.stages papers_answer
     meta: {queue: gpu}
     deps:
       - workspace/models/papers
@@ -278,12 +283,12 @@ stages:
       - dertrust/papers/regressor.py
       - dertrust/papers/text_head.py
       - dertrust/papers/transformer.py
-      - dertrust/stages/papers_answer.py
-      - dertrust/stages/papers_plan.py
+      - dertrust/platform/stages/papers_answer.py
+      - dertrust/platform/stages/papers_plan.py
       - dertrust/synthetic/logs.py
       - dertrust/synthetic/paper.py
-      - dertrust/training/device.py
-      - dertrust/training/gpt2.py
+      - dertrust/learning/device.py
+      - dertrust/learning/gpt2.py
     params:
       - ${profile}.papers_train
       - ${profile}.papers_answer
@@ -293,7 +298,7 @@ stages:
 
   papers_compare:
     desc: Every extractor, ours too, under the same names in the experiment `extraction`.
-    cmd: python -m dertrust.stages papers_compare
+    cmd: python -m dertrust.platform.stages papers_compare
     deps:
       - workspace/results/papers_answers
       - workspace/models/bundle
@@ -314,9 +319,10 @@ stages:
       - dertrust/papers/served.py
       - dertrust/papers/trust_classifier.py
       - dertrust/papers/trust_fitting.py
-      - dertrust/reader
-      - dertrust/stages/papers_compare.py
-      - dertrust/stages/papers_plan.py
+      - dertrust/parsing
+      - dertrust/readers/text
+      - dertrust/platform/stages/papers_compare.py
+      - dertrust/platform/stages/papers_plan.py
       - dertrust/synthetic/logs.py
       - dertrust/synthetic/paper.py
       - dertrust/trust/examples.py

@@ -22,7 +22,7 @@ from pathlib import Path
 from benchmarks.options import Options
 from dertrust.bundle import open_bundle
 from dertrust.errors import DertrustError
-from dertrust.project.layout import Project
+from dertrust.platform.project.layout import Project
 
 # Each is a module whose `measure(options)` works in an empty folder and yields lines of Markdown.
 SECTIONS = ("speed", "accuracy", "interfaces", "scale", "nightly", "telemetry", "report", "stages")

@@ -16,7 +16,7 @@ from benchmarks.markdown_table import header, row
 from benchmarks.options import Options
 from dertrust.bundle import open_bundle
 from dertrust.core.metrics import METRIC_NAMES, with_metrics
-from dertrust.scoring.scorer import Scorer
+from dertrust.pipeline.scorer import Scorer
 from dertrust.synthetic.fleet import fleet_units
 from dertrust.synthetic.logs import LOG_FORMATS, with_logs
 from dertrust.synthetic.paper import DER_TYPES, DerType, paper_units, scaled_to_one_day

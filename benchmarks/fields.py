@@ -10,8 +10,8 @@ from benchmarks.options import Options
 from dertrust.bundle import open_bundle
 from dertrust.core.quantities import QUANTITY_NAMES
 from dertrust.errors import UsageError
-from dertrust.reader.accuracy import judged_fields
-from dertrust.scoring.scorer import Scorer
+from dertrust.pipeline.scorer import Scorer
+from dertrust.readers.text.accuracy import judged_fields
 from dertrust.synthetic.documents import varied_documents
 
 DOCUMENTS = 1000

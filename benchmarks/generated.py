@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from dertrust.project.layout import Project
+from dertrust.platform.project.layout import Project
 from dertrust.synthetic.logs import LogFormat, with_logs
 from dertrust.synthetic.paper import DER_TYPES, paper_units
 
@@ -41,8 +41,8 @@ def as_files(logs: pl.DataFrame, folder: Path, suffix: str) -> Path:
 def project_with_champion() -> Project:
     """What `dertrust init` makes, with the shipped bundle registered."""
     # Imported late, since only two sections need MLflow and DVC.
-    from dertrust.project.scaffold import create_project
-    from dertrust.registry.promotion import first_champion
+    from dertrust.platform.project.scaffold import create_project
+    from dertrust.platform.registry.promotion import first_champion
 
     project = create_project(Path("project"))
     first_champion(project)

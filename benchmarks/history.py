@@ -8,7 +8,7 @@ import polars as pl
 
 from dertrust.bundle import open_bundle
 from dertrust.core.quantities import QUANTITIES
-from dertrust.scoring.scorer import Scorer
+from dertrust.pipeline.scorer import Scorer
 from dertrust.store.store import Store, new_run
 from dertrust.synthetic.fleet import fleet_units
 from dertrust.synthetic.logs import printed_label

@@ -27,10 +27,10 @@ from benchmarks.options import Options
 from benchmarks.timing import SCORE, timed
 from dertrust.bundle import open_bundle
 from dertrust.errors import DertrustError
-from dertrust.project.environment import task_environment
-from dertrust.project.layout import Project
-from dertrust.project.processes import stop
-from dertrust.scoring.scorer import Scorer
+from dertrust.pipeline.scorer import Scorer
+from dertrust.platform.project.environment import task_environment
+from dertrust.platform.project.layout import Project
+from dertrust.platform.project.processes import stop
 
 LOGS = 10_000
 SMALL_CALLS, LARGE_CALLS = 9, 3

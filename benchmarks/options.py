@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from dertrust.project.layout import Project
+from dertrust.platform.project.layout import Project
 
 
 @dataclass(frozen=True)

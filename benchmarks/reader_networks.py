@@ -15,14 +15,14 @@ from torch import Tensor, nn
 from transformers import AutoModel, AutoTokenizer
 
 from dertrust.core.quantities import QUANTITY_NAMES
-from dertrust.reader.model import OUTPUTS, QUANTITY_LOGITS
-from dertrust.reader.vocabulary import SPECIALS, Vocabulary
+from dertrust.learning.reader import files as reader_files
+from dertrust.learning.reader.examples import IGNORED, Example, as_batch, examples_of
+from dertrust.learning.reader.loop import fit
+from dertrust.learning.reader.network import Block, ReaderNetwork
+from dertrust.learning.reader.settings import ReaderSettings
+from dertrust.readers.text.model import OUTPUTS, QUANTITY_LOGITS
+from dertrust.readers.text.vocabulary import SPECIALS, Vocabulary
 from dertrust.synthetic.documents import varied_documents
-from dertrust.training import reader_files
-from dertrust.training.reader_examples import IGNORED, Example, as_batch, examples_of
-from dertrust.training.reader_loop import fit
-from dertrust.training.reader_network import Block, ReaderNetwork
-from dertrust.training.reader_settings import ReaderSettings
 
 STEPS, TEACHER_STEPS, TOKENS_A_BATCH = 700, 300, 1024
 TEACHER = "sentence-transformers/all-MiniLM-L6-v2"

@@ -11,7 +11,7 @@ import polars as pl
 
 from benchmarks.markdown_table import duration, header, row
 from benchmarks.options import Options
-from dertrust.project.layout import TRAINING_DAG, Project
+from dertrust.platform.project.layout import TRAINING_DAG, Project
 
 _TASKS = """
     SELECT run_id, task_id, duration FROM task_instance

@@ -9,9 +9,9 @@ from benchmarks.markdown_table import header, row, times
 from benchmarks.options import Options
 from benchmarks.timing import DERTRUST, PYTHON, timed
 from dertrust.errors import UsageError
-from dertrust.fleet import load_fleet
+from dertrust.fleet.file import load_fleet
+from dertrust.fleet.layout import Name
 from dertrust.synthetic.telemetry import wind_readings, write_export, write_fleet_file
-from dertrust.telemetry.layout import Name
 
 PANDAS = (
     "import sys, pandas as pd; rows = pd.read_csv(sys.argv[1]); "

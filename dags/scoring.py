@@ -12,7 +12,7 @@ from typing import Any
 from airflow.sdk import DAG, CronTriggerTimetable, Param, get_current_context, task
 from airflow.sdk.exceptions import AirflowFailException
 
-from dertrust.project.layout import SCORING_DAG, Project
+from dertrust.platform.project.layout import SCORING_DAG, Project
 
 PROJECT = Project.of_dag(__file__)
 NOTIFIER = os.environ.get("DERTRUST_NOTIFIER")
@@ -22,8 +22,8 @@ Json = dict[str, Any]
 
 @task(multiple_outputs=False)
 def plan(params: Json | None = None, logical_date: datetime | None = None) -> Json:
-    from dertrust.nightly.plan import plan_night
-    from dertrust.registry.resolve import resolve_model
+    from dertrust.pipeline.nightly.plan import plan_night
+    from dertrust.platform.registry.resolve import resolve_model
 
     champion, _ = resolve_model(None, PROJECT)
     night = plan_night(
@@ -44,8 +44,8 @@ def shards(night: Json) -> list[int]:
 
 @task
 def score(night: Json, shard: int) -> None:
-    from dertrust.nightly.night import Night
-    from dertrust.nightly.shards import score_shard
+    from dertrust.pipeline.nightly.night import Night
+    from dertrust.pipeline.nightly.shards import score_shard
 
     score_shard(Night(**night), shard)
 
@@ -53,9 +53,9 @@ def score(night: Json, shard: int) -> None:
 # It runs after an empty night too, and after a failed shard, which it lists as a problem.
 @task(trigger_rule="all_done", multiple_outputs=False)
 def summarise(night: Json | None) -> Json:
-    from dertrust.nightly import summary
-    from dertrust.nightly.night import Night
-    from dertrust.nightly.wording import headline, summary_text
+    from dertrust.pipeline.nightly import summary
+    from dertrust.pipeline.nightly.night import Night
+    from dertrust.pipeline.nightly.wording import headline, summary_text
 
     if night is None:
         raise AirflowFailException("The night could not be planned.")
@@ -67,8 +67,8 @@ def summarise(night: Json | None) -> Json:
 
 @task
 def report(night: Json) -> None:
-    from dertrust.nightly.night import Night
-    from dertrust.nightly.run import write_night_report
+    from dertrust.pipeline.nightly.night import Night
+    from dertrust.pipeline.nightly.run import write_night_report
 
     write_night_report(Night(**night))
 
@@ -81,7 +81,7 @@ def conclude(outcome: Json) -> None:
 
 @task(trigger_rule="all_done")
 def notify(outcome: Json | None) -> None:
-    from dertrust.nightly.notification import send
+    from dertrust.pipeline.nightly.notification import send
 
     send(NOTIFIER or "", outcome, get_current_context())
 

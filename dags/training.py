@@ -11,10 +11,10 @@ from airflow.providers.standard.operators.bash import BashOperator
 from airflow.sdk import DAG, Asset, AssetOrTimeSchedule, CronTriggerTimetable, task
 from airflow.sdk.exceptions import AirflowSkipException
 
-from dertrust.project.environment import task_environment, training_queue
-from dertrust.project.layout import CORRECTIONS_DAG, TRAINING_DAG, Project
-from dertrust.project.stage_graph import stages
-from dertrust.project.versioning import track_corrections
+from dertrust.platform.project.environment import task_environment, training_queue
+from dertrust.platform.project.layout import CORRECTIONS_DAG, TRAINING_DAG, Project
+from dertrust.platform.project.stage_graph import stages
+from dertrust.platform.project.versioning import track_corrections
 
 PROJECT = Project.of_dag(__file__)
 CORRECTIONS = Asset(name="dertrust_corrections", uri=PROJECT.corrections.as_uri())
@@ -36,7 +36,9 @@ with DAG(
         "retry_delay": timedelta(seconds=5),
     },
 ):
-    prepare = BashOperator(task_id="prepare", bash_command="python -m dertrust.stages prepare")
+    prepare = BashOperator(
+        task_id="prepare", bash_command="python -m dertrust.platform.stages prepare"
+    )
     graph = stages(PROJECT)
     tasks = {
         stage.name: BashOperator(

@@ -9,10 +9,11 @@ import pandas as pd
 import polars as pl
 
 from dertrust.errors import UsageError
-from dertrust.inputs.files import Location
-from dertrust.reader.reading import Mode
-from dertrust.scoring.job import score_inputs
-from dertrust.scoring.scorer import all_rows
+from dertrust.files.finding import Location
+from dertrust.pipeline.score import score_inputs
+from dertrust.pipeline.scorer import all_rows, open_scorer
+from dertrust.platform.registry.resolve import resolve_model
+from dertrust.readers.text.reading import Mode
 
 Input: TypeAlias = Location | Iterable[Location] | pd.DataFrame | pl.DataFrame
 
@@ -45,7 +46,8 @@ def score(
     with its `source`, `row` and `cause`. A wrong call raises `dertrust.errors.UsageError`.
     """
     given = [each for item in inputs for each in _unpacked(item)]
-    rows, refusals = all_rows(score_inputs(given, fleet, model, reader, out))
+    bundle, _ = resolve_model(None if model is None else os.fspath(model))
+    rows, refusals = all_rows(score_inputs(given, open_scorer(bundle, fleet, reader), out))
     if refusals:
         shown = "; ".join(map(str, refusals[:_REFUSALS_IN_WARNING]))
         message = f"{len(refusals):,} refused (all are in attrs['refusals']): {shown}"

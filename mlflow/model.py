@@ -26,7 +26,7 @@ class TrustVerdicts(PythonModel):
         # Last on the path: an installed dertrust wins, so that the command line gives these rows.
         sys.path.append(context.artifacts["code"])
         from dertrust.bundle import open_bundle
-        from dertrust.scoring.scorer import Scorer
+        from dertrust.pipeline.scorer import Scorer
 
         bundle = open_bundle(Path(context.artifacts["bundle"]))
         self._scorers = {

@@ -5,6 +5,9 @@ import numpy as np
 import pytest
 
 import dertrust  # noqa: F401  (switches off usage reports before any test imports a library)
+from dertrust.bundle import open_bundle
+from dertrust.pipeline.score import score_inputs
+from dertrust.pipeline.scorer import all_rows, open_scorer
 
 
 @pytest.fixture(autouse=True)
@@ -41,3 +44,13 @@ def save(tmp_path):
         return path
 
     return write
+
+
+@pytest.fixture
+def score_paths():
+    """The rows and the refusals of `dertrust score`, with the shipped model."""
+
+    def score(*paths, fleet=None, reader="auto", out=None):
+        return all_rows(score_inputs(paths, open_scorer(open_bundle(), fleet, reader), out))
+
+    return score

@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 from dertrust.cli.main import build_parser, main
-from dertrust.project.sample import write_sample
+from dertrust.platform.project.sample import write_sample
 from dertrust.synthetic.telemetry import wind_readings, write_export
 
 ROOT = Path(__file__).parents[1]

@@ -4,10 +4,10 @@ import yaml
 
 from dertrust.core.records import as_records
 from dertrust.errors import UsageError
-from dertrust.fleet import load_fleet
-from dertrust.inputs.files import find_files
+from dertrust.files.finding import find_files
+from dertrust.fleet.file import load_fleet
+from dertrust.readers.telemetry.records import daily_records
 from dertrust.synthetic import telemetry
-from dertrust.telemetry.daily import daily_records
 
 WIND, SOLAR = yaml.safe_load(telemetry.FLEET_FILE)["sources"]
 

@@ -9,8 +9,9 @@ days of evidence. Nothing is stored. The exit status is as for `score`, whatever
 
 import argparse
 
-from dertrust.cli.messages import printable, tell
+from dertrust.cli.messages import tell
 from dertrust.cli.standing import add_history_arguments, read_history
+from dertrust.core.escaping import printable
 
 HELP = "judge a candidate DER on the history that it submits"
 
@@ -21,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from dertrust.cli.output import write_rows
-    from dertrust.standing import admission
+    from dertrust.trust.standing import admission
 
     history = read_history(args)
     rows = admission(history.rows, history.network, history.fleet, args.days)

@@ -11,7 +11,8 @@ quantity. Figures that you leave out stay as the reader has them now; the result
 
 import argparse
 
-from dertrust.cli.messages import printable, tell
+from dertrust.cli.messages import tell
+from dertrust.core.escaping import printable
 
 HELP = "record the right reading of a document, for retraining"
 
@@ -26,11 +27,11 @@ def run(args: argparse.Namespace) -> int:
     import polars as pl
 
     from dertrust.core.quantities import QUANTITIES
-    from dertrust.corrections.making import corrected
-    from dertrust.project.layout import Project
-    from dertrust.reader.reading import Reader
-    from dertrust.registry.resolve import resolve_model
-    from dertrust.scoring.texts import named_file, one_document
+    from dertrust.learning.corrections.making import corrected
+    from dertrust.platform.project.layout import Project
+    from dertrust.platform.registry.resolve import resolve_model
+    from dertrust.readers.text.reading import Reader
+    from dertrust.readers.texts import named_file, one_document
 
     project, file = Project.current(), named_file(args.file)
     text = one_document(file, {}, args.row)

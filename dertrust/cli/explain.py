@@ -8,8 +8,9 @@ examples:
 
 import argparse
 
-from dertrust.cli.messages import printable, tell
-from dertrust.cli.score import add_model_arguments
+from dertrust.cli.messages import tell
+from dertrust.cli.score import add_model_arguments, scorer_of
+from dertrust.core.escaping import printable
 from dertrust.errors import RefusedError
 
 HELP = "show how one file's verdicts came about"
@@ -28,12 +29,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     import polars as pl
 
-    from dertrust.scoring.explanation import explanation
-    from dertrust.scoring.job import make_scorer
-    from dertrust.scoring.scorer import all_rows
-    from dertrust.scoring.texts import document_texts, named_file
+    from dertrust.pipeline.scorer import all_rows
+    from dertrust.readers.texts import document_texts, named_file
+    from dertrust.report.explanation import explanation
 
-    file, scorer = named_file(args.file), make_scorer(args.fleet, args.model, args.reader)
+    file, scorer = named_file(args.file), scorer_of(args)
     rows, refusals = all_rows(scorer.score_files([file]))
     wanted = {"row": args.row, "der_id": args.der, "day": args.day}
     rows = rows.with_columns(day=pl.col("period_start").str.head(10)).filter(

@@ -15,8 +15,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from dertrust.project.extras import require_pipeline
-    from dertrust.project.scaffold import create_project
+    from dertrust.platform.project.extras import require_pipeline
+    from dertrust.platform.project.scaffold import create_project
 
     require_pipeline("init")
     project = create_project(args.folder)

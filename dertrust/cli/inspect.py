@@ -6,7 +6,8 @@ example:
 
 import argparse
 
-from dertrust.cli.messages import printable, tell
+from dertrust.cli.messages import tell
+from dertrust.core.escaping import printable
 from dertrust.errors import RefusedError
 
 HELP = "draft a fleet file for telemetry or an event log"
@@ -17,9 +18,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from dertrust.inputs.files import Refusal, find_files
-    from dertrust.telemetry.draft import draft_entry
-    from dertrust.telemetry.drafts import Draft, joined
+    from dertrust.files.finding import Refusal, find_files
+    from dertrust.fleet.drafting import Draft, draft_entry, joined
 
     files, refusals = find_files(args.paths)
     drafts: dict[str, Draft] = {}

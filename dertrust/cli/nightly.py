@@ -28,17 +28,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from dertrust.project.extras import require_pipeline
-    from dertrust.project.layout import Project
+    from dertrust.platform.project.extras import require_pipeline
+    from dertrust.platform.project.layout import Project
 
     require_pipeline("nightly")
     project = Project.find()
     drop, store = args.drop or Project.current().drop, args.out or Project.current().store
 
-    from dertrust.nightly.plan import plan_night
-    from dertrust.nightly.run import run_night
-    from dertrust.nightly.wording import summary_text
-    from dertrust.registry.resolve import resolve_model
+    from dertrust.pipeline.nightly.plan import plan_night
+    from dertrust.pipeline.nightly.run import run_night
+    from dertrust.pipeline.nightly.wording import summary_text
+    from dertrust.platform.registry.resolve import resolve_model
 
     bundle, _ = resolve_model(args.model, project)
     fleet = args.fleet or (project.fleet if project else None)

@@ -8,10 +8,9 @@ from pathlib import PurePath
 
 import polars as pl
 
-from dertrust.cli.messages import ESCAPES, printable, show_progress, tell
+from dertrust.cli.messages import show_progress, tell
+from dertrust.core.escaping import ESCAPES
 from dertrust.core.metrics import METRIC_NAMES
-
-__all__ = ["printable", "write_rows"]
 
 # Columns that hold JSON, which JSON Lines nests instead of quoting.
 _JSON_COLUMNS = ("evidence", "abstained")

@@ -9,7 +9,8 @@ A file that changes is read again by itself. `dertrust nightly --retry-refused` 
 
 import argparse
 
-from dertrust.cli.messages import printable, tell
+from dertrust.cli.messages import tell
+from dertrust.core.escaping import printable
 
 HELP = "list the refused files and their causes"
 
@@ -21,8 +22,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from dertrust.inputs.files import Refusal
-    from dertrust.project.layout import Project
+    from dertrust.files.finding import Refusal
+    from dertrust.platform.project.layout import Project
     from dertrust.store import Store
 
     refused = Store(args.store or Project.current().store).refused()

@@ -24,8 +24,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from dertrust.fleet import load_fleet
-    from dertrust.registry.resolve import resolve_model
+    from dertrust.fleet.file import load_fleet
+    from dertrust.platform.registry.resolve import resolve_model
     from dertrust.report.page import write_report
     from dertrust.store import Store
     from dertrust.trust.network import TrustNetwork

@@ -11,8 +11,9 @@ copies. A record whose log has gone or changed is judged again from its stored q
 import argparse
 from datetime import date
 
-from dertrust.cli.messages import printable, tell
-from dertrust.cli.score import add_model_arguments
+from dertrust.cli.messages import tell
+from dertrust.cli.score import add_model_arguments, scorer_of
+from dertrust.core.escaping import printable
 from dertrust.errors import UsageError
 
 HELP = "score a range of stored days anew"
@@ -31,15 +32,14 @@ def run(args: argparse.Namespace) -> int:
     if args.first > args.last:
         raise UsageError(f"--from {args.first} is after --to {args.last}")
 
-    from dertrust.project.layout import Project
-    from dertrust.scoring.job import make_scorer
+    from dertrust.pipeline.rescore import rescore
+    from dertrust.platform.project.layout import Project
     from dertrust.store import Store
-    from dertrust.store.rescore import rescore
 
     store = Store(args.store or Project.current().store)
     project = Project.find()
-    fleet = args.fleet or (project.fleet if project else None)
-    scorer = make_scorer(fleet, args.model, args.reader)
+    args.fleet = args.fleet or (project.fleet if project else None)
+    scorer = scorer_of(args)
     outcome = rescore(store, scorer, args.first, args.last)
     for refusal in outcome.refusals:
         tell(printable(f"refused {refusal}"))

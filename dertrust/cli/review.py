@@ -11,7 +11,8 @@ import argparse
 import json
 from collections import Counter
 
-from dertrust.cli.messages import printable, tell
+from dertrust.cli.messages import tell
+from dertrust.core.escaping import printable
 
 HELP = "list what the reader was unsure of, by layout"
 
@@ -27,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     import polars as pl
 
-    from dertrust.project.layout import Project
+    from dertrust.platform.project.layout import Project
     from dertrust.store import Store
 
     unsure = Store(args.store or Project.current().store).unsure()

@@ -18,14 +18,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from dertrust.project.extras import require_pipeline
-    from dertrust.project.layout import Project
+    from dertrust.platform.project.extras import require_pipeline
+    from dertrust.platform.project.layout import Project
 
     project = Project.current()
     require_pipeline("rollback")
 
-    from dertrust.registry.client import BUNDLE, DECISION, Registry
-    from dertrust.registry.rollback import roll_back
+    from dertrust.platform.registry.client import BUNDLE, DECISION, Registry
+    from dertrust.platform.registry.rollback import roll_back
 
     if not args.list:
         old, new = roll_back(project, args.to)

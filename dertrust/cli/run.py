@@ -23,8 +23,8 @@ from dertrust.cli.messages import show_progress, tell
 from dertrust.errors import UsageError
 
 if TYPE_CHECKING:
-    from dertrust.project.dag_run import DagRun, Task
-    from dertrust.project.layout import Project
+    from dertrust.platform.project.dag_run import DagRun, Task
+    from dertrust.platform.project.layout import Project
 
 HELP = "run the training DAG, then the scoring DAG"
 
@@ -40,15 +40,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from dertrust.project.extras import require_pipeline
-    from dertrust.project.layout import SCORING_DAG, TRAINING_DAG, Project
+    from dertrust.platform.project.extras import require_pipeline
+    from dertrust.platform.project.layout import SCORING_DAG, TRAINING_DAG, Project
 
     project = Project.current()
     require_pipeline("run")
 
-    from dertrust.project.airflow_home import own_airflow
-    from dertrust.project.dag_run import DagRun
-    from dertrust.project.processes import interrupt_on_termination
+    from dertrust.platform.project.airflow_home import own_airflow
+    from dertrust.platform.project.dag_run import DagRun
+    from dertrust.platform.project.processes import interrupt_on_termination
 
     interrupt_on_termination()
     names = {"training": TRAINING_DAG, "scoring": SCORING_DAG}
@@ -89,7 +89,7 @@ def _drop_is_empty(project: "Project") -> bool:
 
 def _use_sample(project: "Project", store: str | None) -> None:
     """Made-up units stay out of the project's store, where they would fall silent for ever."""
-    from dertrust.project.sample import write_sample
+    from dertrust.platform.project.sample import write_sample
 
     tell(f"{project.default_drop} is empty, so a generated sample is scored.")
     sample = project.workspace / "sample"
@@ -125,7 +125,7 @@ def _outcome(task: "Task") -> str:
 
 
 def _show_decision(project: "Project") -> None:
-    from dertrust.stages.places import DECISION_FILE
+    from dertrust.platform.stages.places import DECISION_FILE
 
     decision = json.loads((project.root / DECISION_FILE).read_bytes())
     tell(f"\nThe gate's last decision. {decision['summary']}")
@@ -133,7 +133,7 @@ def _show_decision(project: "Project") -> None:
 
 def _show_verdicts(project: "Project") -> None:
     from dertrust.cli.output import write_rows
-    from dertrust.nightly.wording import summary_text
+    from dertrust.pipeline.nightly.wording import summary_text
     from dertrust.store import Store
 
     store = Store(project.store, create=True)

@@ -15,12 +15,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from dertrust.cli.messages import printable, show_progress, tell
+from dertrust.cli.messages import show_progress, tell
+from dertrust.core.escaping import printable
 
 if TYPE_CHECKING:
     import polars as pl
 
-    from dertrust.scoring.scorer import Batch
+    from dertrust.pipeline.scorer import Batch, Scorer
 
 HELP = "score logs, emails, tables and telemetry"
 
@@ -57,13 +58,21 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def scorer_of(args: argparse.Namespace) -> "Scorer":
+    """From the options `--model`, `--fleet` and, if the command has it, `--reader`."""
+    from dertrust.pipeline.scorer import open_scorer
+    from dertrust.platform.registry.resolve import resolve_model
+
+    return open_scorer(resolve_model(args.model)[0], args.fleet, getattr(args, "reader", "auto"))
+
+
 def run(args: argparse.Namespace) -> int:
     from dertrust.cli.output import write_rows
-    from dertrust.scoring.job import score_inputs
+    from dertrust.pipeline.score import score_inputs
 
     tally = _Tally()
     show_progress("Looking for files")
-    batches = score_inputs(args.paths, args.fleet, args.model, args.reader, args.out)
+    batches = score_inputs(args.paths, scorer_of(args), args.out)
     write_rows(tally.watch(batches), args.format)
     if args.format == "table" or tally.refused:
         tell(tally.summary())
@@ -78,7 +87,7 @@ class _Tally:
         self.refused: Counter[str] = Counter()
 
     def watch(self, batches: Iterable["Batch"]) -> Iterator["pl.DataFrame"]:
-        for rows, refusals, _ in batches:
+        for rows, refusals, *_ in batches:
             self.verdicts.update(rows["verdict"])
             rows_refused: Counter[str] = Counter()
             for refusal in refusals:

@@ -12,13 +12,15 @@ import argparse
 from datetime import date
 from typing import TYPE_CHECKING, NamedTuple
 
-from dertrust.cli.messages import printable, tell
+from dertrust.cli.messages import tell
+from dertrust.cli.score import scorer_of
+from dertrust.core.escaping import printable
 from dertrust.errors import UsageError
 
 if TYPE_CHECKING:
     import polars as pl
 
-    from dertrust.fleet import Fleet
+    from dertrust.fleet.file import Fleet
     from dertrust.trust.network import TrustNetwork
 
 HELP = "each DER's verdict over its last 30 days, and which are silent"
@@ -52,7 +54,7 @@ def add_history_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from dertrust.cli.output import write_rows
-    from dertrust.standing import standing
+    from dertrust.trust.standing import standing
 
     history = read_history(args)
     rows = standing(history.rows, history.network, args.as_of, history.fleet, args.days)
@@ -68,25 +70,19 @@ def read_history(args: argparse.Namespace) -> History:
     """The rows of the stores among the paths, and those that the other paths score to."""
     import polars as pl
 
-    from dertrust.fleet import load_fleet
-    from dertrust.registry.resolve import resolve_model
-    from dertrust.scoring.job import score_inputs
-    from dertrust.scoring.scorer import all_rows
+    from dertrust.pipeline.score import score_inputs
+    from dertrust.pipeline.scorer import all_rows
     from dertrust.store import Store, is_store
-    from dertrust.trust.network import TrustNetwork
 
     if args.days < 1:
         raise UsageError("--days must be at least 1")
-    bundle, _ = resolve_model(args.model)
+    scorer = scorer_of(args)
     stores = [path for path in args.paths if is_store(path)]
     others = [path for path in args.paths if path not in stores]
-    rows, refusals = all_rows(
-        score_inputs(others, args.fleet, str(bundle.folder)) if others else ()
-    )
+    rows, refusals = all_rows(score_inputs(others, scorer) if others else ())
     rows = pl.concat([rows, *(Store(url).rows().select(rows.columns) for url in stores)])
     for refusal in refusals:
         tell(printable(f"refused {refusal}"))
     if nameless := rows["der_id"].null_count():
         tell(f"Records left out because they name no DER: {nameless:,}")
-    fleet = load_fleet(args.fleet) if args.fleet else None
-    return History(rows, TrustNetwork(bundle.trust_folder), fleet, 1 if refusals else 0)
+    return History(rows, scorer.network, scorer.fleet, 1 if refusals else 0)

@@ -18,15 +18,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from dertrust.project.extras import require_pipeline
-    from dertrust.project.layout import Project
+    from dertrust.platform.project.extras import require_pipeline
+    from dertrust.platform.project.layout import Project
 
     project = Project.current()
     require_pipeline("up")
 
-    from dertrust.project.airflow_home import own_airflow
-    from dertrust.project.processes import interrupt_on_termination
-    from dertrust.project.services import started
+    from dertrust.platform.project.airflow_home import own_airflow
+    from dertrust.platform.project.processes import interrupt_on_termination
+    from dertrust.platform.project.services import started
 
     interrupt_on_termination()
     print("Starting Airflow and MLflow ...", flush=True)

@@ -1,16 +1,18 @@
-"""A record is one DER over one period: what every kind of input becomes before it is judged."""
+"""The frames that pass between the steps: what readers give, and what judging adds to it."""
 
 import polars as pl
 
+from dertrust.core.metrics import METRIC_NAMES
+from dertrust.core.periods import MOMENT, with_typed_periods
 from dertrust.core.quantities import QUANTITY_NAMES
 
+# One DER over one period: what every kind of input becomes before it is judged.
 RECORD_SCHEMA = pl.Schema(
     {
         "der_id": pl.String(),
         "der_type": pl.String(),
-        # ISO date and time in the DER's local time. The end is exclusive.
-        "period_start": pl.String(),
-        "period_end": pl.String(),
+        "period_start": MOMENT,
+        "period_end": MOMENT,
         "source": pl.String(),
         # lookup, slm, table or telemetry.
         "reader": pl.String(),
@@ -35,13 +37,51 @@ RECORD_SCHEMA = pl.Schema(
         # What gaps and frozen sensors would add to foh and fug if they hid an outage.
         "gap_hours": pl.Float64(),
         "gap_kwh": pl.Float64(),
+        # A member of `Doubt`, wherever there is a `doubt`.
+        "doubt_code": pl.String(),
+        # The DER's site, as the input or the fleet file gives it.
+        "site": pl.String(),
+        # The sheet, attachment, archive member or JSON array of `source`, if it has several.
+        "part": pl.String(),
     }
 )
+
+BOUND_COLUMNS = [f"bound_{name}" for name in METRIC_NAMES]
+SHAPLEY_COLUMNS = [f"shapley_{name}" for name in METRIC_NAMES]
+ATTENTION_COLUMNS = [f"attention_{name}" for name in METRIC_NAMES]
+JUDGED_SCHEMA = pl.Schema(
+    {
+        **dict.fromkeys((*METRIC_NAMES, "trust"), pl.Float64()),
+        "verdict": pl.String(),
+        "reason": pl.String(),
+        # The trust of a perfect unit. With the Shapley values it adds up to `trust`.
+        "reference_trust": pl.Float64(),
+        **dict.fromkeys((*SHAPLEY_COLUMNS, *ATTENTION_COLUMNS, *BOUND_COLUMNS), pl.Float64()),
+    }
+)
+VERDICTS_WORST_FIRST = ("untrusted", "unscored", "provisional", "trusted")
+# Sorting by this puts the worst verdict first.
+SEVERITY = pl.col("verdict").cast(pl.Enum(VERDICTS_WORST_FIRST)).to_physical()
+
+_LEADING_COLUMNS = (
+    *("der_id", "der_type", "period_start", "period_end", "source", "reader", "model"),
+    *QUANTITY_NAMES,
+    *METRIC_NAMES,
+    *("trust", "verdict", "reason"),
+)
+_TYPES = {**JUDGED_SCHEMA, "row": pl.Int64(), **RECORD_SCHEMA}
+_TYPES |= dict.fromkeys(("period_start", "period_end", "model"), pl.String())
+# A judged record as users get it. Its period is ISO text.
+ROW_SCHEMA = pl.Schema({name: _TYPES[name] for name in (*_LEADING_COLUMNS, *_TYPES)})
 
 
 def as_records(frame: pl.DataFrame) -> pl.DataFrame:
     """The record columns in order, null where `frame` lacks one, then its other columns."""
-    return frame.with_columns(
-        (pl.col(name) if name in frame.columns else pl.lit(None)).cast(dtype).alias(name)
-        for name, dtype in RECORD_SCHEMA.items()
-    ).select(*RECORD_SCHEMA, pl.exclude(*RECORD_SCHEMA))
+    return (
+        with_typed_periods(frame)
+        .with_columns(
+            (pl.col(name) if name in frame.columns else pl.lit(None)).cast(dtype).alias(name)
+            for name, dtype in RECORD_SCHEMA.items()
+        )
+        .select(*RECORD_SCHEMA, pl.exclude(*RECORD_SCHEMA))
+    )

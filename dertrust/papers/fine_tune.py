@@ -8,13 +8,13 @@ import torch
 from peft import LoraConfig, get_peft_model
 from torch import Tensor, nn
 
+from dertrust.learning.device import Accelerator
 from dertrust.papers.cases import training_logs
 from dertrust.papers.hub import model_folder
 from dertrust.papers.language_model import load_chat_model, prompt_ids
 from dertrust.papers.loop import Progress, Training
 from dertrust.papers.prompt import ideal_answer
 from dertrust.papers.recipes import FineTuneSettings
-from dertrust.training.device import Accelerator
 
 
 def fine_tune(

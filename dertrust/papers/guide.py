@@ -12,8 +12,8 @@ import torch
 from torch import Tensor
 
 from dertrust.core.quantities import QUANTITY_NAMES
+from dertrust.learning.gpt2 import gpt2_encoding
 from dertrust.papers.floors import figure_pattern
-from dertrust.training.gpt2 import gpt2_encoding
 
 # The part of the residual stream that holds a standardised value for each quantity, then a mark.
 MARK = 160 + len(QUANTITY_NAMES)

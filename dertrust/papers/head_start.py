@@ -12,9 +12,9 @@ from typing import cast
 import torch
 from torch import Tensor, nn
 
+from dertrust.learning.gpt2 import gpt2_ranks
 from dertrust.papers.guide import GUIDED, MARK
 from dertrust.papers.transformer import WIDTH, Block, LogTransformer
-from dertrust.training.gpt2 import gpt2_ranks
 
 # The residual stream: a token, then copies of the four before it, and its position at the far end.
 TOKEN_WIDTH = 32

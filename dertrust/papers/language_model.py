@@ -11,9 +11,9 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 from transformers.utils.logging import disable_progress_bar
 
 from dertrust.core.metrics import METRIC_NAMES
+from dertrust.learning.device import Accelerator
 from dertrust.papers.prompt import parse_answer, question
 from dertrust.papers.recipes import Sampling
-from dertrust.training.device import Accelerator
 
 
 def load_chat_model(folder: Path, accelerator: Accelerator) -> tuple[Any, Any]:

@@ -13,8 +13,8 @@ import polars as pl
 import torch
 from torch import Tensor, nn
 
+from dertrust.learning.device import Accelerator
 from dertrust.papers.recipes import Schedule
-from dertrust.training.device import Accelerator
 
 WARM_UP_STEPS = 15
 DECAY_SHARE = 0.7

@@ -13,10 +13,10 @@ from safetensors.torch import load_file, save_file
 
 from dertrust.core.metrics import METRIC_NAMES
 from dertrust.errors import RefusedError, UsageError
+from dertrust.learning.device import Accelerator
+from dertrust.learning.gpt2 import encoding_from_ranks
 from dertrust.papers.text_head import ANSWER_TOKENS, parse_written, write_answers
 from dertrust.papers.transformer import LogTransformer, padded
-from dertrust.training.device import Accelerator
-from dertrust.training.gpt2 import encoding_from_ranks
 
 WEIGHTS, VOCABULARY, CONFIG = "model.safetensors", "vocabulary.txt", "regressor.json"
 BATCH_SIZE = 32

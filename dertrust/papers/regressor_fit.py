@@ -7,6 +7,8 @@ import torch
 from torch import Tensor, nn
 
 from dertrust.core.metrics import METRIC_NAMES
+from dertrust.learning.device import Accelerator
+from dertrust.learning.gpt2 import gpt2_encoding, gpt2_ranks
 from dertrust.papers.cases import training_logs
 from dertrust.papers.guide import Guide
 from dertrust.papers.head_start import give_head_start
@@ -17,8 +19,6 @@ from dertrust.papers.recipes import RegressorSettings, Shortcuts
 from dertrust.papers.regressor import Regressor
 from dertrust.papers.text_head import answer_loss
 from dertrust.papers.transformer import LogTransformer, padded
-from dertrust.training.device import Accelerator
-from dertrust.training.gpt2 import gpt2_encoding, gpt2_ranks
 
 
 def train_regressor(

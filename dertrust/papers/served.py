@@ -6,7 +6,7 @@ from typing import Literal
 import polars as pl
 
 from dertrust.core.metrics import metric_expressions
-from dertrust.reader.reading import Reader
+from dertrust.readers.text.reading import Reader
 
 
 class ServedReader:

@@ -7,8 +7,8 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 
 from dertrust.core.metrics import METRIC_NAMES
+from dertrust.learning.gpt2 import END_OF_TEXT, gpt2_encoding
 from dertrust.papers.transformer import LogTransformer, padded
-from dertrust.training.gpt2 import END_OF_TEXT, gpt2_encoding
 
 # " 0.93" is three tokens.
 ANSWER_TOKENS = 3 * len(METRIC_NAMES)

@@ -12,9 +12,9 @@ from pathlib import Path
 
 import polars as pl
 
+from dertrust.learning.gpt2 import gpt2_ranks
 from dertrust.papers.regressor import Regressor
 from dertrust.papers.transformer import LogTransformer
-from dertrust.training.gpt2 import gpt2_ranks
 
 
 def main(arguments: list[str] | None = None) -> None:

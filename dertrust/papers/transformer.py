@@ -12,8 +12,8 @@ from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
 
 from dertrust.core.metrics import METRIC_NAMES
+from dertrust.learning.gpt2 import VOCABULARY_SIZE
 from dertrust.papers.recipes import Variant
-from dertrust.training.gpt2 import VOCABULARY_SIZE
 
 WIDTH = 256
 BLOCKS = 4

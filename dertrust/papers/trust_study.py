@@ -19,12 +19,12 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import f1_score, roc_auc_score
 from torch import nn
 
+from dertrust.learning.trust.data import TRAINING_NOISE, TrustData
 from dertrust.papers import trust_attention, trust_classifier
 from dertrust.papers.trust_attention import AttentionNetwork, attention_weights, gradient_shap
 from dertrust.papers.trust_fitting import fit, probabilities
 from dertrust.papers.trust_settings import StudySettings
 from dertrust.synthetic.fleet import fleet_units
-from dertrust.training.trust_data import TRAINING_NOISE, TrustData
 from dertrust.trust.examples import Examples, paper_examples, single_faults
 from dertrust.trust.network import Floats, TrustNetwork
 from dertrust.trust.policy import FAULT_LIMITS

@@ -8,13 +8,12 @@ import polars as pl
 
 from dertrust.core.metrics import METRIC_NAMES
 from dertrust.core.quantities import QUANTITY_NAMES
-from dertrust.core.records import RECORD_SCHEMA
+from dertrust.core.records import JUDGED_SCHEMA, RECORD_SCHEMA, SEVERITY
 from dertrust.report.history import IS_DATED, MOST_POINTS, SPANS_DAYS
-from dertrust.report.status import SEVERITY, energy_lost, trust_is_bound
+from dertrust.report.status import energy_lost, trust_is_bound
 from dertrust.store import Store
 from dertrust.trust.network import TrustNetwork
 from dertrust.trust.remedy import remedies
-from dertrust.trust.verdict import JUDGED_SCHEMA
 
 DERS_PER_BLOCK = 100
 # Records that come with their reasons and log lines: so many at most, in so many bytes.

@@ -11,7 +11,7 @@ from dertrust.trust.network import TrustNetwork
 from dertrust.trust.wording import joined, phrase
 
 if TYPE_CHECKING:
-    from dertrust.fleet import Fleet
+    from dertrust.fleet.file import Fleet
 
 q = pl.col
 

@@ -10,13 +10,13 @@ import polars as pl
 from dertrust.core.metrics import METRIC_NAMES
 from dertrust.core.records import RECORD_SCHEMA
 from dertrust.errors import UsageError
-from dertrust.standing import STANDING_DAYS
 from dertrust.store import Store
 from dertrust.store.shares import in_shares
 from dertrust.store.store import STORED_SCHEMA
+from dertrust.trust.standing import STANDING_DAYS
 
 if TYPE_CHECKING:
-    from dertrust.fleet import Fleet
+    from dertrust.fleet.file import Fleet
 
 # Shared among the DERs, so that a small fleet shows years and 5,000 DERs show 100 days.
 MOST_POINTS = 500_000

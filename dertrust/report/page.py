@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 import fsspec
 import polars as pl
 
-from dertrust.registry.resolve import resolve_model
 from dertrust.report.blocks import data_blocks, full_records, history_points
 from dertrust.report.changes import with_changes
 from dertrust.report.history import (
@@ -25,7 +24,7 @@ from dertrust.trust.network import TrustNetwork
 from dertrust.trust.wording import phrase
 
 if TYPE_CHECKING:
-    from dertrust.fleet import Fleet
+    from dertrust.fleet.file import Fleet
 
 q = pl.col
 
@@ -33,16 +32,15 @@ q = pl.col
 def write_report(
     store: Store,
     path_or_url: str | Path,
-    network: TrustNetwork | None = None,
+    network: TrustNetwork,
     fleet: "Fleet | None" = None,
     der_id: str | None = None,
 ) -> None:
     """The fleet's report, or the page of one DER alone.
 
-    Verdicts are the stored ones. `network`, by default the champion's, gives standings and
+    Verdicts are the stored ones. `network` gives standings and
     remedies, and `fleet` adds the DERs that never reported and leaves out the retired.
     """
-    network = network or TrustNetwork(resolve_model()[0].trust_folder)
     if der_id is None:
         page = _fleet_page(store, network, fleet)
     else:

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable
 
 import polars as pl
 
+from dertrust.fleet.source import SITE_SEPARATOR
 from dertrust.report.history import FILE_NAME
 from dertrust.store import Store
-from dertrust.telemetry.source import SITE_SEPARATOR
 
 WITHHELD = "(withheld: it concerns other DERs too)"
 # A name such as `7` cannot be told from a figure or a year.

@@ -6,15 +6,16 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
+from dertrust.core.doubts import Doubt
 from dertrust.core.metrics import METRIC_NAMES
-from dertrust.core.records import RECORD_SCHEMA
+from dertrust.core.records import RECORD_SCHEMA, SEVERITY
 from dertrust.report.history import IS_DATED, IS_STUB
-from dertrust.standing import standing
 from dertrust.trust.impossible import LOSSES, known_sum
 from dertrust.trust.network import TrustNetwork
+from dertrust.trust.standing import standing
 
 if TYPE_CHECKING:
-    from dertrust.fleet import Fleet
+    from dertrust.fleet.file import Fleet
 
 q = pl.col
 
@@ -39,8 +40,6 @@ STATUSES = {
     ),
     "trusted": Status("Trusted", "✓", "Its latest record and its standing are trusted.", False),
 }
-VERDICTS_WORST_FIRST = ("untrusted", "unscored", "provisional", "trusted")
-SEVERITY = q("verdict").cast(pl.Enum(VERDICTS_WORST_FIRST)).to_physical()
 
 
 def energy_lost() -> pl.Expr:
@@ -74,7 +73,7 @@ def assess(
         standing_reason="reason",
         standing_record=pl.struct(*RECORD_SCHEMA),
         standing_lost=energy_lost(),
-        unproven=q("doubt").str.contains("days of sound evidence"),
+        unproven=q("doubt_code") == Doubt.SHORT_HISTORY.value,
     )
     retired = [name for name, der in fleet.ders.items() if der.retired] if fleet else []
     lines = (

@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
+from dertrust.core.records import VERDICTS_WORST_FIRST
 from dertrust.report.changes import assess_yesterday, with_changes
 from dertrust.report.history import IS_DATED, FleetHistory
-from dertrust.report.status import VERDICTS_WORST_FIRST, assess, worst_first
+from dertrust.report.status import assess, worst_first
 from dertrust.trust.network import TrustNetwork
 
 if TYPE_CHECKING:
-    from dertrust.fleet import Fleet
+    from dertrust.fleet.file import Fleet
 
 MOST_LINES = 10_000
 TREND_DAYS = 90

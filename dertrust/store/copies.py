@@ -11,10 +11,10 @@ from typing import IO, Any
 
 import polars as pl
 
-from dertrust.inputs.files import InputFile
+from dertrust.files.finding import InputFile
+from dertrust.readers.telemetry.load.spans import Span
 from dertrust.store.folder import Folder
 from dertrust.store.table import KeyedTable, Sweep
-from dertrust.telemetry.spans import Span
 
 _SCHEMA = pl.Schema(
     {

@@ -13,7 +13,7 @@ import polars as pl
 from filelock import FileLock
 
 from dertrust.errors import DertrustError, UsageError
-from dertrust.inputs.files import is_url
+from dertrust.files.finding import is_url
 
 _ABANDONED_SECONDS = 3600
 

@@ -8,11 +8,11 @@ from datetime import date
 
 import polars as pl
 
-from dertrust.inputs.files import InputFile, Refusal
+from dertrust.files.finding import InputFile, Refusal
+from dertrust.files.folders import full_folder
 from dertrust.store.folder import Folder
 from dertrust.store.keys import digest
 from dertrust.store.table import KeyedTable, Sweep
-from dertrust.telemetry.places import full_folder
 
 # The feed of all logs and tables. Every other feed is a telemetry source, by its name.
 DOCUMENTS = ""

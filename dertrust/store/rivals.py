@@ -7,8 +7,8 @@ figures, and otherwise a rival. Neither is stored. A row with no place has an un
 import polars as pl
 
 from dertrust.core.quantities import QUANTITY_NAMES
-from dertrust.inputs.files import Refusal
-from dertrust.telemetry.places import SAME_READING
+from dertrust.files.finding import Refusal
+from dertrust.readers.telemetry.load.namesakes import SAME_READING
 
 COLUMNS = ("key", "place", "source", *QUANTITY_NAMES)
 

@@ -11,9 +11,9 @@ from typing import Any, cast
 import polars as pl
 
 from dertrust.core.quantities import QUANTITY_NAMES
+from dertrust.core.records import ROW_SCHEMA
 from dertrust.errors import UsageError
-from dertrust.inputs.files import Refusal, find_files
-from dertrust.scoring.scorer import ROW_SCHEMA
+from dertrust.files.finding import Refusal, find_files
 from dertrust.store import rivals
 from dertrust.store.folder import open_folder
 from dertrust.store.keys import DAY, KIND, PARTITION, UNDATED, identified_keys, months_between

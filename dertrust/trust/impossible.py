@@ -18,7 +18,7 @@ ROUNDING_HOURS = 1.5
 # Short periods are printed with decimals, so their allowance is this share instead.
 ROUNDING_SHARE_OF_PERIOD = 0.01
 # Clocks go back in these months, in one hemisphere or the other.
-CLOCK_CHANGE_MONTHS = ("03", "04", "10", "11")
+CLOCK_CHANGE_MONTHS = (3, 4, 10, 11)
 LONGEST_MONTH_HOURS = 31 * 24
 
 
@@ -31,7 +31,7 @@ def hours_allowed() -> pl.Expr:
     """The most hours that a stated period can account for; null where none is stated."""
     period = pl.col("period_hours")
     ends_near_change = pl.any_horizontal(
-        pl.col("period_start", "period_end").str.slice(5, 2).is_in(CLOCK_CHANGE_MONTHS)
+        pl.col("period_start", "period_end").dt.month().is_in(CLOCK_CHANGE_MONTHS)
     )
     clocks_may_go_back = ends_near_change.fill_null(True) | (period > LONGEST_MONTH_HOURS)
     rounding = (period * ROUNDING_SHARE_OF_PERIOD).clip(upper_bound=ROUNDING_HOURS)

@@ -5,7 +5,14 @@ import polars as pl
 
 from dertrust.core.metrics import METRIC_NAMES, metric_expressions
 from dertrust.core.quantities import QUANTITY_NAMES
-from dertrust.core.records import RECORD_SCHEMA, as_records
+from dertrust.core.records import (
+    ATTENTION_COLUMNS,
+    BOUND_COLUMNS,
+    JUDGED_SCHEMA,
+    RECORD_SCHEMA,
+    SHAPLEY_COLUMNS,
+    as_records,
+)
 from dertrust.trust.bounds import bound_expressions
 from dertrust.trust.caveats import caveats
 from dertrust.trust.network import Floats, TrustNetwork
@@ -15,21 +22,6 @@ from dertrust.trust.shapley import REFERENCE, shapley_values
 # The first that applies is the verdict.
 VERDICTS = ("unscored", "untrusted", "provisional", "trusted")
 ENERGY_RATIOS = ("availability", "productivity", "stability")
-
-BOUND_COLUMNS = [f"bound_{name}" for name in METRIC_NAMES]
-SHAPLEY_COLUMNS = [f"shapley_{name}" for name in METRIC_NAMES]
-ATTENTION_COLUMNS = [f"attention_{name}" for name in METRIC_NAMES]
-
-JUDGED_SCHEMA = pl.Schema(
-    {
-        **dict.fromkeys((*METRIC_NAMES, "trust"), pl.Float64()),
-        "verdict": pl.String(),
-        "reason": pl.String(),
-        # The trust of a perfect unit. With the Shapley values it adds up to `trust`.
-        "reference_trust": pl.Float64(),
-        **dict.fromkeys((*SHAPLEY_COLUMNS, *ATTENTION_COLUMNS, *BOUND_COLUMNS), pl.Float64()),
-    }
-)
 
 
 def judge(records: pl.DataFrame, network: TrustNetwork) -> pl.DataFrame:

@@ -27,7 +27,7 @@ def main():
     from airflow.dag_processing.dagbag import DagBag
     from airflow.utils.db import initdb
 
-    from dertrust.nightly import shards
+    from dertrust.pipeline.nightly import shards
     from dertrust.store import Store
 
     initdb()

@@ -7,8 +7,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from dertrust.project.environment import airflow_environment
-from dertrust.project.layout import Project
+from dertrust.platform.project.environment import airflow_environment
+from dertrust.platform.project.layout import Project
 
 CHECKOUT = Path(__file__).parents[2]
 FARM = CHECKOUT.parent / "shared/real-exports/la_haute_borne"

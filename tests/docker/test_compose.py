@@ -8,8 +8,8 @@ from urllib.parse import urlsplit
 import pytest
 from dotenv import dotenv_values
 
+from dertrust.platform.project.environment import training_queue
 from dertrust.privacy import NO_USAGE_REPORTS
-from dertrust.project.environment import training_queue
 
 from .compose_file import DOCKER, ROOT, compose_config, configure, missing, services
 
@@ -57,7 +57,7 @@ def test_one_setting_chooses_who_trains(env_file, save, monkeypatch, queue, trai
 
 
 def test_every_variable_of_the_dags_can_be_set(every_service):
-    folders = ("dags", "dertrust/nightly", "dertrust/project", "dertrust/store")
+    folders = ("dags", "dertrust/nightly", "dertrust/platform/project", "dertrust/store")
     code = [file for folder in folders for file in (ROOT / folder).glob("*.py")]
     read = {name for file in code for name in re.findall(r'"(DERTRUST_\w+)"', file.read_text())}
     for name in ("dag-processor", *WORKERS):

@@ -17,11 +17,11 @@ import yaml
 from polars.testing import assert_frame_equal
 
 from dertrust.bundle import open_bundle
-from dertrust.nightly.plan import plan_night
-from dertrust.nightly.shards import score_shard
-from dertrust.project.layout import SCORING_DAG, TRAINING_DAG, Project
-from dertrust.project.processes import interrupt_on_termination
-from dertrust.project.sample import write_sample
+from dertrust.pipeline.nightly.plan import plan_night
+from dertrust.pipeline.nightly.shards import score_shard
+from dertrust.platform.project.layout import SCORING_DAG, TRAINING_DAG, Project
+from dertrust.platform.project.processes import interrupt_on_termination
+from dertrust.platform.project.sample import write_sample
 from dertrust.store import Store
 
 from .airflow_api import Airflow, direct_session

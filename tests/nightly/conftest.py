@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 from dertrust.bundle import open_bundle
-from dertrust.nightly.plan import plan_night
-from dertrust.nightly.shards import score_shard
-from dertrust.nightly.summary import summarise
+from dertrust.pipeline.nightly.plan import plan_night
+from dertrust.pipeline.nightly.shards import score_shard
+from dertrust.pipeline.nightly.summary import summarise
 
 
 @pytest.fixture(autouse=True)

@@ -2,7 +2,7 @@ import polars as pl
 import pytest
 
 from dertrust.core.metrics import METRIC_NAMES
-from dertrust.nightly.drift import drift
+from dertrust.pipeline.nightly.drift import drift
 
 
 @pytest.fixture

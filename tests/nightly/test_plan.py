@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from dertrust.inputs.files import InputFile
-from dertrust.nightly.shards import score_shard
-from dertrust.nightly.summary import summarise
+from dertrust.files.finding import InputFile
+from dertrust.pipeline.nightly.shards import score_shard
+from dertrust.pipeline.nightly.summary import summarise
 from dertrust.store import Store
 from dertrust.synthetic.telemetry import wind_readings, write_export, write_fleet_file
 

@@ -1,8 +1,8 @@
 from pathlib import Path
 
 from dertrust.cli.main import main
-from dertrust.nightly.shards import score_shard
-from dertrust.nightly.wording import summary_text
+from dertrust.pipeline.nightly.shards import score_shard
+from dertrust.pipeline.nightly.wording import summary_text
 from dertrust.store import Store
 
 

@@ -21,7 +21,7 @@ def paper_logs():
 
 @pytest.fixture(scope="session")
 def ranks():
-    from dertrust.training.gpt2 import gpt2_ranks
+    from dertrust.learning.gpt2 import gpt2_ranks
 
     try:
         return gpt2_ranks()

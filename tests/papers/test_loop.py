@@ -8,10 +8,10 @@ import polars as pl
 import torch
 from torch import nn
 
+from dertrust.learning.device import Accelerator
 from dertrust.papers.loop import Training
 from dertrust.papers.muon import Muon
 from dertrust.papers.recipes import Schedule
-from dertrust.training.device import Accelerator
 
 LOGS = pl.DataFrame({"text": [str(number / 50) for number in range(50)]})
 STEPS = 30

@@ -8,8 +8,8 @@ from contextlib import closing
 import pytest
 import yaml
 
-from dertrust.project.environment import airflow_environment
-from dertrust.project.scaffold import create_project
+from dertrust.platform.project.environment import airflow_environment
+from dertrust.platform.project.scaffold import create_project
 
 # The studies have tests of their own, and take most of a run's time.
 STUDIES = ("trust_study", "papers")

@@ -1,8 +1,8 @@
 import pytest
 
 from dertrust.errors import UsageError
-from dertrust.project.environment import airflow_environment, training_queue
-from dertrust.project.layout import Project
+from dertrust.platform.project.environment import airflow_environment, training_queue
+from dertrust.platform.project.layout import Project
 
 
 def test_a_folder_is_no_project_until_it_has_a_projects_files(tmp_path, monkeypatch):

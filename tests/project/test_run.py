@@ -9,7 +9,7 @@ import pytest
 
 from dertrust.bundle import open_bundle
 from dertrust.cli.main import main
-from dertrust.project.stage_graph import stages
+from dertrust.platform.project.stage_graph import stages
 
 
 @pytest.fixture

@@ -6,9 +6,9 @@ import time
 import psutil
 import requests
 
-from dertrust.project.environment import airflow_environment
-from dertrust.project.layout import CORRECTIONS_DAG, SCORING_DAG, TRAINING_DAG
-from dertrust.project.processes import stop
+from dertrust.platform.project.environment import airflow_environment
+from dertrust.platform.project.layout import CORRECTIONS_DAG, SCORING_DAG, TRAINING_DAG
+from dertrust.platform.project.processes import stop
 
 
 def free_port():

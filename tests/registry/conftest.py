@@ -8,11 +8,11 @@ import pytest
 import yaml
 
 from dertrust.bundle import open_bundle, write_bundle
-from dertrust.project.layout import Project
-from dertrust.registry.connection import use_experiment
-from dertrust.registry.gate import GateSettings
-from dertrust.registry.promotion import EXPERIMENT, challenge, first_champion
-from dertrust.registry.slices import measure, sliced
+from dertrust.platform.project.layout import Project
+from dertrust.platform.registry.connection import use_experiment
+from dertrust.platform.registry.gate import GateSettings
+from dertrust.platform.registry.promotion import EXPERIMENT, challenge, first_champion
+from dertrust.platform.registry.slices import measure, sliced
 from dertrust.synthetic.fleet import fleet_units
 from dertrust.synthetic.logs import with_logs
 from dertrust.synthetic.paper import paper_units

@@ -1,4 +1,4 @@
-from dertrust.registry.gate import behind_champion, below_floors
+from dertrust.platform.registry.gate import behind_champion, below_floors
 
 CHAMPION = {
     "varied/email": {"fields_right": 0.90, "fields_wrong": 0.010},

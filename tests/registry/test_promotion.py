@@ -4,9 +4,9 @@ import pytest
 
 from dertrust.bundle import open_bundle, write_bundle
 from dertrust.cli.main import main
-from dertrust.registry.client import Registry
-from dertrust.registry.resolve import resolve_model
-from dertrust.registry.slices import measure
+from dertrust.platform.registry.client import Registry
+from dertrust.platform.registry.resolve import resolve_model
+from dertrust.platform.registry.slices import measure
 
 
 def decisions(project):

@@ -7,8 +7,8 @@ import pytest
 
 from dertrust.bundle import SHIPPED_BUNDLE
 from dertrust.errors import UsageError
-from dertrust.registry.promotion import first_champion
-from dertrust.registry.resolve import resolve_model
+from dertrust.platform.registry.promotion import first_champion
+from dertrust.platform.registry.resolve import resolve_model
 
 
 def test_outside_a_project_the_shipped_bundle_scores(tmp_path, monkeypatch):
@@ -35,7 +35,7 @@ def test_the_cached_champion_needs_no_mlflow_and_survives_damage_and_an_outage(
     assert champion.folder.parent == project.bundle_cache
 
     script = (
-        "import sys; from dertrust.registry.resolve import resolve_model;"
+        "import sys; from dertrust.platform.registry.resolve import resolve_model;"
         "print(resolve_model()[0].folder, 'mlflow' in sys.modules)"
     )
     shown = subprocess.check_output([sys.executable, "-c", script], text=True)

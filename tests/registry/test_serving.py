@@ -11,9 +11,9 @@ import pytest
 import requests
 
 from dertrust.cli.main import main
-from dertrust.project.environment import task_environment
-from dertrust.project.processes import stop
-from dertrust.registry.promotion import first_champion
+from dertrust.platform.project.environment import task_environment
+from dertrust.platform.project.processes import stop
+from dertrust.platform.registry.promotion import first_champion
 
 CHAMPION = "models:/dertrust@champion"
 

@@ -5,7 +5,7 @@ import pytest
 
 from dertrust.bundle import open_bundle
 from dertrust.errors import DertrustError
-from dertrust.stages import ship
+from dertrust.platform.stages import ship
 
 
 def test_only_a_measured_gain_replaces_the_shipped_bundle(bundle_with, slices, monkeypatch):

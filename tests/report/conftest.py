@@ -5,8 +5,8 @@ import polars as pl
 import pytest
 
 from dertrust.bundle import open_bundle
+from dertrust.pipeline.scorer import Scorer
 from dertrust.report.page import write_report
-from dertrust.scoring.scorer import Scorer
 from dertrust.store import Store
 
 TODAY = date(2026, 6, 30)

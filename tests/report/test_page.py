@@ -7,7 +7,7 @@ from datetime import date
 import pytest
 
 from dertrust.cli.main import main
-from dertrust.fleet import load_fleet
+from dertrust.fleet.file import load_fleet
 from dertrust.report import blocks, survey
 from dertrust.report.page import write_report
 from dertrust.store import Store

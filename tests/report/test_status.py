@@ -3,7 +3,7 @@ from datetime import date
 import polars as pl
 import pytest
 
-from dertrust.fleet import load_fleet
+from dertrust.fleet.file import load_fleet
 from dertrust.report import history
 from dertrust.report.survey import survey_fleet
 

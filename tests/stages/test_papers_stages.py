@@ -11,14 +11,14 @@ from mlflow.exceptions import MlflowException
 
 from dertrust.bundle import open_bundle, write_bundle
 from dertrust.core.metrics import METRIC_NAMES
-from dertrust.stages import (
+from dertrust.platform.stages import (
     generate_documents,
     generate_units,
     papers_answer,
     papers_compare,
     papers_train,
 )
-from dertrust.stages.places import MODELS
+from dertrust.platform.stages.places import MODELS
 
 SIZES = {"paper": 10, "large": 0, "daily": 4, "varied": 4}
 ABSENT = {"model": "nobody/nothing", "download": False}

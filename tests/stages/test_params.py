@@ -2,10 +2,10 @@ from pathlib import Path
 
 import pytest
 
-from dertrust.stages.__main__ import main
-from dertrust.stages.generate_units import UnitSettings
-from dertrust.stages.params import section
-from dertrust.stages.schema import load_params
+from dertrust.platform.stages.__main__ import main
+from dertrust.platform.stages.generate_units import UnitSettings
+from dertrust.platform.stages.params import section
+from dertrust.platform.stages.schema import load_params
 
 PARAMS = (Path(__file__).parents[2] / "params.yaml").read_text()
 

@@ -14,13 +14,13 @@ STAGES = yaml.safe_load((ROOT / "dvc.yaml").read_bytes())["stages"]
 PLUMBING = (
     "dertrust.errors",
     "dertrust.settings",
-    "dertrust.project",
-    "dertrust.registry.connection",
-    "dertrust.registry.resolve",
-    "dertrust.stages.params",
-    "dertrust.stages.places",
-    "dertrust.stages.tracking",
-    "dertrust.training.result",
+    "dertrust.platform.project",
+    "dertrust.platform.registry.connection",
+    "dertrust.platform.registry.resolve",
+    "dertrust.platform.stages.params",
+    "dertrust.platform.stages.places",
+    "dertrust.platform.stages.tracking",
+    "dertrust.learning.result",
 )
 
 
@@ -30,7 +30,7 @@ def imports():
 
 
 def code_of(stage, imports):
-    module = "dertrust.stages." + stage["cmd"].split()[3]
+    module = "dertrust.platform.stages." + stage["cmd"].split()[3]
     modules = {module, *imports.find_upstream_modules(module)}
     files = {name.replace(".", "/") + ".py" for name in modules if not name.startswith(PLUMBING)}
     files = {file for file in files if (ROOT / file).exists()}
@@ -59,7 +59,7 @@ def test_the_code_that_a_stage_lists_exists(name):
 
 @pytest.mark.parametrize("name", STAGES)
 def test_a_stage_depends_on_each_section_that_it_reads(name):
-    module = ROOT / "dertrust" / "stages" / f"{STAGES[name]['cmd'].split()[3]}.py"
+    module = ROOT / "dertrust" / "platform" / "stages" / f"{STAGES[name]['cmd'].split()[3]}.py"
     read = set(re.findall(r'section\("(\w+)"', module.read_text()))
     listed = {
         key.removeprefix("${profile}.").split(".")[0] for key in STAGES[name].get("params", ())

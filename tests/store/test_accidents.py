@@ -12,11 +12,12 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from dertrust.inputs.files import find_files
-from dertrust.scoring.job import make_scorer
+from dertrust.bundle import open_bundle
+from dertrust.files.finding import find_files
+from dertrust.pipeline.intake import score_into
+from dertrust.pipeline.scorer import open_scorer
 from dertrust.store import Store
 from dertrust.store.folder import LocalFolder, StoreError
-from dertrust.store.intake import score_into
 from dertrust.synthetic.telemetry import wind_readings, write_export
 
 MONTHS = [f"{year}-{month:02d}-15" for year in (2024, 2025) for month in range(1, 13)]
@@ -35,7 +36,7 @@ def test_a_failure_at_any_write_is_made_good_by_the_next_run(
         ]
     else:
         paths = [write_export(wind_readings(rng, turbines=1, days=1), Path("wind-1.csv"))]
-    files, scorer = find_files(paths)[0], make_scorer(fleet, None, "auto")
+    files, scorer = find_files(paths)[0], open_scorer(open_bundle(), fleet)
 
     def score():
         list(score_into(Store("store"), scorer, files))

@@ -5,7 +5,8 @@ import shutil
 import pytest
 from polars.testing import assert_frame_equal
 
-from dertrust.store import Store, documents
+from dertrust.pipeline import documents
+from dertrust.store import Store
 
 
 def test_a_rerun_changes_nothing_however_the_path_is_spelt(save, log, score_out, tmp_path):

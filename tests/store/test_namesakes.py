@@ -6,18 +6,19 @@ from pathlib import Path
 import polars as pl
 import pytest
 
+from dertrust.bundle import open_bundle
 from dertrust.cli.main import main
-from dertrust.scoring.job import score_inputs
-from dertrust.scoring.scorer import all_rows
+from dertrust.files.folders import place_of
+from dertrust.pipeline.score import score_inputs
+from dertrust.pipeline.scorer import all_rows, open_scorer
 from dertrust.store import Store
 from dertrust.synthetic.telemetry import wind_readings, write_export
-from dertrust.telemetry.places import place_of
 
 SITES = ("north", "south")
 
 
 def score(*paths, fleet=None, out="store"):
-    rows, refusals = all_rows(score_inputs(paths, fleet, out=out))
+    rows, refusals = all_rows(score_inputs(paths, open_scorer(open_bundle(), fleet), out))
     return rows, "\n".join(map(str, refusals))
 
 

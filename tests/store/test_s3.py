@@ -11,8 +11,8 @@ from s3fs import S3FileSystem
 
 from dertrust.bundle import open_bundle
 from dertrust.cli.main import main
-from dertrust.nightly.plan import plan_night
-from dertrust.nightly.shards import score_shard
+from dertrust.pipeline.nightly.plan import plan_night
+from dertrust.pipeline.nightly.shards import score_shard
 from dertrust.store import Store, s3
 from dertrust.store.folder import StoreError
 from dertrust.synthetic.telemetry import wind_readings, write_export

@@ -6,8 +6,8 @@ import polars as pl
 import pyarrow.dataset
 import pytest
 
+from dertrust.core.records import ROW_SCHEMA
 from dertrust.errors import UsageError
-from dertrust.scoring.scorer import ROW_SCHEMA
 from dertrust.store import Store
 from dertrust.store.folder import StoreError
 from dertrust.store.unsure import MOST_A_LAYOUT, MOST_DOCUMENTS, sample

@@ -3,10 +3,10 @@ import pytest
 import yaml
 
 from dertrust.bundle import SHIPPED_BUNDLE
-from dertrust.fleet import load_fleet
-from dertrust.inputs.files import input_file
+from dertrust.files.finding import input_file
+from dertrust.fleet.file import load_fleet
+from dertrust.readers.telemetry.records import daily_records
 from dertrust.synthetic import telemetry
-from dertrust.telemetry.daily import daily_records
 from dertrust.trust.network import TrustNetwork
 from dertrust.trust.verdict import judge
 
@@ -46,7 +46,7 @@ class Site:
     def day(self, *exports, on=2, der=None, **changes):
         """The row of the first DER, or of `der`, on that day of the month."""
         rows = self.score(*exports, **changes)
-        rows = rows.filter(pl.col("period_start").str.slice(8, 2) == f"{on:02}")
+        rows = rows.filter(pl.col("period_start").dt.day() == on)
         return (rows.filter(der_id=der) if der else rows).row(0, named=True)
 
     def refusal(self, *exports, **changes):

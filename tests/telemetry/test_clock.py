@@ -107,7 +107,7 @@ def test_ambiguous_dates_are_asked_for_unless_another_file_shows_their_order(far
     unclear = written(wind, "%d/%m/%Y %H:%M")
     assert '"%d/%m/%Y %H:%M" or "%m/%d/%Y %H:%M"' in farm.refusal(unclear)
     later = written(wind_readings(rng, 1, first_day=date(2026, 6, 13)), "%d/%m/%Y %H:%M")
-    assert farm.score(unclear, later)["period_start"][1] == "2026-06-02T00:00:00"
+    assert farm.score(unclear, later)["period_start"][1].isoformat() == "2026-06-02T00:00:00"
 
 
 def test_a_wrong_format_is_named(farm, wind):

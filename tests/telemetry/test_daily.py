@@ -9,8 +9,8 @@ from polars.testing import assert_frame_equal
 from pytest import approx
 
 from dertrust.errors import UsageError
+from dertrust.readers.telemetry.records import NO_READINGS
 from dertrust.synthetic.telemetry import solar_readings, wind_readings
-from dertrust.telemetry.daily import NO_READINGS
 
 
 def assert_same(left, right):
@@ -25,7 +25,7 @@ def test_worked_day(farm):
     expected = {"eg": 860 + 310 + 310 + 40 + 20, "gaag": 1120, "fug": 310, "pug": 0, "mug": 0}
     expected |= {"sh": 3, "foh": 1, "ruh": 1, "eprrh": 0, "cexmsg": 5, "cuxmsg": 0}
     assert {name: day[name] for name in expected} == expected
-    assert (day["period_start"], day["period_end"]) == (
+    assert (day["period_start"].isoformat(), day["period_end"].isoformat()) == (
         "2026-06-02T00:00:00",
         "2026-06-03T00:00:00",
     )

@@ -3,10 +3,10 @@ import pytest
 import yaml
 
 from dertrust.cli.main import main
-from dertrust.inputs.tables import read_table
+from dertrust.files.tables import read_table
+from dertrust.fleet.drafting import draft_entry
+from dertrust.fleet.headers import looks_like_telemetry
 from dertrust.synthetic.telemetry import solar_readings, wind_readings
-from dertrust.telemetry.draft import draft_entry
-from dertrust.telemetry.inspect import looks_like_telemetry
 
 
 def test_the_draft_of_a_plain_export_scores_it(park, rng, capsys):

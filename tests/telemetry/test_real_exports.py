@@ -8,10 +8,10 @@ import polars as pl
 import pytest
 from pytest import approx
 
-from dertrust.fleet import load_fleet
-from dertrust.inputs.files import find_files
-from dertrust.standing import standing
-from dertrust.telemetry.daily import daily_records
+from dertrust.files.finding import find_files
+from dertrust.fleet.file import load_fleet
+from dertrust.readers.telemetry.records import daily_records
+from dertrust.trust.standing import standing
 from dertrust.trust.verdict import judge
 
 FLEETS = Path(__file__).parents[2] / "examples" / "fleets"
@@ -33,7 +33,7 @@ def scored(exports, network, tmp_path_factory):
             paths = [path for path in (exports / name).iterdir() if fleet.sources_of(str(path))]
             records, refusals = daily_records(fleet.sources[0], find_files(paths)[0])
             assert refusals == []
-            date = pl.col("period_start").str.head(10)
+            date = pl.col("period_start").dt.strftime("%F")
             cache[name] = judge(records, network).with_columns(date=date)
         return cache[name]
 

@@ -3,9 +3,9 @@ from datetime import date
 import polars as pl
 from polars.testing import assert_frame_equal
 
+from dertrust.readers.telemetry.load.spans import file_span, file_spans, needed, touched
+from dertrust.readers.telemetry.records import daily_records
 from dertrust.synthetic.telemetry import solar_readings
-from dertrust.telemetry.daily import daily_records
-from dertrust.telemetry.spans import file_span, file_spans, needed, touched
 
 
 def test_the_needed_files_alone_give_a_day_its_records(park, rng):
@@ -16,7 +16,7 @@ def test_the_needed_files_alone_give_a_day_its_records(park, rng):
     source, day = park.source(), date(2026, 6, 12)
     few = [file for file in files if needed(source, file_span(source, file), day, day)]
     assert len(few) == 10
-    of_the_day = pl.col("period_start").str.starts_with(str(day))
+    of_the_day = pl.col("period_start").dt.date() == day
     assert_frame_equal(*(daily_records(source, f)[0].filter(of_the_day) for f in (few, files)))
 
 

@@ -3,9 +3,10 @@ from itertools import permutations
 import numpy as np
 import pytest
 
+from dertrust.core.records import ATTENTION_COLUMNS, SHAPLEY_COLUMNS
 from dertrust.synthetic.fleet import fleet_units
 from dertrust.trust.shapley import REFERENCE, shapley_values
-from dertrust.trust.verdict import ATTENTION_COLUMNS, SHAPLEY_COLUMNS, judge
+from dertrust.trust.verdict import judge
 
 
 def test_the_values_are_the_mean_gain_over_every_order_of_the_metrics(network, rng):

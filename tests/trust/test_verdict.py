@@ -4,8 +4,9 @@ import polars as pl
 import pytest
 
 from dertrust.core.metrics import METRIC_NAMES
+from dertrust.core.records import JUDGED_SCHEMA
 from dertrust.synthetic.fleet import fleet_units
-from dertrust.trust.verdict import JUDGED_SCHEMA, judge
+from dertrust.trust.verdict import judge
 
 JUNE_DAY = {"period_start": "2024-06-03", "period_end": "2024-06-04", "period_hours": 24.0}
 OCTOBER_DAY = {"period_start": "2024-10-27", "period_end": "2024-10-28", "period_hours": 24.0}

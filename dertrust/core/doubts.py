@@ -1,0 +1,39 @@
+"""Why a record cannot be trusted, whatever its figures.
+
+A record has the doubt twice: as a code in `doubt_code`, which logic reads, and as a clause in
+`doubt`, which people read. So a clause may be reworded freely.
+"""
+
+from collections.abc import Iterable
+from enum import StrEnum, auto
+
+import polars as pl
+
+
+class Doubt(StrEnum):
+    # Of a day of telemetry.
+    CONFLICTING_ROWS = auto()
+    UNIT_SWITCH = auto()
+    FALSE_CALM = auto()
+    ABOVE_RATING = auto()
+    ABOVE_EXPECTED = auto()
+    BAD_READINGS = auto()
+    FEW_PEERS = auto()
+    NO_EXPECTATION = auto()
+    IDLE = auto()
+    UNKNOWN_EVENT = auto()
+    # Of a standing.
+    SILENT = auto()
+    IMPOSSIBLE_VALUES = auto()
+    DISPUTED = auto()
+    SHORT_HISTORY = auto()
+
+
+def first_doubt(doubts: Iterable[tuple[Doubt, pl.Expr]]) -> dict[str, pl.Expr]:
+    """`doubt_code` and `doubt`, from clauses that are null where their doubt does not apply."""
+    doubts, none = list(doubts), pl.lit(None, pl.String)
+    codes = (pl.when(clause.is_not_null()).then(pl.lit(code.value)) for code, clause in doubts)
+    return {
+        "doubt_code": pl.coalesce(*codes, none),
+        "doubt": pl.coalesce(*(clause for _, clause in doubts), none),
+    }

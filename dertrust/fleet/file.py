@@ -1,0 +1,116 @@
+"""The fleet file: how to read each export, which names are one DER, and the fleet's own labels."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Self
+
+import polars as pl
+from pydantic import Field, PositiveFloat, PrivateAttr, field_validator, model_validator
+
+from dertrust.core.quantities import QUANTITY_NAMES
+from dertrust.errors import UsageError
+from dertrust.fleet.curves import load_curves
+from dertrust.fleet.layout import Text, Texts
+from dertrust.fleet.source import SITE_SEPARATOR, Source, matches
+from dertrust.settings import Settings, load_settings
+
+
+class Der(Settings):
+    """A DER that the fleet knows by name. One that never reports is listed as silent."""
+
+    aliases: Texts = ()
+    rated_kw: PositiveFloat | None = None
+    # A retired DER is no longer missed.
+    retired: bool = False
+
+
+class Fleet(Settings):
+    sources: tuple[Source, ...] = ()
+    ders: dict[Text, Der] = Field(default_factory=dict)
+    # The fleet's own label for a quantity, which is then read without the model.
+    labels: dict[Text, str] = Field(default_factory=dict)
+    # For logs and tables: each site, and the files in which names are that site's.
+    sites: dict[Text, Texts] = Field(default_factory=dict)
+
+    _path: Path | None = PrivateAttr(default=None)
+
+    @property
+    def aliases(self) -> dict[str, str]:
+        return {alias: name for name, der in self.ders.items() for alias in der.aliases}
+
+    @property
+    def ratings(self) -> dict[str, float]:
+        return {name: der.rated_kw for name, der in self.ders.items() if der.rated_kw}
+
+    @property
+    def own_files(self) -> frozenset[Path]:
+        """The fleet file and its power curves, as absolute paths. They hold no records."""
+        paths = (self._path, *(source.curve_path for source in self.sources))
+        return frozenset(path.resolve() for path in paths if path)
+
+    def sources_of(self, path: str) -> list[Source]:
+        """The sources that read this file: as readings, as a joined signal or as an event log."""
+        return [source for source in self.sources if source.claims(path)]
+
+    def identify(self, records: pl.DataFrame) -> pl.DataFrame:
+        """Give each record its DER's fleet-wide name. Telemetry records have it already."""
+        written = pl.col("der_id")
+        name = written
+        if self.sites:
+            site = pl.col("source").replace_strict(
+                {path: self._site_of(path) for path in records["source"].drop_nulls().unique()},
+                default=None,
+                return_dtype=pl.String,
+            )
+            lacks_site = pl.col("reader").ne_missing("telemetry") & ~written.str.starts_with(
+                site + SITE_SEPARATOR
+            )
+            name = pl.when(lacks_site).then(site + SITE_SEPARATOR + written).otherwise(written)
+        return records.with_columns(der_id=name.replace(self.aliases))
+
+    def is_unmistakable(self) -> pl.Expr:
+        """Whether the fleet file says which DER a `der_id` is: by its site, or by its aliases."""
+        name = pl.col("der_id")
+        of_site = (name.str.starts_with(site + SITE_SEPARATOR) for site in self.sites)
+        return pl.any_horizontal(name.is_in(list(self.aliases.values())), *of_site)
+
+    def _site_of(self, path: str) -> str | None:
+        return next((site for site, files in self.sites.items() if matches(files, path)), None)
+
+    @field_validator("ders", mode="before")
+    @classmethod
+    def _a_name_alone_is_enough(cls, ders: object) -> object:
+        if isinstance(ders, list):
+            return {str(name): {} for name in ders}
+        return {name: der or {} for name, der in ders.items()} if isinstance(ders, dict) else ders
+
+    @field_validator("labels")
+    @classmethod
+    def _labels_name_quantities(cls, labels: dict[str, str]) -> dict[str, str]:
+        for label, quantity in labels.items():
+            if quantity.lower() not in QUANTITY_NAMES:
+                raise ValueError(f"'{label}: {quantity}' names none of {', '.join(QUANTITY_NAMES)}")
+        return {label: quantity.lower() for label, quantity in labels.items()}
+
+    @model_validator(mode="after")
+    def _names_are_distinct(self) -> Self:
+        for name, count in Counter(source.name for source in self.sources).items():
+            if count > 1:
+                raise ValueError(f"two sources are called '{name}'; give each its own `name`")
+        names = [name for main, der in self.ders.items() for name in {main, *der.aliases}]
+        for name, count in Counter(names).items():
+            if count > 1:
+                raise ValueError(f"'{name}' is the name of two DERs")
+        return self
+
+
+def load_fleet(path: Path | str) -> Fleet:
+    """Read and check a fleet file, or raise a `UsageError` that names the key at fault."""
+    path = Path(path).absolute()
+    fleet = load_settings(path, Fleet)
+    fleet._path = path
+    for source in fleet.sources:
+        source.place_in_fleet(path.parent, fleet.aliases, fleet.ratings)
+        if source.power_curve and not source.power_curve.fit and not load_curves(source):
+            raise UsageError(f"{path}: the power curve {source.curve_path} does not exist")
+    return fleet

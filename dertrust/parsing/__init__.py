@@ -1,0 +1,1 @@
+"""Dates, numbers, durations and units as people write them, each parsed in one place."""

@@ -1,0 +1,1 @@
+"""The only code that knows the order of the steps: scoring, the nightly run and rescoring."""

@@ -1,0 +1,50 @@
+"""The one way in which files enter a store, for `--out` and for a night's shards alike."""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from dertrust.files.finding import InputFile
+from dertrust.pipeline.arrival import Run
+from dertrust.pipeline.documents import store_documents
+from dertrust.pipeline.scorer import Batch, Scorer, split_by_source
+from dertrust.store.ledger import DOCUMENTS
+from dertrust.store.store import Store
+
+if TYPE_CHECKING:
+    from dertrust.fleet.file import Fleet
+
+
+def score_into(store: Store, scorer: Scorer, files: Sequence[InputFile]) -> Iterator[Batch]:
+    """Like `scorer.score_files`, and the rows are stored. Known files too give their rows."""
+    run = Run(again=True)
+    batches = (
+        batch
+        for feed, claimed in by_feed(files, scorer.fleet).items()
+        for batch in store_feed(store, scorer, feed, claimed, run)
+    )
+    try:
+        # Not `yield from`, which would close `batches` along with this generator.
+        for batch in batches:  # noqa: UP028
+            yield batch
+    except GeneratorExit:
+        # The caller has seen enough, as `head` has. The rest is stored all the same.
+        deque(batches, maxlen=0)
+
+
+def by_feed(files: Sequence[InputFile], fleet: "Fleet | None") -> dict[str, list[InputFile]]:
+    documents, telemetry = split_by_source(files, fleet)
+    sources = [source.name for source in fleet.sources] if fleet else []
+    return {DOCUMENTS: documents} | {name: telemetry[name] for name in sources if name in telemetry}
+
+
+def store_feed(
+    store: Store, scorer: Scorer, feed: str, files: Sequence[InputFile], run: Run
+) -> Iterator[Batch]:
+    if feed == DOCUMENTS:
+        yield from store_documents(store, scorer, files, run)
+    for source in scorer.fleet.sources if scorer.fleet else ():
+        if source.name == feed:
+            from dertrust.pipeline.telemetry import TelemetryFeed
+
+            yield TelemetryFeed(store, scorer, source, run).add(files)

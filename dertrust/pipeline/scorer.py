@@ -1,0 +1,125 @@
+"""From files to judged rows, each stamped with the model that gave it."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from dertrust.bundle import Bundle
+from dertrust.core.periods import with_iso_periods
+from dertrust.core.records import ROW_SCHEMA, as_records
+from dertrust.errors import UsageError
+from dertrust.files.finding import InputFile, Location, Refusal
+from dertrust.files.table import Table
+from dertrust.readers.batch import Batch
+from dertrust.trust.network import TrustNetwork
+from dertrust.trust.verdict import judge
+
+if TYPE_CHECKING:
+    from dertrust.fleet.file import Fleet
+    from dertrust.readers.batcher import RecordBatcher
+    from dertrust.readers.text.reading import Mode
+
+__all__ = ["Batch", "Scorer", "all_rows", "open_scorer", "split_by_source"]
+
+
+class Scorer:
+    def __init__(
+        self,
+        bundle: Bundle,
+        fleet: "Fleet | None" = None,
+        reader: "Mode" = "auto",
+        model_name: str | None = None,
+    ) -> None:
+        if reader not in ("auto", "slm"):
+            raise UsageError(f"no reader '{reader}'; choose auto or slm")
+        self.bundle = bundle
+        self.fleet = fleet
+        self.mode = reader
+        self.model_name = model_name or bundle.version
+        self.network = TrustNetwork(bundle.trust_folder)
+        self.labels = dict(fleet.labels) if fleet else {}
+
+    @cached_property
+    def _batcher(self) -> "RecordBatcher":
+        # Imported late, since telemetry alone needs no reader.
+        from dertrust.readers.batcher import RecordBatcher
+
+        return RecordBatcher(self.bundle.reader_folder, self.labels, self.mode)
+
+    def score_files(self, files: Iterable[InputFile]) -> Iterator[Batch]:
+        """Logs and tables in the order given, then each telemetry source of the fleet."""
+        telemetry: dict[str, list[InputFile]] = {}
+        plain = _unclaimed(files, self.fleet, telemetry)
+        if first := next(plain, None):
+            yield from self._judged(self._batcher.of_files(chain([first], plain)))
+        for source in self.fleet.sources if self.fleet else ():
+            if source.name in telemetry:
+                from dertrust.readers.telemetry.records import daily_records
+
+                records, refusals = daily_records(source, telemetry[source.name])
+                yield Batch(self.score_records(records), refusals)
+
+    def score_frame(self, frame: pl.DataFrame, source: str = "DataFrame") -> Iterator[Batch]:
+        """A table in memory, as if it were a file. Its rows are numbered from 0."""
+        headers = {name: (name,) for name in frame.columns}
+        table = Table(frame, pl.int_range(frame.height, eager=True), headers)
+        return self._judged(self._batcher.of_table(table, source))
+
+    def score_documents(self, documents: pl.DataFrame) -> pl.DataFrame:
+        """The rows for a `text` column. `row` is each document's place in it, from 0."""
+        return all_rows(self.score_frame(documents))[0]
+
+    def score_records(self, records: pl.DataFrame) -> pl.DataFrame:
+        # macOS writes ü as two characters, and that is still the same DER.
+        records = as_records(records).with_columns(pl.col("der_id").str.normalize("NFC"))
+        rows = judge(self.fleet.identify(records) if self.fleet else records, self.network)
+        rows = with_iso_periods(rows).with_columns(model=pl.lit(self.model_name))
+        return rows.match_to_schema(ROW_SCHEMA, missing_columns="insert", extra_columns="ignore")
+
+    def _judged(self, batches: Iterable[Batch]) -> Iterator[Batch]:
+        return (batch._replace(rows=self.score_records(batch.rows)) for batch in batches)
+
+
+def open_scorer(bundle: Bundle, fleet_file: Location | None, reader: "Mode" = "auto") -> Scorer:
+    if fleet_file is None:
+        return Scorer(bundle, None, reader)
+    # Checking a fleet file takes pydantic, whose import would slow every other start.
+    from dertrust.fleet.file import load_fleet
+
+    return Scorer(bundle, load_fleet(Path(fleet_file)), reader)
+
+
+def split_by_source(
+    files: Iterable[InputFile], fleet: "Fleet | None"
+) -> tuple[list[InputFile], dict[str, list[InputFile]]]:
+    """The logs and tables, and the files of each telemetry source by its name."""
+    telemetry: dict[str, list[InputFile]] = {}
+    return list(_unclaimed(files, fleet, telemetry)), telemetry
+
+
+def all_rows(batches: Iterable[Batch]) -> tuple[pl.DataFrame, list[Refusal]]:
+    frames, refusals = [ROW_SCHEMA.to_frame()], []
+    for batch in batches:
+        frames.append(batch.rows)
+        refusals += batch.refusals
+    return pl.concat(frames), refusals
+
+
+def _unclaimed(
+    files: Iterable[InputFile], fleet: "Fleet | None", telemetry: dict[str, list[InputFile]]
+) -> Iterator[InputFile]:
+    """The files that the fleet does not claim. Those of its sources go into `telemetry`."""
+    own = fleet.own_files if fleet else frozenset()
+    own_names = {path.name for path in own}
+    for file in files:
+        if file.name in own_names and Path(file.source).resolve() in own:
+            continue
+        sources = fleet.sources_of(file.source) if fleet else []
+        for source in sources:
+            telemetry.setdefault(source.name, []).append(file)
+        if not sources:
+            yield file

@@ -1,0 +1,1 @@
+"""DVC stages, the MLflow registry, and running Airflow."""

@@ -1,0 +1,58 @@
+"""A project's DVC repository: the code that its stages depend on, and its corrections."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import yaml
+
+from dertrust.errors import DertrustError, UsageError
+from dertrust.platform.project.environment import task_environment
+from dertrust.platform.project.layout import PACKAGE, Project
+
+
+def dvc(project: Project, *arguments: str) -> None:
+    done = subprocess.run(
+        ["dvc", "--wait-for-lock", *arguments],
+        cwd=project.root,
+        env=dict(os.environ) | task_environment(project),
+        capture_output=True,
+        text=True,
+    )
+    if done.returncode:
+        raise DertrustError(f"dvc {' '.join(arguments)} failed: {done.stderr.strip()}")
+
+
+def under_git(folder: Path) -> bool:
+    return any((place / ".git").exists() for place in (folder, *folder.parents))
+
+
+def make_ready(project: Project) -> None:
+    """Put in place what a clone or a copy of a project lacks."""
+    if not under_git(project.root):
+        dvc(project, "config", "--local", "core.no_scm", "true")
+    # dvc.yaml names files under dertrust/. Outside a checkout, that is a link to the installation,
+    # so that an upgrade reruns just the stages whose code it changes.
+    code = project.root / "dertrust"
+    if code.is_symlink() and code.resolve() != PACKAGE:
+        code.unlink()
+    if not code.exists():
+        code.symlink_to(PACKAGE, target_is_directory=True)
+
+
+def track_corrections(project: Project) -> bool:
+    """Record the corrections folder in DVC, and say whether it had changed."""
+    pointer = project.corrections.with_suffix(".dvc")
+    before = _recorded(pointer)
+    if before.get("nfiles") and not project.corrections.exists():
+        raise UsageError(
+            f"{project.corrections} is missing; restore it with `dvc pull {pointer.name}`, "
+            "or make it an empty folder to train without the corrections"
+        )
+    project.corrections.mkdir(exist_ok=True)
+    dvc(project, "add", "--no-relink", project.corrections.name)
+    return _recorded(pointer) != before
+
+
+def _recorded(pointer: Path) -> dict[str, object]:
+    return dict(yaml.safe_load(pointer.read_bytes())["outs"][0]) if pointer.exists() else {}

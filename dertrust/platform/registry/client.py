@@ -1,0 +1,107 @@
+"""The registered model: its versions, its aliases, and the bundle inside each version."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import mlflow
+from mlflow.entities.model_registry import ModelVersion
+
+from dertrust.bundle import Bundle, open_bundle
+from dertrust.errors import UsageError
+from dertrust.platform.project.layout import Project
+from dertrust.platform.registry.connection import connect
+
+MODEL_NAME = "dertrust"
+CHAMPION, CHALLENGER = "champion", "challenger"
+# Tags of a version. The registry keeps no history of an alias, so `replaced` does.
+BUNDLE, DECISION, REPLACED = "bundle", "decision", "replaced"
+PROMOTED, REJECTED, ROLLED_BACK = "promoted", "rejected", "rolled back"
+
+_ABSENT = ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE")
+
+
+class Registry:
+    def __init__(self, project: Project | None) -> None:
+        """The registry of `project`; without one, that of MLFLOW_TRACKING_URI."""
+        if project:
+            connect(project)
+        elif uri := os.environ.get("MLFLOW_TRACKING_URI"):
+            mlflow.set_tracking_uri(uri)
+        else:
+            raise UsageError(
+                "no registry to ask: run this in a project, or set MLFLOW_TRACKING_URI"
+            )
+        with _explained("the registry cannot be opened"):
+            self._client = mlflow.MlflowClient()
+
+    def champion(self) -> ModelVersion | None:
+        with _explained("the registry did not name its champion"):
+            try:
+                return self._client.get_model_version_by_alias(MODEL_NAME, CHAMPION)
+            except mlflow.MlflowException as error:
+                if error.error_code in _ABSENT:
+                    return None
+                raise
+
+    def versions(self) -> list[ModelVersion]:
+        """Every version, the oldest first."""
+        with _explained("the registry did not list its versions"):
+            found = self._client.search_model_versions(f"name = '{MODEL_NAME}'")
+        return sorted(found, key=lambda version: int(version.version))
+
+    def version_of(self, bundle: Bundle) -> ModelVersion | None:
+        return next((v for v in self.versions() if v.tags.get(BUNDLE) == bundle.version), None)
+
+    def bundle_of(self, version: ModelVersion, cache: Path) -> Bundle:
+        """The bundle of `version`, downloaded only if `cache` has no sound copy."""
+        with suppress(KeyError, UsageError):
+            return open_bundle(cache / version.tags[BUNDLE])
+        return self.fetch(uri_of(version), cache)
+
+    def fetch(self, uri: str, cache: Path) -> Bundle:
+        """Download the model at `uri`, and keep its bundle in `cache` under its own version."""
+        cache.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=cache) as scratch:
+            with _explained(f"{uri} cannot be fetched"):
+                model = Path(mlflow.artifacts.download_artifacts(uri, dst_path=scratch))
+            try:
+                fetched = open_bundle(model / "artifacts" / "bundle")
+            except UsageError as error:
+                raise UsageError(f"{uri} holds no sound dertrust bundle") from error
+            kept = cache / fetched.version
+            with suppress(UsageError):
+                return open_bundle(kept)
+            shutil.rmtree(kept, ignore_errors=True)
+            with suppress(OSError):  # Another process has just put the same files there.
+                fetched.folder.rename(kept)
+            return open_bundle(kept)
+
+    def add(self, model_uri: str, bundle: Bundle) -> ModelVersion:
+        """Register a logged model as a new version."""
+        return mlflow.register_model(model_uri, MODEL_NAME, tags={BUNDLE: bundle.version})
+
+    def point(self, alias: str, version: ModelVersion) -> None:
+        self._client.set_registered_model_alias(MODEL_NAME, alias, version.version)
+
+    def tag(self, version: ModelVersion, tags: Mapping[str, str]) -> None:
+        for key, value in tags.items():
+            self._client.set_model_version_tag(MODEL_NAME, version.version, key, value)
+
+    def describe(self, version: ModelVersion, description: str) -> None:
+        self._client.update_model_version(MODEL_NAME, version.version, description)
+
+
+def uri_of(version: ModelVersion) -> str:
+    return f"models:/{MODEL_NAME}/{version.version}"
+
+
+@contextmanager
+def _explained(what: str) -> Iterator[None]:
+    try:
+        yield
+    except (mlflow.MlflowException, OSError) as error:
+        raise UsageError(f"{what}: {error}") from error

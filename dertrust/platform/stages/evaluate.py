@@ -1,0 +1,55 @@
+"""Put the two trained models into a bundle, and measure it on each slice of the test data."""
+
+import json
+import logging
+from typing import Any
+
+import mlflow
+from pydantic import PositiveInt
+
+from dertrust.bundle import write_bundle
+from dertrust.platform.registry.slices import DATA_SETS, Slices, flat, measure, sliced
+from dertrust.platform.stages.params import section
+from dertrust.platform.stages.places import (
+    EVALUATION_FILE,
+    MODELS,
+    RESULTS,
+    emptied,
+    read_split,
+    split_file,
+)
+from dertrust.platform.stages.tracking import tracked_run, write_json
+from dertrust.settings import Settings
+
+logger = logging.getLogger(__name__)
+
+TEST_FILES = [split_file(name, "test") for name in DATA_SETS]
+
+
+class EvaluationSettings(Settings):
+    documents_per_slice: PositiveInt
+
+
+def run() -> None:
+    reader, trust = MODELS / "reader", MODELS / "trust"
+    provenance = {name: _training_record(name) for name in ("reader", "trust")}
+    bundle = write_bundle(emptied(MODELS / "bundle"), reader, trust, provenance)
+    settings = section("evaluation", EvaluationSettings)
+    with tracked_run("training", "evaluation", settings, TEST_FILES, {"bundle": bundle.version}):
+        figures = measure(bundle, held_out_slices())
+        mlflow.log_metrics(flat(figures))
+    write_json(EVALUATION_FILE, figures)
+    for name, row in figures.items():
+        logger.info("%s: %s", name, ", ".join(f"{key} {value:.4f}" for key, value in row.items()))
+
+
+def held_out_slices() -> Slices:
+    largest = section("evaluation", EvaluationSettings).documents_per_slice
+    return sliced({name: read_split(name, "test") for name in DATA_SETS}, largest)
+
+
+def _training_record(model: str) -> dict[str, Any]:
+    return {
+        name: json.loads((RESULTS / model / f"{name}.json").read_bytes())
+        for name in ("origin", "metrics")
+    }

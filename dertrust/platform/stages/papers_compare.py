@@ -1,0 +1,111 @@
+"""Score every extractor, ours and the floors too, as one MLflow run for each model and case."""
+
+import logging
+import math
+from functools import partial
+
+import mlflow
+import onnx
+import polars as pl
+
+from dertrust.bundle import open_bundle
+from dertrust.papers.comparison import Result, results_of
+from dertrust.papers.entries import Entry
+from dertrust.papers.extractor import MEGABYTE, disk_mb
+from dertrust.papers.figures import comparison_figures, scatter
+from dertrust.papers.floors import ClassMean, RegexFormulas
+from dertrust.papers.held_out import SetSizes
+from dertrust.papers.scores import mae_by_run
+from dertrust.papers.served import ServedReader
+from dertrust.platform.stages.papers_plan import (
+    ANSWERED,
+    PAPERS_EXPERIMENT,
+    TEST_FILES,
+    read_test_logs,
+)
+from dertrust.platform.stages.params import section
+from dertrust.platform.stages.places import MODELS, RESULTS, emptied, read_split
+from dertrust.platform.stages.tracking import log_curves, tracked_run, write_json
+from dertrust.readers.text.model import NETWORK_FILE
+
+logger = logging.getLogger(__name__)
+
+EXPERIMENT = "extraction"
+OUT_FOLDER = RESULTS / "papers"
+HEADLINES = (
+    *("mae", "r2", "invalid_rate", "mae_with_invalid"),
+    *("daily/mae", "varied/mae", "varied/invalid_rate", "classifier_accuracy_with_invalid"),
+    *("parameters", "disk_mb", "peak_memory_mb", "logs_per_second"),
+)
+
+
+def run() -> None:
+    logs = read_test_logs(section("papers_logs", SetSizes))
+    entries = [*_served(logs), *map(Entry.load, sorted(ANSWERED.iterdir())), *_floors(logs)]
+    results = [result for entry in entries for result in results_of(entry)]
+    for result in results:
+        _log_result(result)
+    not_run = [entry for entry in entries if entry.not_run]
+    for entry in not_run:
+        tags = {"family": entry.family, "status": "not run", "reason": str(entry.not_run)}
+        with tracked_run(EXPERIMENT, f"{entry.model} (not run)", entry.settings, tags=tags):
+            logger.info("%s: not run", entry.model)
+
+    _write_summary(results, not_run)
+    with tracked_run(PAPERS_EXPERIMENT, "comparison", data=TEST_FILES):
+        mlflow.log_artifacts(str(OUT_FOLDER))
+
+
+def _served(logs: pl.DataFrame) -> list[Entry]:
+    bundle = open_bundle(MODELS / "bundle")
+    folder = bundle.reader_folder
+    tensors = onnx.load(folder / NETWORK_FILE).graph.initializer
+    parameters = sum(math.prod(tensor.dims) for tensor in tensors)
+    settings, resources = {"bundle": bundle.version}, {"disk_mb": disk_mb(folder)}
+    return [
+        Entry(f"dertrust-{mode}", "dertrust", settings, resources).measured(
+            partial(ServedReader, folder, mode, parameters), logs
+        )
+        for mode in ("auto", "slm")
+    ]
+
+
+def _floors(logs: pl.DataFrame) -> list[Entry]:
+    means = ClassMean.means_of(read_split("paper", "train"))
+    class_mean = Entry("class-mean", "floor", {}, {"disk_mb": means.estimated_size() / MEGABYTE})
+    regex = Entry("regex", "floor", {}, {"disk_mb": 0.0})
+    return [
+        class_mean.measured(partial(ClassMean, means), logs),
+        regex.measured(RegexFormulas, logs),
+    ]
+
+
+def _log_result(result: Result) -> None:
+    entry = result.entry
+    # `case` alone is a keyword in the UI's filter.
+    params = entry.settings | {"extractor": entry.model, "test_case": result.case}
+    tags = {"family": entry.family, "status": "measured"}
+    with tracked_run(EXPERIMENT, result.name, params, TEST_FILES, tags):
+        mlflow.log_metrics(result.figures)
+        log_curves({"mae_by_run": mae_by_run(result.answers.filter(test_set="paper"))})
+        mlflow.log_text(result.scores.write_csv(float_precision=6), "scores.csv")
+        mlflow.log_text(result.answers.write_csv(float_precision=6), "answers.csv")
+        mlflow.log_figure(scatter(result), "scatter.png")
+    headline = "MAE {mae:.4f}, R² {r2:.3f}, {invalid_rate:.0%} invalid".format_map(result.figures)
+    logger.info("%s: %s", result.name, headline)
+
+
+def _write_summary(results: list[Result], not_run: list[Entry]) -> None:
+    folder = emptied(OUT_FOLDER)
+    summary = pl.DataFrame(
+        {"run": result.name} | {name: float(result.figures.get(name, "nan")) for name in HEADLINES}
+        for result in results
+    ).fill_nan(None)
+    summary.write_csv(folder / "summary.csv")
+    headlines = summary.rows_by_key("run", named=True, unique=True)
+    write_json(folder / "metrics.json", headlines | {"not_run": {e.model: True for e in not_run}})
+    pl.concat(
+        result.scores.select(pl.lit(result.name).alias("run"), pl.all()) for result in results
+    ).write_csv(folder / "scores.csv", float_precision=6)
+    for name, figure in comparison_figures(results).items():
+        figure.savefig(folder / f"{name}.png", dpi=100)

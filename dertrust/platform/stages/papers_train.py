@@ -1,0 +1,97 @@
+"""Train the papers' regressors and fine-tunes. Given names, train only those."""
+
+import json
+import logging
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import mlflow
+import polars as pl
+from mlflow.models import ModelSignature
+from mlflow.types import ColSpec, DataType, Schema
+
+from dertrust.core.metrics import METRIC_NAMES
+from dertrust.papers.fine_tune import fine_tune
+from dertrust.papers.hub import UnreachableError
+from dertrust.papers.recipes import RegressorSettings
+from dertrust.papers.regressor_fit import train_regressor
+from dertrust.platform.stages import papers_model
+from dertrust.platform.stages.papers_plan import (
+    PAPERS_EXPERIMENT,
+    TRAINED,
+    TRAINING_RECORD,
+    Recipe,
+    TrainingPlan,
+    chosen,
+)
+from dertrust.platform.stages.params import section
+from dertrust.platform.stages.places import CHECKPOINTS, RESULTS, emptied, split_file
+from dertrust.platform.stages.tracking import log_curves, tracked_run, write_json
+
+logger = logging.getLogger(__name__)
+
+TRAIN_FILE = split_file("paper", "train")
+LIBRARIES = ("mlflow", "torch", "numpy", "pandas", "polars", "pydantic", "safetensors", "tiktoken")
+
+
+def run(*names: str) -> None:
+    recipes = chosen(section("papers_train", TrainingPlan).recipes, names)
+    if not names:
+        emptied(TRAINED)
+    logs = pl.read_parquet(TRAIN_FILE)
+    for recipe in recipes:
+        folder = emptied(TRAINED / recipe.name)
+        try:
+            record = _train(logs, recipe, folder)
+        except UnreachableError as error:
+            logger.info("%s: not run: %s", recipe.name, error)
+            record = {"not_run": str(error)}
+        write_json(folder / TRAINING_RECORD, record)
+
+    records = {
+        path.parent.name: json.loads(path.read_bytes()).get("budget", {})
+        for path in sorted(TRAINED.glob(f"*/{TRAINING_RECORD}"))
+    }
+    write_json(RESULTS / "papers_train.json", records)
+    # Only now, so that a stage that is killed and started again does not repeat what had ended.
+    for recipe in recipes:
+        _checkpoint(recipe).unlink(missing_ok=True)
+
+
+def _checkpoint(recipe: Recipe) -> Path:
+    return CHECKPOINTS / "papers" / f"{recipe.name}.pt"
+
+
+def _train(logs: pl.DataFrame, recipe: Recipe, folder: Path) -> dict[str, Any]:
+    if isinstance(recipe, RegressorSettings):
+        progress = train_regressor(logs, recipe, folder, _checkpoint(recipe))
+    else:
+        progress = fine_tune(logs, recipe, folder, _checkpoint(recipe))
+    logger.info("%s: %d logs in %.0f s", recipe.name, progress.logs_seen, progress.cpu_seconds)
+    budget = {"logs_seen": progress.logs_seen, "cpu_seconds": round(progress.cpu_seconds, 1)}
+    with tracked_run(PAPERS_EXPERIMENT, recipe.name, recipe, [TRAIN_FILE]) as run:
+        mlflow.log_metrics(budget)
+        log_curves(progress.curves())
+        links = {"training_run": run.info.run_id}
+        if isinstance(recipe, RegressorSettings):
+            links["model_uri"] = _log_model(recipe.name, folder, logs.select("text").head(1))
+        else:
+            mlflow.log_artifacts(str(folder), "adapter")
+    return {"budget": budget, "links": links}
+
+
+def _log_model(name: str, folder: Path, example: pl.DataFrame) -> str:
+    logged = mlflow.pyfunc.log_model(
+        name=name,
+        registered_model_name=name,
+        python_model=papers_model.__file__,
+        artifacts={"regressor": str(folder)},
+        signature=ModelSignature(
+            Schema([ColSpec(DataType.string, "text")]),
+            Schema([ColSpec(DataType.double, metric) for metric in METRIC_NAMES]),
+        ),
+        input_example=example.to_pandas(),
+        pip_requirements=[f"{name}=={version(name).partition('+')[0]}" for name in LIBRARIES],
+    )
+    return str(logged.model_uri)

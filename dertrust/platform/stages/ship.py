@@ -1,0 +1,38 @@
+"""Replace the bundle inside the package with the champion, for a measured gain. Run by hand."""
+
+import logging
+import statistics
+
+from dertrust.bundle import SHIPPED_BUNDLE, open_bundle, write_bundle
+from dertrust.errors import DertrustError
+from dertrust.platform.registry.gate import GateSettings, behind_champion, gain
+from dertrust.platform.registry.resolve import resolve_model
+from dertrust.platform.registry.slices import measure
+from dertrust.platform.stages.evaluate import held_out_slices
+from dertrust.platform.stages.params import section
+
+logger = logging.getLogger(__name__)
+
+LARGEST_MB = 8
+
+
+def run(ref: str | None = None) -> None:
+    candidate, name = resolve_model(ref)
+    megabytes = sum(path.stat().st_size for path in candidate.folder.glob("*/*")) / 1e6
+    if megabytes > LARGEST_MB:
+        raise DertrustError(f"{name} takes {megabytes:.1f} MB; the package ships {LARGEST_MB}")
+    slices = held_out_slices()
+    new, old = measure(candidate, slices), measure(open_bundle(SHIPPED_BUNDLE), slices)
+    if losses := list(behind_champion(new, old, section("gate", GateSettings).tolerance)):
+        raise DertrustError(f"{name} is worse than the shipped bundle: {'; '.join(losses)}")
+    mean_gain = statistics.fmean(
+        gain(figure, value, old[part][figure])
+        for part in new
+        for figure, value in new[part].items()
+    )
+    if mean_gain <= 0:
+        raise DertrustError(f"{name} gains nothing on the shipped bundle ({mean_gain:+.4f})")
+    write_bundle(
+        SHIPPED_BUNDLE, candidate.reader_folder, candidate.trust_folder, candidate.provenance
+    )
+    logger.info("Shipped %s, which gains %+.4f on average over the slices.", name, mean_gain)

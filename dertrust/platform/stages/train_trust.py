@@ -1,0 +1,20 @@
+"""Train the trust network on the paper's two classes and the fleet's faults."""
+
+import polars as pl
+
+from dertrust.core.quantities import QUANTITY_NAMES
+from dertrust.learning.trust.fit import TrustSettings, train_trust
+from dertrust.platform.stages.params import section
+from dertrust.platform.stages.places import MODELS, RESULTS, emptied, split_file
+from dertrust.platform.stages.tracking import log_result, tracked_run
+
+
+def run() -> None:
+    settings = section("trust", TrustSettings)
+    data = [split_file("paper", "train"), split_file("fleet", "train")]
+    units = pl.concat(
+        pl.read_parquet(file, columns=["condition", *QUANTITY_NAMES]) for file in data
+    )
+    with tracked_run("training", "trust", settings, data):
+        result = train_trust(units, settings, emptied(MODELS / "trust"))
+        log_result(result, RESULTS / "trust")

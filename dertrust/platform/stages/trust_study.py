@@ -1,0 +1,56 @@
+"""Stage: the noise study, as one MLflow run for each trust model and one for the figures."""
+
+import logging
+
+import mlflow
+import polars as pl
+
+from dertrust.papers.trust_figures import study_figures
+from dertrust.papers.trust_settings import StudySettings
+from dertrust.papers.trust_study import SCORES, Study, run_study
+from dertrust.platform.stages.params import section
+from dertrust.platform.stages.places import MODELS, RESULTS, emptied
+from dertrust.platform.stages.tracking import tracked_run, write_json
+from dertrust.trust.network import TrustNetwork
+
+logger = logging.getLogger(__name__)
+
+EXPERIMENT = "trust-study"
+NETWORK_FOLDER = MODELS / "trust"
+OUT_FOLDER = RESULTS / "trust_study"
+
+
+def run() -> None:
+    settings = section("trust_study", StudySettings)
+    study = run_study(TrustNetwork(NETWORK_FOLDER), settings)
+    folder = emptied(OUT_FOLDER)
+
+    headlines = {}
+    for (model,), curve in study.noise.group_by("model", maintain_order=True):
+        headlines[model] = _headline(study, model, curve)
+        logger.info("%s: %.1f%% right at the most noise", model, 100 * curve["accuracy"][-1])
+        with tracked_run(EXPERIMENT, model, settings, data=[NETWORK_FOLDER]):
+            mlflow.log_metrics(headlines[model])
+            # MLflow's steps are whole numbers, so they count σ in hundredths.
+            for point in curve.iter_rows(named=True):
+                mlflow.log_metrics({s: point[s] for s in SCORES}, step=round(100 * point["sigma"]))
+
+    write_json(folder / "metrics.json", headlines)
+    study.noise.write_csv(folder / "noise.csv")
+    study.faults.write_csv(folder / "single_faults.csv")
+    for score in SCORES:
+        by_model = study.noise.pivot("model", index="sigma", values=score)
+        by_model.write_csv(folder / f"{score}.csv")
+    for name, figure in study_figures(study).items():
+        figure.savefig(folder / f"{name}.png", dpi=110)
+    with tracked_run(EXPERIMENT, "figures", settings, data=[NETWORK_FOLDER]):
+        mlflow.log_artifacts(str(folder))
+
+
+def _headline(study: Study, model: str, curve: pl.DataFrame) -> dict[str, float]:
+    caught = study.faults.filter(model=model).select(pl.mean("caught")).item()
+    return {
+        "accuracy_clean": curve["accuracy"][0],
+        **{f"{score}_noisiest": curve[score][-1] for score in SCORES},
+        "single_faults_caught": caught,
+    }

@@ -1,0 +1,18 @@
+"""What scoring hands on, a part at a time."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import polars as pl
+
+from dertrust.files.finding import InputFile, Refusal
+
+
+class Batch(NamedTuple):
+    rows: pl.DataFrame
+    refusals: list[Refusal]
+    # For review, the documents that gave no record (`abstained` is null) or an abstention:
+    # source, row, layout, abstained, text.
+    unsure: pl.DataFrame | None = None
+    # Archive members and attachments that a telemetry source claims, and which are still unread.
+    claimed: Sequence[InputFile] = ()

@@ -1,0 +1,1 @@
+"""Accounts from tables that have a row for each DER and period."""

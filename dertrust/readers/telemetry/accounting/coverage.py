@@ -1,0 +1,223 @@
+"""The hours of daylight, seen from a site's own readings, so that no coordinates are needed.
+
+Each day gets a profile of brightness by time of day: the most that any DER saw then, on that day
+or in the week before.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from dertrust.core.periods import DAY, HOUR
+from dertrust.readers.telemetry.clock import DER_DAY, HISTORY_DAYS, run_number
+from dertrust.readers.telemetry.overlap import (
+    INTERVAL_END,
+    Floats,
+    integrate,
+    interval_spans,
+    spans,
+)
+from dertrust.readers.telemetry.quality.frozen import is_false_calm
+
+SLOT = 600
+SLOTS = DAY // SLOT
+# Shares of the profile's peak.
+DAYLIGHT = 0.03
+BROAD_DAYLIGHT = 0.4
+# Where the readings break off above this share, the light went on, fading so much an hour.
+TWILIGHT = 0.15
+FADING = 0.2
+# Local hours that are taken for day where a whole week shows no light.
+ASSUMED_DAY = (8, 16)
+
+
+@dataclass(frozen=True)
+class Daylight:
+    days: NDArray[np.int64]
+    # By day and time of day in UTC, as a share of the peak.
+    profiles: Floats
+
+    @classmethod
+    def seen_in(cls, intervals: pl.DataFrame, brightness: pl.Expr) -> Self:
+        days = intervals["day"].unique().sort().to_numpy()
+        slots = (
+            intervals.with_columns(brightness=brightness, end=INTERVAL_END)
+            .drop_nulls("brightness")
+            .group_by("day", first=pl.col("start") // SLOT, last=(pl.col("end") - 1) // SLOT)
+            .agg(pl.col("brightness").max())
+            .select("day", "brightness", slot=pl.int_ranges("first", pl.col("last") + 1))
+            .explode("slot")
+        )
+        seen = np.full((days.size, SLOTS), np.nan)
+        place = (np.searchsorted(days, slots["day"]), slots["slot"].to_numpy() % SLOTS)
+        np.fmax.at(seen, place, slots["brightness"].to_numpy())
+        week = seen.copy()
+        for back in range(1, min(HISTORY_DAYS + 1, days.size)):
+            recent = (days[back:] - days[:-back] <= HISTORY_DAYS)[:, None]
+            week[back:] = np.fmax(week[back:], np.where(recent, seen[:-back], np.nan))
+        return cls(days, _completed(week, intervals["offset"][0]))
+
+    def hours(self, day: pl.Series, windows: Floats, above: float = DAYLIGHT) -> pl.Series:
+        """The hours of daylight in each window."""
+        return self._integral(self.profiles > above, day, windows)
+
+    def light(self, day: pl.Series, windows: Floats) -> pl.Series:
+        """Brightness times hours in each window: its share of what the day would yield."""
+        return self._integral(self.profiles, day, windows)
+
+    def _integral(
+        self, values: Floats | NDArray[np.bool_], day: pl.Series, at: Floats
+    ) -> pl.Series:
+        row = np.searchsorted(self.days, day).clip(max=self.days.size - 1)
+        totals = np.cumsum(values, axis=1)
+        whole_days, time = np.divmod(at.astype(np.int64), DAY)
+        slot, into_slot = np.divmod(time, SLOT)
+        within = totals[row, slot] - values[row, slot] * (1 - into_slot / SLOT)
+        slots = (whole_days[1] - whole_days[0]) * totals[row, -1] + within[1] - within[0]
+        return pl.Series(slots * SLOT / HOUR)
+
+
+def _completed(seen: Floats, offset: int) -> Floats:
+    """Scaled to the peak, with a value for the times of day at which no row was written."""
+    known = np.nan_to_num(seen).clip(0)
+    peak = known.max(axis=1, keepdims=True)
+    profiles = known / np.where(peak > 0, peak, 1)
+    faded = np.zeros_like(profiles)
+    for direction in (1, -1):
+        carried = profiles - TWILIGHT
+        for _ in range(round((1 - TWILIGHT) / FADING * HOUR / SLOT)):
+            carried = np.roll(carried, direction, axis=1) - FADING * SLOT / HOUR
+            carried = np.where(np.isnan(seen), carried, 0)
+            faded = np.maximum(faded, carried)
+    local_hour = (np.arange(SLOTS) * SLOT + offset) % DAY / HOUR
+    assumed = (local_hour >= ASSUMED_DAY[0]) & (local_hour < ASSUMED_DAY[1])
+    return np.where(peak > 0, np.maximum(profiles, faded), assumed)
+
+
+HOURS = pl.col("hours")
+
+
+def with_light(intervals: pl.DataFrame, daylight: Daylight | None) -> pl.DataFrame:
+    """Add `lit`, the hours that count towards coverage, `light`, their weight in the day's
+    yield, and `false_calm`. For wind, every hour counts alike."""
+    if daylight is None:
+        intervals = intervals.with_columns(lit=HOURS, light=HOURS, broad_daylight=False)
+    else:
+        day, windows = intervals["day"], interval_spans(intervals, by_der=False)
+        intervals = intervals.with_columns(
+            lit=daylight.hours(day, windows),
+            light=daylight.light(day, windows),
+            broad_daylight=pl.lit(daylight.hours(day, windows, BROAD_DAYLIGHT)) > HOURS / 2,
+        )
+    return intervals.with_columns(false_calm=is_false_calm())
+
+
+def daily_gaps(
+    days: pl.DataFrame,
+    intervals: pl.DataFrame,
+    leaps: pl.DataFrame | None,
+    daylight: Daylight | None,
+) -> pl.DataFrame:
+    """`days` with `coverage`, `gap_hours`, `gap_kwh`, and `bridged_kwh`: what the counter shows
+    to have been generated in the gaps."""
+    windows = spans(days, pl.col("day_start"), pl.col("day_end"), by_der=False)
+    whole = days.with_columns(
+        lit=daylight.hours(days["day"], windows) if daylight else pl.col("period_hours"),
+        light=_weight(daylight, days["day"], windows),
+    )
+    whole = whole.join(_seen(intervals), on=DER_DAY, how="left", maintain_order="left").join(
+        _bridged(days, intervals, leaps, daylight), on=DER_DAY, how="left", maintain_order="left"
+    )
+
+    gap_hours = (pl.col("lit") - pl.col("sound_hours").fill_null(0)).round(6).clip(0)
+    # The gaps may have been like the rest of the day, or like what the neighbours had.
+    unseen = pl.col("light") / pl.col("sound_light").replace(0, None) - 1
+    at_stake = pl.max_horizontal(
+        pl.col("sound_kwh") * unseen,
+        pl.col("size") * (pl.col("site_hours") - pl.col("site_hours_seen")),
+        0.0,
+    )
+    bridged = pl.col("bridged_kwh").fill_null(0.0)
+    unproven = pl.when(at_stake > 0).then((1 - bridged / at_stake).clip(0)).otherwise(1.0)
+    return whole.select(
+        *days.columns,
+        "size",
+        bridged_kwh=bridged,
+        coverage=(pl.col("covered").fill_null(0) / pl.col("lit")).round(6).clip(0, 1).fill_nan(0),
+        gap_hours=gap_hours * unproven,
+        gap_kwh=pl.when(gap_hours > 0).then(at_stake * unproven).otherwise(0.0),
+    )
+
+
+def _seen(intervals: pl.DataFrame) -> pl.DataFrame:
+    """By DER and day, what the readings cover, and what of that is `sound`: beyond suspicion."""
+    generating, has_resource = pl.col("generating"), pl.col("has_resource")
+
+    def known_or_never(name: str) -> pl.Expr:
+        known = pl.col(name).is_not_null()
+        return known | ~known.any().over(run_number(pl.col("day")).set_sorted())
+
+    accounted = generating.is_not_null() & (generating | known_or_never("has_resource"))
+    sound = pl.col("accounted") & ~pl.col("frozen") & ~pl.col("false_calm")
+    # Output that is read rightly is no outage, whatever the anemometer does.
+    sound |= generating & has_resource.is_null()
+    return (
+        intervals.with_columns(accounted=accounted.fill_null(False))
+        .with_columns(
+            sound=sound.fill_null(False), covered=pl.col("accounted") & known_or_never("due")
+        )
+        .select(
+            *DER_DAY,
+            "size",
+            "site_hours",
+            covered=pl.col("lit") * pl.col("covered"),
+            sound_hours=pl.col("lit") * pl.col("sound"),
+            sound_light=pl.col("light") * pl.col("sound"),
+            sound_kwh=pl.coalesce("due", "gaag") * pl.col("sound"),
+            site_hours_seen=pl.col("site_share") * HOURS * pl.col("sound"),
+        )
+        .group_by(DER_DAY)
+        .agg(pl.col("size", "site_hours").first(), pl.exclude("size", "site_hours").sum())
+    )
+
+
+def _weight(daylight: Daylight | None, day: pl.Series, windows: Floats) -> pl.Series:
+    return daylight.light(day, windows) if daylight else pl.Series(windows[1] - windows[0]) / HOUR
+
+
+def _bridged(
+    days: pl.DataFrame,
+    intervals: pl.DataFrame,
+    leaps: pl.DataFrame | None,
+    daylight: Daylight | None,
+) -> pl.DataFrame:
+    """Shares out each leap of the counter among the day it starts in and the day it ends in."""
+    if leaps is None or leaps.is_empty():
+        return days.select(*DER_DAY, bridged_kwh=0.0)
+    start, end = pl.col("start"), pl.col("end")
+    read = intervals.drop_nulls("gaag")
+    known, windows = interval_spans(read), spans(leaps, start, end)
+    unread_hours = (end - start) / HOUR - integrate(known, np.ones(read.height), windows)
+    unread_kwh = pl.col("kwh") - integrate(known, read["power"].clip(0).to_numpy(), windows)
+    ceilings = intervals.group_by("der").agg(pl.col("ceiling").max())
+    leaps = (
+        leaps.with_columns(kwh=unread_kwh, hours=unread_hours)
+        .join(ceilings, on="der")
+        .filter(pl.col("kwh") > 0, HOURS > 1e-3)
+        # A new meter starts at any figure.
+        .filter((pl.col("kwh") <= pl.col("ceiling") * HOURS).fill_null(True))
+        .with_columns(day=pl.when("was_reset").then("end_day").otherwise("day"))
+        .with_columns(days=pl.concat_list("day", "end_day").list.unique())
+        .explode("days")
+        .join(days.select("der", "day_start", "day_end", days="day"), on=["der", "days"])
+    )
+    in_day = spans(leaps, start.clip("day_start"), end.clip(None, "day_end"), by_der=False)
+    overall = spans(leaps, start, end, by_der=False)
+    share = _weight(daylight, leaps["day"], in_day) / _weight(daylight, leaps["day"], overall)
+    in_one_day = pl.col("day") == pl.col("end_day")
+    share_of = pl.when(in_one_day).then(1.0).otherwise(pl.lit(share).fill_nan(0.5))
+    shares = leaps.select("der", day="days", bridged_kwh=pl.col("kwh") * share_of)
+    return shares.group_by(DER_DAY).sum()

@@ -1,0 +1,203 @@
+"""The intervals and events of one site, summed to the quantities of each DER and local day."""
+
+import polars as pl
+
+from dertrust.core.periods import HOUR
+from dertrust.fleet.source import Source
+from dertrust.fleet.states import OUTAGES, STATES
+from dertrust.readers.telemetry import clock
+from dertrust.readers.telemetry.accounting.coverage import Daylight, daily_gaps, with_light
+from dertrust.readers.telemetry.accounting.intervals import (
+    assessed,
+    joined_signals,
+    with_log_shares,
+)
+from dertrust.readers.telemetry.accounting.quantities import with_accounts
+from dertrust.readers.telemetry.clock import DER_DAY
+from dertrust.readers.telemetry.load.channels import Channel
+from dertrust.readers.telemetry.load.events import as_log, daily_messages
+from dertrust.readers.telemetry.load.timeline import Timeline
+from dertrust.readers.telemetry.overlap import spans
+
+# Under this share of a full day at rated power, the energy ratios are noise.
+LOW_RESOURCE = 0.02
+# A longer interval does not show in which of its hours the unit ran.
+LONGEST_TIMED_STEP = 3 * HOUR
+ABOVE_RATING = 1.2
+
+q = pl.col
+_SUMS = ("eg", "gaag", "pug", "mug", "fug", "sh", "ruh", "eprrh", "unexplained")
+
+
+def site_days(source: Source, rows: dict[Channel, pl.DataFrame]) -> pl.DataFrame:
+    """The quantities, and the facts from which `remarks` writes each day's notes and doubt."""
+    zone = source.time.zone
+    log = next(
+        (as_log(rows[c], c.events, c.time, zone) for c in rows if c.events and rows[c].height), None
+    )
+    if source.output_signal is None:
+        assert log is not None
+        return _days_of_log(source, log)
+
+    intervals, leaps = joined_signals(source, {c: r for c, r in rows.items() if not c.events})
+    if intervals.is_empty():
+        return pl.DataFrame()
+    days, timeline = _calendar(intervals, zone), None
+    if log is not None and source.events:
+        days = _every_day(days, zone, intervals.select(first=q("day").min(), last=q("day").max()))
+        timeline = Timeline.of(log, source.events, days, intervals.filter(q("power") > 0))
+    intervals = with_accounts(assessed(with_log_shares(intervals, timeline), source))
+    daylight = (
+        Daylight.seen_in(intervals, _brightness(source)) if source.der_type == "solar" else None
+    )
+    intervals = with_light(intervals, daylight)
+    days = _with_log(daily_gaps(days, intervals, leaps, daylight), log, timeline)
+    days = days.join(_sums(intervals), on=DER_DAY, how="left", maintain_order="left")
+    # A day with no rows has a record only if the log shows an outage in it.
+    days = days.filter(
+        q("step").is_not_null() | (pl.sum_horizontal(f"log_{s}" for s in OUTAGES) > 0)
+    )
+    return _with_quantities(days, source)
+
+
+def _brightness(source: Source) -> pl.Expr:
+    """A dark sensor or a dead unit alone must not shorten the day."""
+    signals = (q("resource"), q("expected"), q("power"))
+    return pl.max_horizontal((s.clip(0) / s.max().over("der")).fill_nan(0) for s in signals)
+
+
+def _calendar(rows: pl.DataFrame, zone: str | None) -> pl.DataFrame:
+    days = rows.group_by(DER_DAY, maintain_order=True).agg(
+        first_offset=q("offset").first(), last_offset=q("offset").last()
+    )
+    return _with_periods(days, zone)
+
+
+def _every_day(days: pl.DataFrame, zone: str | None, span: pl.DataFrame) -> pl.DataFrame:
+    """Also the days with no row, between `first` and `last` of `span`: overall, or by DER."""
+    ders = span if "der" in span.columns else days.select("der").unique().join(span, how="cross")
+    every = ders.select("der", day=pl.int_ranges("first", q("last") + 1)).explode("day")
+    every = every.join(days, on=DER_DAY, how="left").sort(DER_DAY)
+    carried = (
+        q("last_offset").forward_fill().fill_null(q("first_offset").backward_fill()).over("der")
+    )
+    return _with_periods(
+        every.with_columns(q("first_offset", "last_offset").fill_null(carried)), zone
+    )
+
+
+def _with_periods(days: pl.DataFrame, zone: str | None) -> pl.DataFrame:
+    days = clock.with_day_bounds(days, zone)
+    return days.with_columns(period_hours=(q("day_end") - q("day_start")) / HOUR)
+
+
+def _with_log(
+    days: pl.DataFrame, log: pl.DataFrame | None, timeline: Timeline | None
+) -> pl.DataFrame:
+    """Add the day's hours in each state of the log, and its messages."""
+    if log is None or timeline is None:
+        names = (*STATES, "expected", "unexpected")
+        return days.with_columns(has_log=False, **{f"log_{name}": 0.0 for name in names})
+    windows = spans(days, q("day_start"), q("day_end"))
+    days = days.with_columns(timeline.hours(s, windows).alias(f"log_{s}") for s in STATES)
+    days = days.join(daily_messages(log), on=DER_DAY, how="left", maintain_order="left")
+    return days.with_columns(q("log_expected", "log_unexpected").fill_null(0), has_log=True)
+
+
+def _days_of_log(source: Source, log: pl.DataFrame) -> pl.DataFrame:
+    """A log on its own gives hours and messages, and no energy."""
+    assert source.events is not None
+    zone = source.time.zone
+    ends = log.drop_nulls("end").with_columns(start=(q("end") - 1).clip("start"))
+    moments = pl.concat([log, clock.with_local_day(ends, zone)]).sort("der", "start")
+    days = _calendar(moments, zone)
+    days = _every_day(
+        days, zone, days.group_by("der").agg(first=q("day").min(), last=q("day").max())
+    )
+    days = _with_log(days, log, Timeline.of(log, source.events, days, None))
+    known = pl.sum_horizontal(f"log_{state}" for state in STATES if state != "unknown")
+    ratings = {der: source.rating(der) for der in days["der"].unique()}
+    return days.with_columns(
+        foh="log_forced",
+        sh=q("log_service") + q("log_curtailed"),
+        ruh="log_resource",
+        eprrh=pl.when(q("log_curtailed") == 0).then(0.0),
+        cexmsg="log_expected",
+        cuxmsg="log_unexpected",
+        coverage=(known / q("period_hours")).round(6),
+        gap_hours=(q("period_hours") - known).round(6),
+        rated_kw=q("der").replace_strict(ratings, default=None, return_dtype=pl.Float64),
+    )
+
+
+def _sums(intervals: pl.DataFrame) -> pl.DataFrame:
+    def hours(where: pl.Expr) -> pl.Expr:
+        return q("hours") * where.fill_null(False)
+
+    bad = q("glitch") | q("conflict")
+    # A run that crosses midnight counts on the day that it begins.
+    was_bad = clock.next_in_der(bad, -1) & (q("day") - q("day").shift() <= 1)
+    added = {
+        "sound_rows": q("power").is_not_null() & ~bad,
+        "bad_runs": bad & ~was_bad.fill_null(False),
+        "glitches": q("glitch"),
+        "conflicts": q("conflict"),
+        "rescaled": q("rescaled"),
+        "frozen_hours": hours(q("frozen")),
+        "false_calm_hours": hours(q("false_calm")),
+        "above_rating_hours": hours(q("power") > ABOVE_RATING * q("rated_kw")),
+        "ordered_hours": hours(q("limit") < q("rated_kw").fill_null(q("power") * 1.05)),
+    }
+    return (
+        intervals.with_columns(**added)
+        .group_by(DER_DAY)
+        .agg(
+            q(*_SUMS, *added).sum(),
+            q("step", "rated_kw", "skipped").first(),
+            rows=pl.len(),
+            readings=q("power").count(),
+            has_expected=q("due").count() > 0,
+            has_resource=q("has_resource").count() > 0,
+            peak_kw=q("power").max(),
+            peers=q("peers").max() if "peers" in intervals.columns else pl.lit(None, pl.UInt32),
+        )
+    )
+
+
+def _with_quantities(days: pl.DataFrame, source: Source) -> pl.DataFrame:
+    """From the sums, leaving null what the day's data does not determine."""
+    has_output = (q("readings") > 0) | (q("bridged_kwh") > 0)
+    timed = (q("readings") > 0) & (q("step") <= LONGEST_TIMED_STEP)
+    stops_known = timed & q("has_resource")
+    down_all_day = q("log_forced") >= q("period_hours")
+    # With no sensor, a log can still tell a forced outage from a calm.
+    foh = (
+        pl.when(stops_known)
+        .then(q("log_forced") + q("unexplained"))
+        .when(q("log_forced") > 0)
+        .then("log_forced")
+    )
+    days = days.with_columns(
+        foh=foh,
+        sh=pl.when(timed).then("sh").when(down_all_day).then(0.0),
+        ruh=pl.when(stops_known).then("ruh").when(down_all_day).then(0.0),
+        gaag=pl.when(has_output).then(q("gaag") + q("bridged_kwh")),
+        eg=pl.when("has_expected").then((q("eg") + q("bridged_kwh")).clip(0)),
+    )
+
+    def loss(name: str, hours: pl.Expr, known: pl.Expr) -> pl.Expr:
+        return pl.when(known).then(name).when(has_output & (hours == 0)).then(0.0)
+
+    # Loggers that run a few seconds late must not make a day longer than it is.
+    excess = (pl.sum_horizontal("sh", "foh", "ruh") / q("period_hours")).clip(1)
+    rows_are_the_log = source.events is not None and source.events.files is None
+    return days.with_columns(
+        q("sh", "foh", "ruh") / excess,
+        pug=loss("pug", q("log_planned"), q("has_expected")),
+        mug=loss("mug", q("log_maintenance"), q("has_expected")),
+        fug=loss("fug", q("foh"), q("has_expected") & timed),
+        eprrh=loss("eprrh", q("log_curtailed") + q("ordered_hours"), q("has_expected")) / excess,
+        cexmsg=q("sound_rows").fill_null(0) + (0 if rows_are_the_log else q("log_expected")),
+        cuxmsg=q("bad_runs").fill_null(0) + q("log_unexpected"),
+        low_resource=q("eg") < (LOW_RESOURCE * 24 * q("size")).fill_null(1e-9),
+    )

@@ -1,0 +1,84 @@
+"""The rows of all a channel's files become one series: in order, with each interval once."""
+
+import polars as pl
+
+from dertrust.core.periods import DAY, HOUR
+from dertrust.errors import RefusedError
+from dertrust.readers.telemetry import clock
+from dertrust.readers.telemetry.load.channels import Channel
+from dertrust.readers.telemetry.overlap import on_axis
+
+LONGEST_STEP = 25 * HOUR
+
+
+def as_series(rows: pl.DataFrame, channel: Channel, zone: str | None) -> pl.DataFrame:
+    """Adds `start`, `hours`, `step`, `day`, `conflict`, and `skipped` for the day's rows that are
+    stamped in an hour which the clock skipped. `rows` has the number of each row's `file`."""
+    names = list(channel.signals)
+    rows = _with_instants(rows, channel, names)
+    skipped = rows.filter(pl.col("start").is_null() & pl.coalesce(names).is_not_null())
+    skipped = skipped.group_by("der", day=pl.col("wall") // DAY).agg(skipped=pl.len())
+    rows = rows.drop_nulls("start").select("der", "start", "offset", "glitch", *names)
+    rows = _without_duplicates(rows.sort(on_axis(pl.col("start")), maintain_order=True), names)
+    rows = clock.with_steps(clock.with_local_day(rows, zone), channel.time)
+    if rows["step"].has_nulls():
+        raise RefusedError("one row does not show how long it lasts; set time.interval_minutes")
+    if rows.height and (rows["step"] > LONGEST_STEP).all():
+        raise RefusedError(
+            "its rows are more than a day apart, so it gives no daily figures; "
+            "if the rows between are missing, set time.interval_minutes"
+        )
+    rows = clock.with_intervals(rows, channel.time, zone)
+    return rows.join(skipped, on=clock.DER_DAY, how="left", maintain_order="left")
+
+
+def _with_instants(rows: pl.DataFrame, channel: Channel, names: list[str]) -> pl.DataFrame:
+    """Where the clock repeats an hour and no offset is written, the order of the rows decides."""
+
+    def instant(second_pass: pl.Expr) -> pl.Expr:
+        return clock.instant(pl.col("wall"), pl.col("offset"), channel.time, second_pass)
+
+    if not rows["offset"].has_nulls():
+        return rows.with_columns(start=pl.col("wall") - pl.col("offset"))
+    rows = rows.with_columns(start=instant(pl.lit(False)))
+    twice = rows.select(pl.col("start").ne_missing(instant(pl.lit(True)))).to_series()
+    if not twice.any():
+        return rows
+    same_time = ("der", "wall")
+    values = pl.struct(names)
+    if "counter" in names:
+        differs = pl.col("counter") > pl.col("counter").min().over(same_time)
+    else:
+        differs = values.ne_missing(values.first().over(same_time))
+    # Equal rows are the two passes if one file holds both, and a copy if two files do.
+    again_in_file = pl.int_range(pl.len()).over(*same_time, "file") > 0
+    repeated = rows.filter(twice).with_columns(differs=differs.fill_null(False))
+    second_pass = pl.col("differs") | (again_in_file & ~pl.col("differs").any().over(same_time))
+    repeated = repeated.with_columns(start=instant(second_pass)).drop("differs")
+    return pl.concat([rows.filter(~twice), repeated])
+
+
+def _without_duplicates(rows: pl.DataFrame, names: list[str]) -> pl.DataFrame:
+    """Of the rows for one interval, the first with a reading is kept."""
+    start = pl.col("start")
+    is_repeat = rows.select((clock.next_in_der(start, -1) == start).fill_null(False)).to_series()
+    kept = rows.filter(~is_repeat).with_columns(conflict=False)
+    if not is_repeat.any():
+        return kept
+    # A copy saved by a spreadsheet may be rounded.
+    conflict = pl.any_horizontal(
+        pl.col(name).max() - pl.col(name).min() > 1e-3 * pl.col(name).abs().max() for name in names
+    )
+    merged = (
+        rows.with_columns(position=(~is_repeat).cum_sum() - 1)
+        .filter(is_repeat | is_repeat.shift(-1, fill_value=False))
+        .group_by("position")
+        .agg(
+            pl.col(names).drop_nulls().first(),
+            pl.col("glitch").any(),
+            conflict=conflict.fill_null(False),
+        )
+        .sort("position")
+    )
+    positions = merged.drop_in_place("position")
+    return kept.with_columns(kept[values.name].scatter(positions, values) for values in merged)

@@ -1,0 +1,90 @@
+"""Stretches in which a sensor repeats itself, or shows a calm that the unit's site did not have."""
+
+import polars as pl
+
+from dertrust.readers.telemetry.clock import DER_DAY, next_in_der, run_number
+
+MIN_HOURS = 2.0
+MIN_READINGS = 4
+# Shares of a unit's size: what a meter barely resolves, plain generation, and so much generation
+# that the unit's neighbours should have some too.
+TRICKLE = 0.01
+GENERATING = 0.05
+NEIGHBOURS_GENERATING = 0.1
+
+POWER, RESOURCE = pl.col("power"), pl.col("resource")
+_GENERATES = GENERATING * pl.col("size") < POWER
+
+
+def without_frozen_readings(
+    intervals: pl.DataFrame, sensor_step_hours: float, is_wind: bool
+) -> pl.DataFrame:
+    """Adds `frozen`, for stretches that are held in doubt.
+
+    Where the other signal moves, the frozen one is not judged by: output that the weather could
+    not have given is dropped, and otherwise nothing is expected of the stretch.
+    """
+    rows = intervals.with_row_index()
+    sensor_hours = max(MIN_HOURS, MIN_READINGS * sensor_step_hours)
+    for found in (_frozen_power(rows), _frozen_sensor(rows, sensor_hours, is_wind)):
+        rows = rows.join(found, on="index", how="left", maintain_order="left")
+    findings = ("power_stuck", "power_is_false", "sensor_stuck")
+    power_stuck, power_is_false, sensor_stuck = (pl.col(n).fill_null(False) for n in findings)
+    return rows.with_columns(
+        pl.when(~power_is_false).then(POWER),
+        pl.when(~power_stuck & ~sensor_stuck).then("expected"),
+        pl.when(~sensor_stuck).then(pl.col("resource", "has_resource")),
+        frozen=pl.coalesce(findings).is_not_null(),
+    ).drop("index", *findings)
+
+
+def _frozen_power(rows: pl.DataFrame) -> pl.DataFrame:
+    """The frozen rows. `power_stuck` is whether the weather changed meanwhile."""
+    runs = _stuck(rows, POWER.round(6), MIN_HOURS, (TRICKLE * pl.col("size")).fill_null(0) < POWER)
+    # An inverter at its limit, or under an order, rightly holds its output.
+    least_share = (pl.col("expected") / POWER).min().over("run")
+    clipped = (0.9 * pl.col("day_peak") <= POWER) & (least_share >= 0.7).fill_null(True)
+    ordered = (pl.col("curtailed") > 0) | (pl.col("limit") < 1.05 * POWER).fill_null(False)
+    peaks = rows.group_by(DER_DAY).agg(day_peak=POWER.max())
+    runs = runs.join(peaks, on=DER_DAY).filter(~clipped & ~ordered)
+    moves = _moves(pl.coalesce("resource", "expected"))
+    return runs.select("index", power_stuck=moves, power_is_false=moves & (least_share < 0.5))
+
+
+def _frozen_sensor(rows: pl.DataFrame, hours: float, is_wind: bool) -> pl.DataFrame:
+    """The frozen rows. `sensor_stuck` is whether the output changed meanwhile."""
+    there = pl.col("has_resource")
+    rows = rows.with_columns(was_there=next_in_der(there, -1), is_back=next_in_der(there))
+    # A true calm reads the same for hours too, but it does not set in from one row to the next.
+    sudden = pl.col("was_there").first().over("run") | pl.col("is_back").last().over("run")
+    matters = there | _GENERATES
+    return (
+        _stuck(rows, RESOURCE, hours, RESOURCE.is_not_null())
+        .with_columns(sensor_stuck=(_moves(POWER.clip(0)) & matters).fill_null(False))
+        .filter(matters | (sudden & is_wind))
+        .select("index", "sensor_stuck")
+    )
+
+
+def _stuck(rows: pl.DataFrame, value: pl.Expr, hours: float, matters: pl.Expr) -> pl.DataFrame:
+    """The rows of long runs of one value, numbered by `run`."""
+    repeats = (value == next_in_der(value)) | (value == next_in_der(value, -1))
+    runs = rows.with_columns(run=run_number(value)).filter(repeats & matters)
+    is_long = (pl.col("hours").sum() >= hours - 1e-6) & (pl.len() >= MIN_READINGS)
+    return runs.filter(is_long.over("run"))
+
+
+def _moves(value: pl.Expr) -> pl.Expr:
+    return value.n_unique().over("run") >= MIN_READINGS
+
+
+def is_false_calm() -> pl.Expr:
+    """Stopped for want of wind or sun, while most neighbours generate or in broad daylight."""
+    idle = (
+        (TRICKLE * pl.col("size").fill_null(0) >= POWER) & ~pl.col("has_resource") & ~pl.col("held")
+    )
+    neighbours_run = pl.col("site_share") >= NEIGHBOURS_GENERATING
+    light = pl.coalesce("resource", "expected")
+    unchanging = (light == next_in_der(light)) & (light == next_in_der(light, -1))
+    unlit = (light <= 0) | unchanging
+    return (idle & (neighbours_run | (unlit & pl.col("broad_daylight")))).fill_null(False)

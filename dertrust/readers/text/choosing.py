@@ -1,0 +1,157 @@
+"""Chooses each record's figure for each quantity, and abstains where it is not sure."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import polars as pl
+
+from dertrust.core.quantities import QUANTITIES, QUANTITY_NAMES
+from dertrust.readers.text.mentions import CERTAIN, FAINTEST_LOGIT
+
+CALIBRATION_FILE = "calibration.json"
+# What the confidence in a chosen figure is computed from.
+FEATURES = ("logit", "rival_logit", "other_logit", "is_zero", "adds_up", "does_not_fit")
+_SUREST_LOGIT = 12.0
+# A figure below this is not reported even as an abstention.
+_NOTICED_LOGIT = -1.5
+_PERIOD_HOURS = (24, 168, 672, 696, 720, 744)
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """A logistic model over FEATURES, fitted on wording that was kept out of training."""
+
+    weights: dict[str, float]
+    bias: float
+    threshold: float
+
+    @classmethod
+    def load(cls, folder: Path) -> "Calibration":
+        return cls(**json.loads((folder / CALIBRATION_FILE).read_bytes()))
+
+    def save(self, folder: Path) -> None:
+        (folder / CALIBRATION_FILE).write_bytes(json.dumps(asdict(self), indent=2).encode() + b"\n")
+
+    def confidence(self) -> pl.Expr:
+        evidence = pl.sum_horizontal(pl.col(name) * weight for name, weight in self.weights.items())
+        return 1 / (1 + (-evidence - self.bias).exp())
+
+
+def candidates(mentions: pl.DataFrame) -> pl.DataFrame:
+    """The likeliest mention for each `record` and quantity, with FEATURES and any `flaw`."""
+    key, logit, value = ("record", "quantity"), pl.col("logit"), pl.col("value")
+    slot = pl.col("record").cast(pl.UInt64) * len(QUANTITIES) + pl.col("quantity").to_physical()
+    repeated = mentions.select(slot.is_duplicated()).to_series()
+    best = pl.concat(
+        [mentions.filter(~repeated), _contested(mentions.filter(repeated))], how="diagonal"
+    )
+    best = best.filter(logit > _NOTICED_LOGIT).sort(*key)
+
+    counts = pl.col("quantity").is_in([n for n, q in QUANTITIES.items() if q.dimension == "count"])
+    flaw = pl.coalesce(
+        "flaw",
+        pl.when(pl.col("rival_logit") > 0).then(pl.lit("the text gives different figures for it")),
+        pl.when((pl.col("other_logit") > 0) & (logit > 0)).then(
+            pl.lit("one figure covers several quantities")
+        ),
+        pl.when(counts & (value != value.round())).then(pl.lit("a count must be a whole number")),
+    )
+    return _with_physics(best).with_columns(
+        pl.col("logit", "rival_logit", "other_logit")
+        .fill_null(FAINTEST_LOGIT)
+        .clip(FAINTEST_LOGIT, _SUREST_LOGIT),
+        flaw=flaw,
+        is_zero=(value == 0).fill_null(False),
+        looked_up=logit >= CERTAIN,
+    )
+
+
+def _contested(mentions: pl.DataFrame) -> pl.DataFrame:
+    key, excerpt = ("record", "quantity"), pl.col("excerpt")
+    # A line that was cut and then sent again is the start of its whole copy.
+    longest = excerpt.get(excerpt.str.len_bytes().arg_max()).over(key)
+    whole = mentions.filter((excerpt == longest) | ~longest.str.starts_with(excerpt))
+    top = pl.col("value").first().over(key)
+    differs = ((pl.col("value") - top).abs() > 0.005 * top.abs()).fill_null(True)
+    return (
+        whole.sort("logit", descending=True, maintain_order=True)
+        .with_columns(rival=pl.when(differs & (pl.int_range(pl.len()).over(key) > 0)).then("logit"))
+        .with_columns(rival_logit=pl.col("rival").max().over(key))
+        .unique(key, keep="first")
+        .drop("rival")
+    )
+
+
+def _with_physics(best: pl.DataFrame) -> pl.DataFrame:
+    """Whether a figure closes its record's balance of energy or hours, or cannot fit in it."""
+    q = pl.col
+    used, hours = (
+        pl.sum_horizontal("gaag", "pug", "mug", "fug"),
+        pl.sum_horizontal("sh", "foh", "ruh"),
+    )
+    energy = (used / q("eg")).is_between(0.88, 1.04), ~(used / q("eg")).is_between(0.05, 1.3)
+    time = (
+        pl.any_horizontal((hours - period).abs() <= 0.1 for period in _PERIOD_HOURS),
+        (hours > max(_PERIOD_HOURS) + 1) | (q("eprrh") > q("sh")),
+    )
+    checks = {"energy": energy, "time": time, "count": (pl.lit(False), q("cuxmsg") > q("cexmsg"))}
+    balances = by_record(best.filter(q("logit").is_between(-CERTAIN, CERTAIN, "none"))).select(
+        "record",
+        *(
+            check.alias(f"{dimension} {index}")
+            for dimension, pair in checks.items()
+            for index, check in enumerate(pair)
+        ),
+    )
+
+    def of_own_dimension(index: int) -> pl.Expr:
+        return pl.any_horizontal(
+            q("quantity").is_in([n for n in QUANTITIES if QUANTITIES[n].dimension == dimension])
+            & q(f"{dimension} {index}")
+            for dimension in checks
+        ).fill_null(False)
+
+    joined = best.join(balances, on="record", how="left", maintain_order="left")
+    return joined.select(
+        *best.columns, adds_up=of_own_dimension(0), does_not_fit=of_own_dimension(1)
+    )
+
+
+def by_record(chosen: pl.DataFrame) -> pl.DataFrame:
+    """A row a record, with a column a quantity."""
+    return chosen.pivot("quantity", on_columns=list(QUANTITY_NAMES), index="record", values="value")
+
+
+def decide(found: pl.DataFrame, calibration: Calibration) -> pl.DataFrame:
+    """A row a record: the quantities, `evidence` for those given and `abstained` for the rest."""
+    confidence, flaw = pl.col("confidence"), pl.col("flaw")
+    found = found.with_columns(
+        confidence=pl.when("looked_up").then(1.0).otherwise(calibration.confidence().round(4))
+    ).with_columns(
+        flaw=pl.coalesce(
+            flaw,
+            pl.when(confidence < calibration.threshold).then(
+                pl.format("the reader is unsure of '{}'", "excerpt")
+            ),
+        )
+    )
+    evidence = pl.struct("start", "end", "unit", "confidence", "excerpt").struct.json_encode()
+    reason = pl.struct(x=flaw).struct.json_encode().str.strip_prefix('{"x":').str.strip_suffix("}")
+    given = found.filter(flaw.is_null())
+    return (
+        by_record(given.with_columns(pl.col("value").round_sig_figs(12)))
+        .join(_json_objects(given, evidence, "evidence"), on="record")
+        .join(
+            _json_objects(found.filter(flaw.is_not_null()), reason, "abstained"),
+            on="record",
+            how="full",
+            coalesce=True,
+        )
+    )
+
+
+def _json_objects(found: pl.DataFrame, encoded: pl.Expr, name: str) -> pl.DataFrame:
+    members = found.select("record", member=pl.format('"{}":{}', "quantity", encoded))
+    joined = members.group_by("record").agg("member")
+    return joined.select("record", ("{" + pl.col("member").list.join(",") + "}").alias(name))

@@ -1,0 +1,135 @@
+"""Finds tables in text, so that the lexer can repeat a column's heading before each figure.
+
+A small model reads `heading: figure` far more surely than it counts columns.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from dertrust.core.quantities import UNIT_BY_SPELLING
+from dertrust.readers.text.comparisons import period_headings
+
+Span = tuple[int, int]
+
+_LONGEST_HEADING, _LONGEST_TITLE = 60, 300
+_LINE = re.compile(r"[^\r\n]*")
+_RULE = re.compile(r"[\s|+:=\-─━═┼├┤│_\\]*|\s*\\[a-z]+")
+_FIGURE = re.compile(
+    r"""[\s"'*]*(?:[-−~<>]?\s?\d[\d.,:' ]*(?:\s?[a-z%]{1,7}(?:\s?\d+\s?[a-z]{1,7})?)?"""
+    r"""|nil|none|zero)[\s"'*\\]*""",
+    re.IGNORECASE,
+)
+# Such a line starts with a timestamp or a figure, so it is no header.
+_DIGIT_FIRST = re.compile(r"\[?\d\d")
+_YEAR = re.compile(r"\s*20\d\d\s*")
+_CELLS = {
+    **{mark: re.compile(rf"(?<![^{mark}])[^{mark}]*") for mark in "|│\t;&"},
+    ",": re.compile(r'(?<![^,])(?:"[^"]*"|[^,]*)'),
+    "  ": re.compile(r"\S+(?: \S+)*"),
+    " ": re.compile(r"\S+"),
+}
+
+
+class Cell(NamedTuple):
+    span: Span
+    headings: tuple[str, ...]
+
+
+class _Row(NamedTuple):
+    offset: int
+    cells: list[Span]
+    figures: list[bool]
+    spaced: bool
+
+
+def figure_cells(text: str) -> Iterator[Cell]:
+    """Each table cell that holds a figure, with its column's headings, in text order."""
+    lines = [(match.start(), match.group()) for match in _LINE.finditer(text) if match.group()]
+    index = 0
+    while index < len(lines) - 1:
+        index += 1
+        offset, line = lines[index - 1]
+        for mark in _CELLS if not _DIGIT_FIRST.match(line) else ():
+            if mark in line.strip(" ") and (mark != " " or _FIGURE.match(lines[index][1])):
+                header = _row(offset, line, mark)
+                if len(header.cells) > 1 and not any(header.figures) and not _in_prose(line, mark):
+                    cells, end = _table(text, lines, index, header, mark)
+                    if cells:
+                        yield from cells
+                        index = end
+                        break
+
+
+def _in_prose(line: str, mark: str) -> bool:
+    return mark == "," and bool(re.search(r",$|\d,\d|(?:[^ ,]+ ){7}", line))
+
+
+def _row(offset: int, line: str, mark: str) -> _Row:
+    found = list(_CELLS[mark].finditer(line))
+    figures = [bool(_FIGURE.fullmatch(cell.group())) for cell in found]
+    if all(_YEAR.fullmatch(cell.group()) for cell, f in zip(found, figures, strict=True) if f):
+        figures = [False] * len(found) if sum(figures) > 1 else figures
+    return _Row(offset, [cell.span() for cell in found], figures, ", " in line)
+
+
+def _table(
+    text: str, lines: list[tuple[int, str]], start: int, header: _Row, mark: str
+) -> tuple[list[Cell], int]:
+    """The figures under `header`, and the index of the first line after them."""
+    cells: list[Cell] = []
+    headers = [header]
+    names = tuple(_heading(text, header, cell) for cell in header.cells)
+    renamed = period_headings(names, text[max(header.offset - _LONGEST_TITLE, 0) : header.offset])
+    for index in range(start, len(lines)):
+        offset, line = lines[index]
+        if cells and text.count("\n", lines[index - 1][0], offset) > 1:
+            return cells, index
+        if _RULE.fullmatch(line):
+            continue
+        row = _row(offset, line, mark)
+        if index <= start + 1 and _holds_units(line, row):
+            headers.append(row)
+        elif _fits(row, header, mark) and (cells or any(row.figures)):
+            if mark == "  " and not any(row.figures) and not re.search(r"\d|n/a", line):
+                return cells, index
+            cells += [
+                Cell(
+                    (offset + left, offset + right),
+                    tuple(renamed.get(h, h) for h in _headings(text, row, column, headers, mark)),
+                )
+                for column, (left, right) in enumerate(row.cells)
+                if row.figures[column]
+            ]
+        else:
+            return cells, index
+    return cells, len(lines)
+
+
+def _holds_units(line: str, row: _Row) -> bool:
+    words = [line[left:right].strip(' ()[]"').lower() for left, right in row.cells]
+    return not any(row.figures) and sum(word in UNIT_BY_SPELLING for word in words) > 1
+
+
+def _fits(row: _Row, header: _Row, mark: str) -> bool:
+    if mark == "  ":
+        return len(row.cells) > 1
+    # Prose has spaces and commas too, so those need a row that is mostly figures.
+    loose = mark == " " or (mark == "," and header.spaced)
+    fewest_figures = max(3, len(row.cells) - 3) if loose else int(mark == ",")
+    return len(row.cells) == len(header.cells) and sum(row.figures) >= fewest_figures
+
+
+def _headings(text: str, row: _Row, column: int, headers: list[_Row], mark: str) -> Iterator[str]:
+    for header in headers:
+        # A header may leave the corner above the row labels empty.
+        missing = len(row.cells) - len(header.cells)
+        if mark != "  " or missing == 0 or (missing == 1 and not any(row.figures[:1])):
+            yield _heading(text, header, header.cells[max(column - missing, 0)])
+        else:
+            before = [cell for cell in header.cells if cell[0] < row.cells[column][1]]
+            yield _heading(text, header, before[-1]) if before else ""
+
+
+def _heading(text: str, header: _Row, cell: Span) -> str:
+    return text[header.offset + cell[0] : header.offset + cell[1]].strip()[:_LONGEST_HEADING]

@@ -1,0 +1,89 @@
+"""Which DER a record is about, and of which type: from its text, else from its file's name."""
+
+import polars as pl
+
+from dertrust.parsing import dates
+
+# PV-07, WTG03, DER_SOLAR_001.
+TAG = r"[A-Za-z]+(?:[-_][A-Za-z]+)*[-_]?[0-9][A-Za-z0-9]*(?:[-_][A-Za-z0-9]+)*"
+LONE_TAG = rf"""(?:^|[\s\[|,;="'(])({TAG})"""
+_DER_KEY = r"der(?:[ _-]?(?:id|name))?"
+_OTHER_KEYS = (
+    r"(?:asset|turbine|device|inverter|plant|site)(?:[ _-]?(?:id|name))?"
+    r"|(?:unit|system)[ _-]?(?:id|name)"
+)
+NAME_KEYS = f"{_DER_KEY}|{_OTHER_KEYS}"
+DER_LIKE = r"(?i:pv|wt|inv|solar|wind|der|turb|wea|wec)"
+_SOLAR = r"solar|pv|photovoltaic|panels?|irradiance|sun|sunlight|inv[-_]?[0-9]+"
+_WIND = r"wind|turbines?|wtg?|wea|wec|nacelle|yaw"
+_GENERIC_WORDS = (
+    "logs?|reports?|exports?|daily|weekly|monthly|status|summary|scada|data|emails?|mail|messages?"
+    "|files?|docs?|documents?|part|batch|records?|samples?|tests?|copy|final|dump"
+)
+
+
+def keyed_name(keys: str = NAME_KEYS) -> str:
+    """Matches `asset: Mill Lane 2` or `"der_id": "x"`, but no sentence after such a word."""
+    return (
+        rf"""(?m)(?:^|[^A-Za-z_])(?i:{keys})["']? *[:=>] *"""
+        r"""(?:"([^"\n]{1,60})"|'([^'\n]{1,60})'"""
+        r"|([A-Za-z0-9][A-Za-z0-9_./-]*(?: [A-Z0-9][A-Za-z0-9.-]*){0,3}?)"
+        r" *(?:\r?$|[,;|<}\]]| [A-Za-z_]+[=:]))"
+    )
+
+
+def der_id(text: pl.Expr, marked: pl.Expr, any_tag: pl.Expr) -> pl.Expr:
+    """`marked` is the name that the model marked. With `any_tag`, the text holds no other tag."""
+
+    def keyed(keys: str) -> pl.Expr:
+        groups = text.str.extract_groups(keyed_name(keys))
+        return pl.coalesce(groups.struct[index] for index in range(3))
+
+    like_a_der = rf"({DER_LIKE}(?:[A-Za-z_-]*[0-9][A-Za-z0-9_-]*|(?:_[A-Za-z]+)+))"
+    after_a_time = rf"(?m)^[^A-Za-z]*T?{dates.TIME}[^A-Za-z0-9]+{like_a_der}"
+    alone = rf'(?:^|[ ;,|=/"\[\t]){like_a_der}(?:[ ;,|./\]\t]|",|$)'
+    in_the_title = rf"(?:\A|(?m:^)Subject:)(?:[^\n]{{0,60}}?[ :(\[])??({DER_LIKE}[A-Z]*[-_]?[0-9]+)"
+    return pl.coalesce(
+        keyed(_DER_KEY),
+        keyed(_OTHER_KEYS),
+        marked,
+        text.str.extract(after_a_time),
+        pl.when(any_tag).then(pl.coalesce(text.str.extract(tag) for tag in (LONE_TAG, alone))),
+        # An inverter in a title may be only the part of a plant that failed.
+        text.str.extract(in_the_title).str.extract(r"^[^Ii].*", 0),
+    )
+
+
+def der_type(text: pl.Expr, name: pl.Expr) -> pl.Expr:
+    """The type that is stated, else the one that the name or, failing that, the words suggest."""
+    stated = text.str.extract(r"""(?i-u)(?:type|technology)["']? *[:=>] *["']?(solar|pv|wind)""")
+    return pl.coalesce(_type_in(stated), _type_in(name), _type_in(text))
+
+
+def _type_in(text: pl.Expr) -> pl.Expr:
+    solar, wind = (
+        text.str.contains(rf"(?:^|[^A-Za-z])(?i-u:{words})(?:$|[^a-z])")
+        for words in (_SOLAR, _WIND)
+    )
+    return pl.when(solar != wind).then(
+        pl.when(solar).then(pl.lit("solar")).otherwise(pl.lit("wind"))
+    )
+
+
+def file_stem(source: pl.Expr) -> pl.Expr:
+    name = source.str.replace(r"^.*[/\\]", "").str.replace(
+        r"(?:\.[A-Za-z]\w{0,7})+(?:[:#].*)?$", ""
+    )
+    return name.str.replace_all("_", " ", literal=True)
+
+
+def der_id_in_file_name(source: pl.Expr) -> pl.Expr:
+    """What is left of `PV-07_daily_2025-03-04.log`, if it is a tag or stood beside a date."""
+    stem = file_stem(source)
+    date = rf"(?i)\b(?:{dates.DAY}|{dates.COMPACT_DAY}|{dates.WEEK}|{dates.MONTH})(?:T[0-9-]+Z?)?\b"
+    rest = stem.str.replace_all(date, "").str.replace_all(
+        rf"(?i)\b(?:{_GENERIC_WORDS})[- ]?[0-9]*\b", ""
+    )
+    rest = rest.str.strip_chars(" .-").str.replace_all(" +", "_")
+    named = rest.str.contains(f"^{TAG}$") | (stem.str.contains(date) & rest.str.contains(r"\pL"))
+    return pl.when(named).then(rest)

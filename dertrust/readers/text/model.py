@@ -1,0 +1,75 @@
+"""Runs the reader's network on ONNX Runtime."""
+
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+
+from dertrust.core.quantities import QUANTITY_NAMES, UNIT_FACTORS
+from dertrust.readers.text.lexer import Lexed
+from dertrust.readers.text.vocabulary import Vocabulary
+from dertrust.readers.text.windows import windows
+
+NETWORK_FILE = "reader.onnx"
+
+# For each token the network gives a logit for each quantity, for each unit, and for being part of
+# the DER's name. The quantities are not exclusive: one "none" can stand for several.
+UNITS = (*UNIT_FACTORS["energy"], *UNIT_FACTORS["time"])
+QUANTITY_LOGITS = slice(0, len(QUANTITY_NAMES))
+UNIT_LOGITS = slice(QUANTITY_LOGITS.stop, QUANTITY_LOGITS.stop + len(UNITS))
+NAME_LOGIT = UNIT_LOGITS.stop
+OUTPUTS = NAME_LOGIT + 1
+
+Logits = NDArray[np.float32]
+_TOKENS_A_BATCH = 1024
+_REMEMBERED_LAYOUTS = 2000
+
+
+class ReaderModel:
+    def __init__(self, folder: Path) -> None:
+        options = onnxruntime.SessionOptions()
+        # Callers run batches side by side, which uses the cores better.
+        options.intra_op_num_threads = 1
+        options.log_severity_level = 3
+        self._session = onnxruntime.InferenceSession(
+            folder / NETWORK_FILE, options, providers=["CPUExecutionProvider"]
+        )
+        self._vocabulary = Vocabulary.load(folder)
+        self._remembered: dict[bytes, Logits] = {}
+
+    def logits(self, documents: list[Lexed], remember: bool) -> list[Logits]:
+        """A row for each word of each document. With `remember`, equal windows run only once."""
+        cut = [windows(lexed, self._vocabulary) for lexed in documents]
+        tokens = [window.tokens for document in cut for window in document]
+        outputs = iter(self._run_new(tokens) if remember else self.run(tokens))
+        return [
+            np.concatenate([next(outputs)[window.positions] for window in document])
+            for document in cut
+        ]
+
+    def run(self, sequences: list[NDArray[np.int32]]) -> list[Logits]:
+        by_length = defaultdict(list)
+        for index, tokens in enumerate(sequences):
+            by_length[len(tokens)].append(index)
+        outputs = [np.empty((0, OUTPUTS), np.float32)] * len(sequences)
+        by_length.pop(0, None)
+        for length, indices in by_length.items():
+            size = _TOKENS_A_BATCH // length
+            for group in (indices[start : start + size] for start in range(0, len(indices), size)):
+                batch = np.stack([sequences[index] for index in group]).astype(np.int64)
+                for index, rows in zip(
+                    group, self._session.run(None, {"tokens": batch})[0], strict=True
+                ):
+                    outputs[index] = rows
+        return outputs
+
+    def _run_new(self, sequences: list[NDArray[np.int32]]) -> list[Logits]:
+        if len(self._remembered) > _REMEMBERED_LAYOUTS:
+            # Replaced, not cleared: another thread may be reading it.
+            self._remembered = {}
+        known, keys = self._remembered, [tokens.tobytes() for tokens in sequences]
+        new = {key: tokens for key, tokens in zip(keys, sequences, strict=True) if key not in known}
+        known.update(zip(new, self.run(list(new.values())), strict=True))
+        return [known[key] for key in keys]

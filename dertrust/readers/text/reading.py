@@ -1,0 +1,128 @@
+"""Documents in, records out: by lookup where every label is known, else by the model."""
+
+from collections import Counter
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+from itertools import chain
+from pathlib import Path
+from typing import Literal
+
+import polars as pl
+
+from dertrust.core.quantities import QUANTITY_NAMES
+from dertrust.core.records import as_records
+from dertrust.readers.text.anchors import Anchor
+from dertrust.readers.text.attribution import with_identity
+from dertrust.readers.text.choosing import Calibration, candidates, decide
+from dertrust.readers.text.lexer import Lexer
+from dertrust.readers.text.lookup import Lookup, standard_labels_in, without_units
+from dertrust.readers.text.mentions import MENTION_SCHEMA
+from dertrust.readers.text.model import ReaderModel
+from dertrust.readers.text.numbering import number_records
+from dertrust.readers.text.periods import PERIOD_COLUMNS
+from dertrust.readers.text.tagging import Tagged, tag_document
+
+Mode = Literal["auto", "slm"]
+_DOCUMENTS_A_PASS = 128
+_GIVEN_COLUMNS = ("der_id", "der_type", *PERIOD_COLUMNS)
+
+
+class Reader:
+    def __init__(self, folder: Path, labels: Mapping[str, str] | None = None) -> None:
+        """`labels` maps a fleet's own labels to quantities."""
+        self._folder, self._labels = folder, dict(labels or {})
+        self._lookup = Lookup(self._labels)
+
+    @cached_property
+    def _model(self) -> ReaderModel:
+        return ReaderModel(self._folder)
+
+    def read(self, documents: pl.DataFrame, mode: Mode = "auto") -> pl.DataFrame:
+        """None, one or several records a document, each with its row number as `document`.
+
+        `documents` has `text` and `source`. Its `der_id`, `der_type` and period, if it has them,
+        win over the text's.
+        """
+        given = as_records(
+            documents.select(pl.col(c) for c in documents.columns if c != "document")
+        )
+        given = given.select(
+            "source", *_GIVEN_COLUMNS, pl.col("text").cast(pl.String).fill_null("")
+        )
+        parts, found = self.candidates(given["text"], mode)
+        records = parts.join(
+            decide(found, Calibration.load(self._folder)),
+            on="record",
+            how="left",
+            maintain_order="left",
+        )
+        records = with_identity(records.hstack(given.drop("text")[records["document"]]))
+        return as_records(_only_real(records).drop("record", "name", "who", "when", "text_type"))
+
+    def candidates(self, texts: pl.Series, mode: Mode) -> tuple[pl.DataFrame, pl.DataFrame]:
+        """Each possible record, and its likeliest figures before any abstention."""
+        documents = texts.to_frame("text").with_row_index("document")
+        known = self._lookup.read(documents if mode == "auto" else documents.clear())
+        unknown = documents.join(known.select("document").unique(), on="document", how="anti")
+        tagged = self._tagged(unknown, mode)
+        rows = [(document, *row) for document, found in tagged.items() for row in found.mentions]
+        mentions = pl.concat([known, pl.DataFrame(rows, schema=MENTION_SCHEMA, orient="row")])
+        notes = pl.DataFrame(
+            [
+                (document, _commonest(found.names), found.layout)
+                for document, found in tagged.items()
+            ],
+            schema={"document": pl.UInt32, "marked": pl.String, "layout": pl.String},
+            orient="row",
+        )
+        documents = documents.join(
+            notes, on="document", how="left", maintain_order="left"
+        ).with_columns(
+            reader=pl.when(pl.col("layout").is_null())
+            .then(pl.lit("lookup"))
+            .otherwise(pl.lit("slm")),
+            layout=pl.col("layout").fill_null("standard"),
+        )
+        parts, mentions = number_records(documents, mentions, tagged)
+        return parts, candidates(mentions)
+
+    def _tagged(self, documents: pl.DataFrame, mode: Mode) -> dict[int, Tagged]:
+        if documents.is_empty():
+            return {}
+        model, lexer = self._model, Lexer(without_units(self._labels) if mode == "auto" else None)
+
+        def tag(texts: list[str]) -> list[Tagged]:
+            lexed = [lexer.lex(text) for text in texts]
+            logits = model.logits(lexed, remember=mode == "auto")
+            return [tag_document(*reading) for reading in zip(texts, lexed, logits, strict=True)]
+
+        # The network runs outside the interpreter's lock, so lexing overlaps with it.
+        with ThreadPoolExecutor(pl.thread_pool_size() + 1) as pool:
+            batches = (
+                batch["text"].to_list() for batch in documents.iter_slices(_DOCUMENTS_A_PASS)
+            )
+            tagged = chain.from_iterable(pool.map(tag, batches))
+            return dict(zip(documents["document"], tagged, strict=True))
+
+
+def _commonest(names: list[Anchor]) -> str | None:
+    return Counter(name for _, name in names).most_common(1)[0][0] if names else None
+
+
+def _only_real(records: pl.DataFrame) -> pl.DataFrame:
+    """One stray figure makes no record, unless the text is plainly about a DER."""
+    given = pl.sum_horizontal(pl.col(QUANTITY_NAMES).is_not_null())
+    noticed = given + pl.col("abstained").str.count_matches('":"', literal=True).fill_null(0)
+    who = pl.when(given < 3).then("who")
+    labels = standard_labels_in(who)
+    return records.filter(
+        (given >= 3)
+        | (noticed >= 5)
+        | (pl.col("reader") == "lookup")
+        | pl.col("name").is_not_null()
+        | ((given + noticed + 2 * labels >= 2) & pl.col("text_type").is_not_null())
+        | ((given >= 2) & pl.col("der_id").is_not_null())
+        | ((labels >= 1) & (given + labels >= 2))
+        | who.str.contains(r"(?i)\bder_id[\"']? *[:=]")
+    )

@@ -1,0 +1,313 @@
+"""Each DER's verdict over its last 30 days: its records are summed to one, which is then judged.
+
+`first` and `last` are days from 1970 on the DER's own clock, with fractions. `last` is exclusive.
+"""
+
+from datetime import date
+from typing import TYPE_CHECKING, cast
+
+import polars as pl
+
+from dertrust.core.doubts import Doubt, first_doubt
+from dertrust.core.periods import DAY, ENDS, day_number, with_iso_periods
+from dertrust.core.quantities import QUANTITY_NAMES
+from dertrust.core.records import RECORD_SCHEMA, as_records
+from dertrust.trust.caveats import LEAST_COVERAGE
+from dertrust.trust.impossible import is_impossible
+from dertrust.trust.network import TrustNetwork
+from dertrust.trust.verdict import judge, trust_of
+from dertrust.trust.wording import figure, phrase
+
+q = pl.col
+LENGTH = q("last") - q("first")
+COVERAGE = q("coverage").fill_null(1.0)
+
+
+def with_periods(records: pl.DataFrame) -> pl.DataFrame:
+    """Add `first` and `last`, null for a record with no date. One with no end lasts a day."""
+
+    first, last = (q(name).dt.epoch("s") / DAY for name in ENDS)
+    unstated = first + (q("period_hours") / 24).fill_null(1.0)
+    return records.with_columns(
+        first=first, last=pl.when(last > first).then(last).otherwise(unstated)
+    )
+
+
+def in_window(records: pl.DataFrame, days: int) -> pl.DataFrame:
+    """The records that count, each with `weight`: the share of it that falls in the window and
+    that no better record covers. `opens` and `closes` bound the window, and `disputed` is the days
+    on which a record that failed gave way to one that passed."""
+    closes = q("last").max().over("der_id")
+    opens = pl.max_horizontal(closes - days, q("first").min().over("der_id"))
+    records = records.with_columns(opens=opens, closes=closes)
+    # Records with no date can be set against no others, so they count only where all are such.
+    undated = records.filter(q("closes").is_null()).with_columns(weight=1.0, disputed=0.0)
+    dated = records.filter(q("last") > q("opens")).sort(_preference(), maintain_order=True)
+    dated = dated.with_row_index("record")
+    weights = _pieces(dated).group_by("record").agg(q("days", "disputed").sum())
+    dated = dated.join(weights, on="record").with_columns(weight=q("days") / LENGTH)
+    return pl.concat([dated.drop("record", "days"), undated], how="diagonal")
+
+
+def _preference() -> list[pl.Expr]:
+    """Best first: the fullest account, then the finest, then the measured before the reported."""
+    return [
+        COVERAGE < LEAST_COVERAGE,
+        pl.sum_horizontal(q(*QUANTITY_NAMES).is_null()).alias("missing"),
+        LENGTH.alias("length"),
+        q("reader").ne_missing("telemetry"),
+        q("source"),
+    ]
+
+
+def _pieces(records: pl.DataFrame) -> pl.DataFrame:
+    """Cuts each DER's window wherever a record begins or ends, and gives each piece to the first
+    record that covers it."""
+    spans = records.select("record", "der_id", "fails", "last", first=q("first").clip("opens"))
+    cuts = pl.concat(spans.select("der_id", at=edge) for edge in ("first", "last"))
+    cuts = cuts.unique().sort("der_id", "at").with_row_index("cut")
+    for edge in ("first", "last"):
+        at_edge = cuts.rename({"at": edge, "cut": f"{edge}_cut"})
+        spans = spans.join(at_edge, on=["der_id", edge], maintain_order="left")
+    covers = spans.select(
+        "record", "fails", cut=pl.int_ranges("first_cut", "last_cut", dtype=pl.UInt32)
+    )
+    pieces = (
+        covers.explode("cut")
+        .group_by("cut")
+        .agg(q("record").first(), disputed=q("fails").any() & ~q("fails").first())
+    )
+    pieces = pieces.join(cuts.select("cut", days=q("at").shift(-1) - q("at")), on="cut")
+    return pieces.with_columns(disputed=q("days") * q("disputed"))
+
+
+# Quantities that are set against each other in a ratio, and so must come from the same records;
+# then the parts of the first of them, which a record may leave out.
+_GROUPS = (
+    (("eg", "gaag"), ("pug", "mug", "fug")),
+    (("sh", "foh", "ruh"), ("eprrh",)),
+    (("cexmsg", "cuxmsg"), ()),
+)
+
+
+def weighted_sum(value: pl.Expr, where: pl.Expr | bool = True) -> pl.Expr:
+    """Over a group of records with `weight`; null where none has the value."""
+    terms = pl.when(where).then(value * q("weight"))
+    return pl.when(terms.count() > 0).then(terms.sum())
+
+
+def summed_quantities() -> list[pl.Expr]:
+    """Aggregations whose ratios are those of the records that hold both sides."""
+    sums: dict[str, pl.Expr] = {}
+    for together, parts in _GROUPS:
+        sums |= {name: _sum_of_fullest(name, together) for name in together}
+        whole = q(together[0])
+        for name in parts:
+            both = whole.is_not_null() & q(name).is_not_null()
+            scaled = weighted_sum(q(name), both) / weighted_sum(whole, both) * sums[together[0]]
+            sums[name] = pl.when(scaled.is_finite()).then(scaled).otherwise(weighted_sum(q(name)))
+    return [sums[name].alias(name) for name in QUANTITY_NAMES]
+
+
+def _sum_of_fullest(name: str, together: tuple[str, ...]) -> pl.Expr:
+    """From the records that hold most of a group, provided that each of them holds `name`."""
+    held = pl.sum_horizontal(q(*together).is_not_null())
+    fullest = (held == held.max()) & (held > 0)
+    return pl.when((q(name).is_not_null() | ~fullest).all()).then(weighted_sum(q(name), fullest))
+
+
+if TYPE_CHECKING:
+    from dertrust.fleet.file import Fleet
+
+STANDING_DAYS = 30
+MIN_EVIDENCE_DAYS = 14
+MOST_OUTPUT = 1.2  # times the expected generation
+MOST_OF_RATING = 1.05
+MOST_DISPUTED_DAYS = 5
+MOST_IMPOSSIBLE_SHARE = 0.1
+# A DER is silent once a report is overdue: a daily one by a day, a monthly one by about a week.
+OVERDUE = 1.25
+
+
+def standing(
+    rows: pl.DataFrame,
+    network: TrustNetwork,
+    as_of: date | str | None = None,
+    fleet: "Fleet | None" = None,
+    days: int = STANDING_DAYS,
+) -> pl.DataFrame:
+    """One judged row for each DER of `rows` or of the fleet, over the last `days` it reported.
+
+    `as_of` is the last day that should have been reported: by default the latest that any DER
+    has. Beside the columns of `judge` are `days` of evidence, `last_seen`, `silent`, and `idle`
+    for a DER with no expected generation that used to generate and now makes nothing.
+    """
+    records = _reports(rows, network, fleet)
+    if as_of is None:
+        today = pl.lit(_end_of_latest_day(records), pl.Float64)
+        # The day that has only begun counts too.
+        horizon = today + 1
+    else:
+        today = horizon = pl.lit(day_number(date.fromisoformat(str(as_of)[:10])) + 1.0)
+    records = records.filter((q("first") < horizon).fill_null(True))
+    overdue = today - q("closes").ceil() >= (OVERDUE * q("cadence")).floor().clip(1)
+    totals = _totals(records, days).with_columns(silent=overdue.fill_null(False))
+    return _judged(_with_known_ders(totals, fleet), network)
+
+
+def admission(
+    rows: pl.DataFrame,
+    network: TrustNetwork,
+    fleet: "Fleet | None" = None,
+    days: int = STANDING_DAYS,
+) -> pl.DataFrame:
+    """Each candidate's standing at the end of its own history, and whether it is `admitted`."""
+    totals = _totals(_reports(rows, network, fleet), days).with_columns(silent=False)
+    return _judged(totals, network).with_columns(admitted=q("verdict") == "trusted")
+
+
+def _end_of_latest_day(records: pl.DataFrame) -> float | None:
+    """Neither one row past midnight nor a mistyped year may make the whole fleet look silent."""
+    is_past = q("first") <= day_number(date.today()) + 1
+    choices = (is_past & (COVERAGE >= 0.5), is_past, q("last").is_not_null())
+    latest = pl.coalesce(q("last").filter(choice).max() for choice in choices)
+    return cast(float | None, records.select(latest.ceil()).item())
+
+
+def _reports(rows: pl.DataFrame, network: TrustNetwork, fleet: "Fleet | None") -> pl.DataFrame:
+    """The records that name a DER and say something about it."""
+    records = as_records(rows).select(*RECORD_SCHEMA)
+    if fleet:
+        records = fleet.identify(records).with_columns(
+            q("rated_kw").fill_null(
+                q("der_id").replace_strict(fleet.ratings, default=None, return_dtype=pl.Float64)
+            )
+        )
+    trust = rows["trust"] if "trust" in rows.columns else pl.Series(trust_of(records, network))
+    figures = [q(name) for name in QUANTITY_NAMES]
+    # A logger that writes only blanks has stopped reporting.
+    is_blank = (q("reader") == "telemetry") & pl.all_horizontal(q("gaag", "sh", "foh").is_null())
+    return with_periods(
+        records.with_columns(pl.when(value.is_finite()).then(value) for value in figures)
+        .with_columns(fails=(trust < network.theta).fill_null(False), impossible=is_impossible())
+        .filter(q("der_id").is_not_null(), ~is_blank.fill_null(False))
+    )
+
+
+def _totals(records: pl.DataFrame, days: int) -> pl.DataFrame:
+    history = (
+        records.sort("last")
+        .group_by("der_id")
+        .agg(
+            cadence=pl.max_horizontal(LENGTH.last(), q("last").unique().diff().tail(days).median()),
+            idle=_is_idle(),
+        )
+    )
+    is_full = pl.all_horizontal(q(*QUANTITY_NAMES).is_not_null())
+    is_sound = q("doubt").is_null() & ~q("impossible")
+    counted = pl.when(COVERAGE < LEAST_COVERAGE).then(COVERAGE).otherwise(1.0)
+    totals = (
+        in_window(records, days)
+        .sort("last")
+        .group_by("der_id")
+        .agg(
+            *summed_quantities(),
+            q("der_type", "rated_kw", "source", "opens", "closes").drop_nulls().last(),
+            days=weighted_sum(LENGTH * counted, is_sound).fill_null(0.0).round(2),
+            full_days=weighted_sum(LENGTH, is_full).fill_null(0.0),
+            gap_hours=weighted_sum(q("gap_hours"), is_full),
+            gap_kwh=weighted_sum(q("gap_kwh"), is_full),
+            disputed=q("disputed").sum(),
+            impossible_share=weighted_sum(q("gaag").abs(), q("impossible"))
+            / weighted_sum(q("gaag").abs()),
+            negative=pl.any_horizontal(q(*QUANTITY_NAMES) < 0).any(),
+            last_doubt=q("doubt").drop_nulls().last(),
+        )
+    )
+    # Days with no full record are gaps too: leaving out the bad days must not earn trust.
+    absent = (q("closes") - q("opens") - q("full_days")).round(6).clip(0)
+    # Where a quantity is missing altogether, that is the better reason.
+    absent = pl.when(pl.all_horizontal(q(*QUANTITY_NAMES).is_not_null())).then(absent)
+    return totals.join(history, on="der_id").with_columns(
+        gap_hours=q("gap_hours").fill_null(0.0) + 24 * absent,
+        gap_kwh=q("gap_kwh").fill_null(0.0) + q("eg") * absent / q("full_days").clip(1),
+    )
+
+
+def _is_idle() -> pl.Expr:
+    output = q("gaag").filter(COVERAGE > 0.5).drop_nulls()
+    return (q("eg").last().is_null() & (output.last() == 0) & (output.max() > 0)).fill_null(False)
+
+
+def _with_known_ders(totals: pl.DataFrame, fleet: "Fleet | None") -> pl.DataFrame:
+    """Adds the DERs of the fleet file that have never reported, and leaves out the retired."""
+    ders = fleet.ders if fleet else {}
+    retired = [name for name, der in ders.items() if der.retired]
+    unheard = pl.Series("der_id", list(set(ders) - set(totals["der_id"])), pl.String).to_frame()
+    unheard = unheard.with_columns(silent=True, idle=False, days=0.0)
+    return pl.concat([totals, unheard], how="diagonal").filter(~q("der_id").is_in(retired))
+
+
+def _judged(totals: pl.DataFrame, network: TrustNetwork) -> pl.DataFrame:
+    def moment(days: pl.Expr) -> pl.Expr:
+        return pl.from_epoch((days * DAY).round().cast(pl.Int64))
+
+    records = totals.sort("der_id").with_columns(
+        period_start=moment(q("opens")),
+        period_end=moment(q("closes")),
+        period_hours=((q("closes") - q("opens")) * 24).round(3),
+        last_seen=moment(q("closes").ceil() - 1).dt.strftime("%Y-%m-%d"),
+        reader=pl.lit("standing"),
+    )
+    records = as_records(records.with_columns(**first_doubt(_doubts())))
+    rows = judge(records.select(*RECORD_SCHEMA, "days", "last_seen", "silent", "idle"), network)
+    never = q("silent") & q("last_seen").is_null()
+    return with_iso_periods(rows).with_columns(
+        reason=pl.when(never)
+        .then(pl.lit("It is in the fleet file and has never reported."))
+        .otherwise("reason")
+    )
+
+
+def _doubts() -> list[tuple[Doubt, pl.Expr]]:
+    """The first that applies."""
+    hours_running = pl.coalesce("sh", "period_hours")
+    because = phrase(" (on other days {})", "last_doubt").fill_null("")
+    doubts = (
+        (Doubt.SILENT, q("silent"), phrase("it has not reported since {}", "last_seen")),
+        (Doubt.IDLE, q("idle"), pl.lit("it now makes nothing all day, against its own history")),
+        (
+            Doubt.ABOVE_EXPECTED,
+            q("gaag") > MOST_OUTPUT * q("eg"),
+            pl.lit(f"its output stays above {MOST_OUTPUT} times the expected generation"),
+        ),
+        (
+            Doubt.ABOVE_RATING,
+            q("gaag") > MOST_OF_RATING * q("rated_kw") * hours_running,
+            phrase("its output stays above its rating of {} kW", figure(q("rated_kw"))),
+        ),
+        (
+            Doubt.IMPOSSIBLE_VALUES,
+            q("negative") | (q("impossible_share").fill_nan(None) > MOST_IMPOSSIBLE_SHARE),
+            pl.lit("some of its records hold impossible values"),
+        ),
+        (
+            Doubt.DISPUTED,
+            q("disputed") > MOST_DISPUTED_DAYS,
+            phrase(
+                "a second account fails it on {} days; if two DERs share this name, give each "
+                "its site",
+                figure(q("disputed")),
+            ),
+        ),
+        (
+            Doubt.SHORT_HISTORY,
+            q("days") < MIN_EVIDENCE_DAYS,
+            phrase(
+                f"there are {{}} days of sound evidence, under the {MIN_EVIDENCE_DAYS} needed{{}}",
+                figure(q("days")),
+                because,
+            ),
+        ),
+    )
+    return [(code, pl.when(applies).then(clause)) for code, applies, clause in doubts]

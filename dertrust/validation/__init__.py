@@ -1,1 +1,0 @@
-"""Great Expectations suites for training data and nightly batches."""

@@ -1,0 +1,57 @@
+from email.message import EmailMessage
+
+import pytest
+
+from dertrust.files.documents import document_text
+from dertrust.files.finding import input_file
+
+
+@pytest.fixture
+def text_of(save):
+    return lambda name, content: document_text(input_file(save(name, content)))
+
+
+def message():
+    mail = EmailMessage()
+    mail["Subject"] = "Süd-1 in June"
+    mail["Message-ID"] = "<4711@example.com>"
+    return mail
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16"])
+@pytest.mark.parametrize(
+    "text", ["Süd-1", "EG=5", "Peñasco 20°C\r\nSør – 1\u00a0234\r\n", "\x1b[1mé"]
+)
+def test_short_files_are_decoded_exactly(text_of, text, encoding):
+    assert text_of("note.txt", text.encode(encoding)) == text
+
+
+def test_a_plain_email_is_left_as_written(text_of):
+    written = "From: a@example.com\r\nSubject: June\r\n\r\nIt made 5 kWh.\r\n"
+    assert text_of("a.eml", written) == written
+
+
+@pytest.mark.parametrize("transfer", ["quoted-printable", "base64"])
+def test_encoded_mail_is_decoded(text_of, transfer):
+    mail, body = message(), "Größe " * 20 + "EG=1234 kWh\n"
+    mail.set_content(body, charset="latin-1", cte=transfer)
+    assert text_of("a.eml", bytes(mail)) == f"Subject: Süd-1 in June\n\n{body}"
+
+
+def test_a_body_counts_once_and_attached_text_follows(text_of):
+    mail = message()
+    mail.set_content("EG 5 kWh")
+    mail.add_alternative("<p>EG 5 kWh</p>", subtype="html")
+    mail.add_attachment("GAAG 4 kWh", filename="day.log")
+    mail.add_attachment(b"\0\1", maintype="image", subtype="png", filename="logo.png")
+    assert text_of("a.eml", bytes(mail)).endswith("June\n\nEG 5 kWh\n\n\nGAAG 4 kWh\n")
+
+
+def test_an_html_body_keeps_its_table_rows(text_of):
+    mail = message()
+    mail.set_content(
+        "<style>p {top: 9px}</style><p>Figures &amp;\n notes<!-- 7 --></p><table>"
+        "<tr><td><p>EG</p></td><td><b>1</b>2 kWh</td></tr><tr><td>SH</td><td>3 h</td></tr></table>",
+        subtype="html",
+    )
+    assert text_of("a.eml", bytes(mail)).endswith("\nFigures & notes\nEG | 12 kWh\nSH | 3 h")
