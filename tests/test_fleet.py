@@ -25,7 +25,7 @@ def fleet_of(tmp_path):
 def der_days(fleet, folder):
     files = find_files([folder])[0]
     records = pl.concat(
-        daily_records(source, [f for f in files if source in fleet.sources_of(f.source)])[0]
+        daily_records(source, [f for f in files if source in fleet.sources_of(f.source)]).records
         for source in fleet.sources
     )
     return dict(fleet.identify(records)["der_id"].value_counts().iter_rows())

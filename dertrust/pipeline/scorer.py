@@ -60,8 +60,8 @@ class Scorer:
             if source.name in telemetry:
                 from dertrust.readers.telemetry.records import daily_records
 
-                records, refusals = daily_records(source, telemetry[source.name])
-                yield Batch(self.score_records(records), refusals)
+                read = daily_records(source, telemetry[source.name])
+                yield Batch(self.score_records(read.records), read.refusals)
 
     def score_frame(self, frame: pl.DataFrame, source: str = "DataFrame") -> Iterator[Batch]:
         """A table in memory, as if it were a file. Its rows are numbered from 0."""

@@ -7,15 +7,14 @@ from datetime import date
 import polars as pl
 
 from dertrust.core.records import ROW_SCHEMA
-from dertrust.errors import RefusedError
 from dertrust.files.finding import InputFile, Refusal
 from dertrust.files.folders import lineage_of
 from dertrust.files.limits import MAX_FILE_BYTES
 from dertrust.fleet.source import Source
 from dertrust.pipeline.arrival import Arrival, Run, take
 from dertrust.pipeline.scorer import Batch, Scorer
-from dertrust.readers.telemetry.load.spans import Span, file_spans, needed, touched
-from dertrust.readers.telemetry.records import NO_READINGS, daily_records
+from dertrust.readers.telemetry.load.spans import Span, days_affected, file_spans, is_needed_for
+from dertrust.readers.telemetry.records import daily_records
 from dertrust.store.copies import Copies, Copy
 from dertrust.store.keys import START_DAY, digest, months_between
 from dertrust.store.ledger import Entry, as_text
@@ -69,9 +68,9 @@ class TelemetryFeed:
         new, refusals = [], [arrival.refusal for arrival in arrivals if arrival.refusal]
         changed = [arrival for arrival in arrivals if arrival.needs_scoring]
         spans = file_spans(self._source, [arrival.file for arrival in changed])
-        for arrival, span in zip(changed, spans, strict=True):
-            if isinstance(span, RefusedError):
-                refusals.append(Refusal(arrival.file.source, str(span)))
+        for arrival, (span, refused) in zip(changed, spans, strict=True):
+            if span is None:
+                refusals += refused
                 arrival.entry.note(refusals[-1])
             else:
                 new.append(self._copied(arrival, span))
@@ -96,7 +95,7 @@ class TelemetryFeed:
             return ROW_SCHEMA.to_frame(), {}
         known = self._copies.all(self._source.name)
         kept, corrected = _without_corrected([*known, *new])
-        ranges = _merged(touched(copy.span) for copy in (*new, *corrected))
+        ranges = _merged(days_affected(copy.span) for copy in (*new, *corrected))
         rows, failed = self._compute(kept, ranges)
         # A name that still gave rows failed only in an earlier version.
         useless = set(failed) - set(rows["source"])
@@ -121,12 +120,13 @@ class TelemetryFeed:
         frames = [ROW_SCHEMA.to_frame()]
         failed: dict[str, Refusal] = {}
         for days in ranges:
-            if near := [copy for copy in copies if needed(self._source, copy.span, *days)]:
+            if near := [copy for copy in copies if is_needed_for(self._source, copy.span, *days)]:
                 files, paths = [self._copies.file(c) for c in near], [c.path for c in near]
-                records, refusals = daily_records(self._source, files, paths)
-                frames.append(self._scorer.score_records(records).filter(_within([days])))
+                read = daily_records(self._source, files, paths)
+                frames.append(self._scorer.score_records(read.records).filter(_within([days])))
                 # A weather file may well come before the readings that it is joined to.
-                failed |= {each.source: each for each in refusals if each.cause != NO_READINGS}
+                refusals = (*read.refused_files.values(), *read.refused_parts)
+                failed |= {each.source: each for each in refusals}
         return pl.concat(frames), failed
 
     def _save(

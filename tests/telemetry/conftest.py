@@ -36,7 +36,8 @@ class Site:
     def read(self, *exports, beside=None, **changes):
         named = {f"export{n}.csv": export for n, export in enumerate(exports)} | (beside or {})
         files = [self.save(name, content) for name, content in named.items()]
-        return daily_records(self.source(**changes), files)
+        read = daily_records(self.source(**changes), files)
+        return read.records, read.refusals
 
     def score(self, *exports, **changes):
         records, refusals = self.read(*exports, **changes)

@@ -9,7 +9,6 @@ from polars.testing import assert_frame_equal
 from pytest import approx
 
 from dertrust.errors import UsageError
-from dertrust.readers.telemetry.records import NO_READINGS
 from dertrust.synthetic.telemetry import solar_readings, wind_readings
 
 
@@ -178,7 +177,7 @@ def test_a_joined_file_or_its_readings_may_be_absent(park, sun):
     assert (day["eg"], day["verdict"]) == (None, "provisional")
     assert "irradiance" in day["reason"]
     weather = {"weather.csv": sun.rename({"time": "at"})}
-    assert park.refusal(beside=weather, irradiance=WEATHER) == NO_READINGS
+    assert "joined to readings" in park.refusal(beside=weather, irradiance=WEATHER)
 
 
 def test_one_row_a_day_gives_energy_and_no_hours(park):

@@ -31,10 +31,10 @@ def scored(exports, network, tmp_path_factory):
         if name not in cache:
             fleet = load_fleet(shutil.copy(FLEETS / f"{name.split('/')[0]}.yaml", folder))
             paths = [path for path in (exports / name).iterdir() if fleet.sources_of(str(path))]
-            records, refusals = daily_records(fleet.sources[0], find_files(paths)[0])
-            assert refusals == []
+            read = daily_records(fleet.sources[0], find_files(paths)[0])
+            assert read.refusals == []
             date = pl.col("period_start").dt.strftime("%F")
-            cache[name] = judge(records, network).with_columns(date=date)
+            cache[name] = judge(read.records, network).with_columns(date=date)
         return cache[name]
 
     return rows

@@ -1,6 +1,7 @@
 """The files of one source become a record for each DER and local day."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import polars as pl
 
@@ -10,43 +11,64 @@ from dertrust.core.records import RECORD_SCHEMA, as_records
 from dertrust.errors import RefusedError
 from dertrust.files.finding import InputFile, Refusal
 from dertrust.fleet.source import Source
+from dertrust.parsing.timestamps import DateOrder
 from dertrust.readers.telemetry.accounting.days import site_days
 from dertrust.readers.telemetry.accounting.remarks import with_remarks
 from dertrust.readers.telemetry.clock import DER_DAY
 from dertrust.readers.telemetry.load.channels import Channel, channels_of
 from dertrust.readers.telemetry.load.gather import Rows, by_site, check_clocks_agree, gather
 
-NO_READINGS = "it is joined to readings that are not among the inputs"
+_NO_READINGS = "it is joined to readings that are not among the inputs"
+
+
+@dataclass(frozen=True)
+class SourceRecords:
+    records: pl.DataFrame
+    # By position among the files given: those of which nothing could be used.
+    refused_files: dict[int, Refusal]
+    # Likewise the weather files and event logs that only lack the readings they are joined to.
+    unjoined_files: dict[int, Refusal]
+    # Rows, sheets and DERs that are left out of files which were otherwise read.
+    refused_parts: list[Refusal]
+
+    @property
+    def refusals(self) -> list[Refusal]:
+        return [*self.refused_files.values(), *self.unjoined_files.values(), *self.refused_parts]
 
 
 def daily_records(
-    source: Source, files: Sequence[InputFile], paths: Sequence[str] | None = None
-) -> tuple[pl.DataFrame, list[Refusal]]:
+    source: Source,
+    files: Sequence[InputFile],
+    paths: Sequence[str] | None = None,
+    orders: Mapping[str, DateOrder] | None = None,
+) -> SourceRecords:
     """The records, by DER and day, and the files that could not be read.
 
     How the rows are split over `files` makes no difference. Of two rows that conflict, that of
     the earlier file is kept. For files that are copies, `paths` says where the originals lay.
+    `orders` has the order of day and month of files that were read earlier, by those paths.
     """
     channels = channels_of(source)
-    rows, refusals = gather(source, channels, files, paths or [file.source for file in files])
+    paths = paths or [file.source for file in files]
+    rows, refused, refusals = gather(source, channels, files, paths, orders or {})
+    unjoined: dict[int, Refusal] = {}
     records = [RECORD_SCHEMA.to_frame()]
 
-    def refuse(unusable: Rows, error: RefusedError) -> None:
+    def refuse(unusable: Rows, cause: str) -> dict[int, Refusal]:
         positions = {position for frame in unusable.values() for position in frame["file"].unique()}
-        refusals.extend(
-            Refusal(files[position].source, str(error)) for position in sorted(positions)
-        )
+        return {position: Refusal(files[position].source, cause) for position in sorted(positions)}
 
     for site in by_site(rows):
         try:
             if channels[0] not in site or site[channels[0]].is_empty():
-                raise RefusedError(NO_READINGS)
+                unjoined |= refuse(site, _NO_READINGS)
+                continue
             check_clocks_agree(source, site)
             if (days := site_days(source, site)).height:
                 records.append(_as_records(days, source, _origins(site, channels[0], files)))
         except RefusedError as error:
-            refuse(site, error)
-    return pl.concat(records), refusals
+            refused |= refuse(site, str(error))
+    return SourceRecords(pl.concat(records), refused, unjoined, refusals)
 
 
 def _origins(rows: Rows, main: Channel, files: Sequence[InputFile]) -> pl.DataFrame:

@@ -1,6 +1,6 @@
 """Reads all the files of a source, and sorts their rows by site and channel."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
 import polars as pl
@@ -18,7 +18,11 @@ Rows = dict[Channel, pl.DataFrame]
 
 
 def read_files(
-    source: Source, channels: list[Channel], files: Sequence[InputFile]
+    source: Source,
+    channels: list[Channel],
+    files: Sequence[InputFile],
+    paths: Sequence[str],
+    orders: Mapping[str, DateOrder],
 ) -> tuple[dict[int, FileRows], dict[int, RefusedError]]:
     """By position in `files`: the rows of those that can be read, and why the others cannot."""
     read: dict[int, FileRows] = {}
@@ -31,23 +35,31 @@ def read_files(
             failed[position] = error
 
     for position in range(len(files)):
-        attempt(position)
+        attempt(position, orders.get(paths[position]))
+
+    def layout(path: str) -> list[bool]:
+        return [source.holds(channel.place, path) for channel in channels]
 
     # The 13th of a month, in any file of the same layout, shows the order of day and month.
+    shown = [*orders.items(), *((files[p].source, f.date_order) for p, f in read.items())]
     for position in [p for p, cause in failed.items() if isinstance(cause, AmbiguousDatesError)]:
-        layout = {c for c in channels if source.holds(c.place, files[position].source)}
-        orders = {f.date_order for f in read.values() if set(f.by_channel) == layout} - {None}
-        if len(orders) == 1:
+        own = layout(files[position].source)
+        settled = {order for path, order in shown if order and layout(path) == own}
+        if len(settled) == 1:
             del failed[position]
-            attempt(position, orders.pop())
+            attempt(position, settled.pop())
     return read, failed
 
 
 def gather(
-    source: Source, channels: list[Channel], files: Sequence[InputFile], paths: Sequence[str]
-) -> tuple[Rows, list[Refusal]]:
+    source: Source,
+    channels: list[Channel],
+    files: Sequence[InputFile],
+    paths: Sequence[str],
+    orders: Mapping[str, DateOrder],
+) -> tuple[Rows, dict[int, Refusal], list[Refusal]]:
     """Each channel's rows, with `file` for the position of their file in `files`."""
-    read, failed = read_files(source, channels, files)
+    read, failed = read_files(source, channels, files, paths, orders)
     rows = _stacked(channels, read)
     while namesakes := _namesakes(source, rows, paths):
         for position, (der, other) in namesakes.items():
@@ -60,10 +72,11 @@ def gather(
             )
             del read[position]
         rows = _stacked(channels, read)
-    refusals = [Refusal(files[position].source, str(cause)) for position, cause in failed.items()]
+    whole = {n: Refusal(files[n].source, str(cause)) for n, cause in failed.items()}
+    refusals = []
     for position, file_rows in read.items():
         refusals += [Refusal(files[position].source, why, row) for row, why in file_rows.bad_rows]
-    return rows, refusals
+    return rows, whole, refusals
 
 
 def _stacked(channels: list[Channel], read: dict[int, FileRows]) -> Rows:
