@@ -25,7 +25,7 @@ def plan(params: Json | None = None, logical_date: datetime | None = None) -> Js
     from dertrust.pipeline.nightly.plan import plan_night
     from dertrust.platform.registry.resolve import resolve_model
 
-    champion, _ = resolve_model(None, PROJECT)
+    champion = resolve_model(None, PROJECT)
     night = plan_night(
         PROJECT.drop,
         PROJECT.store,

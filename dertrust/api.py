@@ -46,7 +46,7 @@ def score(
     with its `source`, `row` and `cause`. A wrong call raises `dertrust.errors.UsageError`.
     """
     given = [each for item in inputs for each in _unpacked(item)]
-    bundle, _ = resolve_model(None if model is None else os.fspath(model))
+    bundle = resolve_model(None if model is None else os.fspath(model))
     rows, refusals = all_rows(score_inputs(given, open_scorer(bundle, fleet, reader), out))
     if refusals:
         shown = "; ".join(map(str, refusals[:_REFUSALS_IN_WARNING]))

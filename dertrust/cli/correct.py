@@ -35,7 +35,7 @@ def run(args: argparse.Namespace) -> int:
 
     project, file = Project.current(), named_file(args.file)
     text = one_document(file, {}, args.row)
-    reader = Reader(resolve_model(None, project)[0].reader_folder)
+    reader = Reader(resolve_model(None, project).reader_folder)
     records = reader.read(pl.DataFrame({"text": [text]})).to_dicts()
     correction = corrected(text, file.name, args.figures, records)
     for name, quantity in QUANTITIES.items():

@@ -40,7 +40,7 @@ def run(args: argparse.Namespace) -> int:
     from dertrust.pipeline.nightly.wording import summary_text
     from dertrust.platform.registry.resolve import resolve_model
 
-    bundle, _ = resolve_model(args.model, project)
+    bundle = resolve_model(args.model, project)
     fleet = args.fleet or (project.fleet if project else None)
     summary = run_night(plan_night(drop, store, bundle, fleet, args.night, args.retry_refused))
     print(summary_text(summary))

@@ -32,7 +32,7 @@ def run(args: argparse.Namespace) -> int:
 
     store = Store(args.store)
     fleet = load_fleet(args.fleet) if args.fleet else None
-    network = TrustNetwork(resolve_model(args.model)[0].trust_folder)
+    network = TrustNetwork(resolve_model(args.model).trust_folder)
     write_report(store, args.html, network, fleet, args.der)
     tell(f"Wrote {args.html}")
     return 0

@@ -63,7 +63,7 @@ def scorer_of(args: argparse.Namespace) -> "Scorer":
     from dertrust.pipeline.scorer import open_scorer
     from dertrust.platform.registry.resolve import resolve_model
 
-    return open_scorer(resolve_model(args.model)[0], args.fleet, getattr(args, "reader", "auto"))
+    return open_scorer(resolve_model(args.model), args.fleet, getattr(args, "reader", "auto"))
 
 
 def run(args: argparse.Namespace) -> int:

@@ -22,18 +22,18 @@ def test_a_sound_challenger_is_promoted_once_and_can_be_rolled_back(
     stored = Registry(project).champion().tags
     assert json.loads(stored["figures"])["paper/wind_json/fields_right"] == 1.0
     assert json.loads(stored["champion_figures"]).keys() == json.loads(stored["figures"]).keys()
-    assert resolve_model()[1] == challenger.version
+    assert resolve_model().version == challenger.version
     assert put_forward(challenger).outcome == "already the champion"
 
     assert main(["rollback"]) == 0
-    assert resolve_model()[1] == open_bundle().version
+    assert resolve_model().version == open_bundle().version
     assert put_forward(challenger).outcome == "was rolled back, and stays so"
     assert decisions(project) == ["promoted", "rolled back"]
 
     assert main(["rollback"]) == 2
     assert "none came before it" in capsys.readouterr().err
     assert main(["rollback", "--to", "2"]) == 0
-    assert resolve_model()[1] == challenger.version
+    assert resolve_model().version == challenger.version
 
 
 def test_a_network_that_trusts_faulty_units_is_turned_away(project, put_forward, bundle_with):
@@ -44,8 +44,8 @@ def test_a_network_that_trusts_faulty_units_is_turned_away(project, put_forward,
     assert "against the champion's" in reasons
     assert decisions(project) == ["promoted", "rejected"]
     assert decision.reasons[0] in Registry(project).versions()[1].description
-    assert resolve_model()[1] == open_bundle().version
-    assert resolve_model("models:/dertrust@challenger")[1] == decision.bundle
+    assert resolve_model().version == open_bundle().version
+    assert resolve_model("models:/dertrust@challenger").version == decision.bundle
     assert main(["rollback", "--to", "2"]) == 2
 
 
@@ -57,7 +57,7 @@ def test_a_reader_that_does_not_load_is_turned_away(project, put_forward, bundle
     damaged = write_bundle(sound.folder, sound.reader_folder, sound.trust_folder, {})
     (reason,) = put_forward(damaged, figures).reasons
     assert reason.startswith("it does not load and score as served")
-    assert resolve_model()[1] == open_bundle().version
+    assert resolve_model().version == open_bundle().version
 
 
 @pytest.mark.parametrize("arguments", [[], ["--to", "7"]])

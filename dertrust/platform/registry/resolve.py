@@ -17,26 +17,20 @@ logger = logging.getLogger(__name__)
 _NOTE = "champion.json"
 
 
-def resolve_model(ref: str | None = None, project: Project | None = None) -> tuple[Bundle, str]:
-    """The bundle that `ref` names, and the version that its rows carry in `model`.
+def resolve_model(ref: str | None = None, project: Project | None = None) -> Bundle:
+    """The bundle that `ref` names: a bundle's folder or an MLflow URI.
 
-    `ref` is a bundle's folder or an MLflow URI. Without one, it is the project's champion if there
-    is one, else the shipped bundle. The version is a hash of the bundle's files: the same wherever
-    the bundle runs, and the tag `bundle` of its version in the registry.
+    Without one, it is the project's champion if there is one, else the shipped bundle.
     """
     if ref and Path(ref).exists():
-        bundle = open_bundle(Path(ref))
-    elif ref and ":/" in ref:
-        bundle = _fetched(ref, project or Project.find())
-    elif ref:
+        return open_bundle(Path(ref))
+    if ref and ":/" not in ref:
         raise UsageError(
             f"{ref}: no such model; give a bundle's folder or an MLflow URI "
             "such as models:/dertrust@champion"
         )
-    else:
-        project = project or Project.find()
-        bundle = (project and _champion(project)) or open_bundle()
-    return bundle, bundle.version
+    project = project or Project.find()
+    return _fetched(ref, project) if ref else (project and _champion(project)) or open_bundle()
 
 
 def _fetched(uri: str, project: Project | None) -> Bundle:

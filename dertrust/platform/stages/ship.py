@@ -17,7 +17,8 @@ LARGEST_MB = 8
 
 
 def run(ref: str | None = None) -> None:
-    candidate, name = resolve_model(ref)
+    candidate = resolve_model(ref)
+    name = candidate.version
     megabytes = sum(path.stat().st_size for path in candidate.folder.glob("*/*")) / 1e6
     if megabytes > LARGEST_MB:
         raise DertrustError(f"{name} takes {megabytes:.1f} MB; the package ships {LARGEST_MB}")
