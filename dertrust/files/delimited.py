@@ -1,17 +1,25 @@
 """CSV and its relatives, with any separator and whatever stands above the header."""
 
 import csv
-import io
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, islice
+from functools import partial
+from itertools import chain, pairwise
 
 import polars as pl
 
 from dertrust.errors import RefusedError
-from dertrust.files.header import SAMPLE_ROWS, TEXT_COLUMN, Header, data_rows, find_header
+from dertrust.files.header import (
+    SAMPLE_ROWS,
+    TEXT_COLUMN,
+    VALUE_START,
+    Header,
+    TableSplitter,
+    is_value,
+    with_data_rows,
+)
 from dertrust.files.limits import MAX_LINE_BYTES, MAX_SHEET_CELLS, check_count
 from dertrust.files.table import Table, kept_columns
 from dertrust.files.text import with_line_feeds
@@ -20,62 +28,63 @@ from dertrust.files.text import with_line_feeds
 SEPARATORS = "\t;,|"
 
 _SAMPLE_CHARACTERS = 2**17
+_MOST_HEADING_ROWS = 20
 _DECLARED_SEPARATOR = re.compile(r'"?sep=([\t !#-/:-@^|~])"?[,;\t]*\r?\n', re.IGNORECASE)
-# Cells beyond the header's last column land here.
-_OVERFLOW = "\0overflow"
+_QUOTED = r' *"(?:[^"]|"")*"'
+_NOTES = re.compile(r"(?i)\b(notes?|comments?|remarks?|description|message|text)\b")
 
 csv.field_size_limit(MAX_LINE_BYTES)
 
 
 def delimited_tables(blocks: Iterator[str], columns: Sequence[str] | None) -> Iterator[Table]:
-    """One table for each block of text, all under the header that the first block holds."""
+    """One table for each block of text, and another wherever a new header begins one."""
     first = with_line_feeds(next(blocks))
     declared = _DECLARED_SEPARATOR.match(first)
     first = first[declared.end() :] if declared else first
     top = first[: first.find("\n", _SAMPLE_CHARACTERS) + 1 or None]
     separator = declared[1] if declared else _find_separator(top)
-    sample, ends = _first_rows(top, separator)
-    if not any(map(any, sample)):
+    if not first.strip(f'{separator}" \r\n'):
         raise RefusedError("the file is empty")
-    header = _without_overflow(find_header(sample, columns, separator), sample)
-    kept = kept_columns(header.columns, columns)
-    sample_cells = pl.Series(list(chain(*sample[header.height :])), dtype=pl.String)
-    next_row = header.height + 1
-    for block in chain([first[ends[header.height] :]], blocks):
-        cells = _parse(block, separator, header, kept)
-        rows = pl.int_range(next_row, next_row + cells.height, eager=True)
-        next_row += cells.height
-        overflows = cells.drop_in_place(_OVERFLOW).str.contains(r"\S").fill_null(False)
-        is_data = data_rows(cells, header)
-        cause = f"more cells than the header's {len(header.columns)}; quote any '{separator}'"
-        bad_rows = [(row, cause) for row in rows.filter(is_data & overflows)]
-        sound = is_data & ~overflows
-        if _ends_cut_off(block, separator, len(header.columns)) and sound[-1]:
-            bad_rows.append((rows[-1], "the file ends in the middle of this row"))
-            sound[len(sound) - 1] = False
-        yield Table(
-            cells=cells if sound.all() else cells.filter(sound),
-            rows=rows.filter(sound),
-            headers=header.columns,
-            title=header.title,
-            bad_rows=bad_rows,
-            point_by_default=separator == ",",
-            sample=sample_cells,
-        )
+    splitter = TableSplitter(columns, separator)
+    held, next_row = pl.Series(dtype=pl.String), 1
+    for block, following in pairwise(chain([first], map(with_line_feeds, blocks), [None])):
+        lines = pl.concat([held, _lines(block or "", separator)])
+        has_value = lines.str.contains(rf'(?:^|{pl.escape_regex(separator)}) *"?{VALUE_START}')
+        end = len(lines)
+        if following is not None and has_value.any():
+            # A header at the end of a block waits for its rows.
+            end = max(has_value.arg_true()[-1] + 1, end - _MOST_HEADING_ROWS)
+        held = lines[end:]
+        cut_off = following is None and not (block or "").endswith("\n")
+        tables = splitter.split(has_value[:end], partial(_cells, lines, separator))
+        for header, part, start, stop in tables:
+            rows = pl.int_range(next_row + start, next_row + stop, eager=True)
+            table = _table(lines[start:stop], rows, separator, header, columns, cut_off)
+            yield replace(table, part=part)
+        next_row += end
 
 
-def _first_rows(text: str, separator: str) -> tuple[list[list[str]], list[int]]:
-    """The first rows, and the offset at which each begins and the last ends."""
-    stream = io.StringIO(text, newline="")
-    rows, ends = [], [0]
+def _lines(text: str, separator: str) -> pl.Series:
+    """Each row as it is written. A line end inside quotes does not end a row."""
+    whole = pl.Series([text.removesuffix("\n")])
+    if '"' not in text:
+        return whole.str.split("\n").explode()
+    edge = pl.escape_regex(separator)
+    cell = rf"(?:{_QUOTED})?[^{edge}\n]*"
+    rows = (whole + "\n").str.extract_all(rf"{cell}(?:{edge}{cell})*\n")
+    return rows.explode().str.strip_suffix("\n")
+
+
+def _cells(
+    lines: pl.Series, separator: str, start: int, stop: int, strict: bool = False
+) -> list[list[str]]:
+    read = partial(csv.reader, delimiter=separator, skipinitialspace=True, strict=strict)
+    # Within a line, a bare carriage return ends no row.
+    cleaned = lines[start:stop].str.replace_all(r"\r([^\n])", " $1")
     try:
-        reader = csv.reader(stream, delimiter=separator, skipinitialspace=True)
-        for row in islice(reader, SAMPLE_ROWS):
-            rows.append(row)
-            ends.append(stream.tell())
+        return [next(read([line])) or [""] for line in cleaned]
     except csv.Error as error:
-        raise RefusedError(f"not a readable table: {error}") from error
-    return rows, ends
+        raise RefusedError(f"a quote is misplaced or never closed ({error})") from error
 
 
 def _find_separator(text: str) -> str:
@@ -90,60 +99,97 @@ def _regularity(text: str, separator: str) -> int:
     if separator not in text:
         # A single column is taken as comma-separated.
         return 0 if separator == "," else -1
-    rows, _ = _first_rows(text, separator)
+    rows = _cells(_lines(text, separator), separator, 0, SAMPLE_ROWS)
     widths = Counter(len(row) for row in rows if len(row) > 1)
     # The total counts too, because the right separator may leave rows ragged.
     return max(widths.values(), default=0) + widths.total()
 
 
-def _without_overflow(header: Header, sample: list[list[str]]) -> Header:
-    """The header cut to the width of its own rows, so that one overlong row adds no column."""
-    width = len(sample[header.height - 1]) if header.height else len(header.columns)
+def _table(
+    lines: pl.Series,
+    rows: pl.Series,
+    separator: str,
+    header: Header,
+    wanted: Sequence[str] | None,
+    cut_off: bool,
+) -> Table:
+    # One overlong row adds no column.
     columns = enumerate(header.columns.items())
-    return replace(header, columns={n: cells for i, (n, cells) in columns if cells or i < width})
+    headers = {name: cells for index, (name, cells) in columns if cells or index < header.width}
+    cells = _parse(lines, separator, list(headers), kept_columns(headers, wanted))
+    sample = pl.Series(list(chain(*header.sample)), dtype=pl.String)
+    table = Table(cells, rows, headers, header.title, point_by_default=separator == ",")
+    faults = _faults(lines, separator, list(headers.values()), header.sample, cut_off)
+    return with_data_rows(replace(table, sample=sample), faults)
 
 
-def _ends_cut_off(block: str, separator: str, width: int) -> bool:
-    """A short last row with no line end, after a full one: its last figure may lack digits."""
-    *_, before, last = ("", *block[-_SAMPLE_CHARACTERS:].rsplit("\n", 2))
-    return '"' not in last and 0 < last.count(separator) < width - 1 <= before.count(separator)
+def _faults(
+    lines: pl.Series,
+    separator: str,
+    headers: list[tuple[str, ...]],
+    sample: Sequence[Sequence[str]],
+    cut_off: bool,
+) -> pl.Series | None:
+    """For each row whose cells may not stand under their headers, the cause."""
+    edge, width = pl.escape_regex(separator), len(headers)
+    if (lines.str.count_matches(separator, literal=True) == width - 1).all():
+        is_quoted = lines.str.contains(rf'(?:^|{edge}) *"[^"]*{edge}')
+        if not is_quoted.any():
+            return None
+    # With each quoted cell cut short, every separator that is left ends a cell.
+    quoted = rf'(^|{edge}) *"([^"{edge}]*)(?:[^"]|"")*"'
+    line = pl.first().str.replace_all(quoted, "$1$2")
+    cells = pl.col("cells")
+    figures = [i for i in range(width) if _may_hold_figures(headers[i], i, sample)]
+    named = max((i + 1 for i in range(width) if headers[i] or i in figures), default=0)
+    is_short = cells.list.len().is_between(2, named - 1)
+    # Where only words follow the last column of figures, a figure in it cannot have moved there.
+    last = cells.list.get(figures[-1], null_on_oob=True) if figures else pl.lit("0")
+    in_place = last.str.contains(rf"^\s*{VALUE_START}").fill_null(False)
+    is_last = pl.int_range(pl.len()) == pl.len() - 1
+    faults = (
+        pl.when(cells.list.slice(width).list.join("").str.contains(r"\S"))
+        .then(pl.lit(f"more cells than the header's {width}; quote any '{separator}'"))
+        .when(is_short, is_last, cut_off, ~is_short.shift(fill_value=False))
+        .then(pl.lit("the file ends in the middle of this row"))
+        .when(is_short, ~in_place)
+        .then(pl.lit(f"fewer cells than the header's {named}, so its figures may have shifted"))
+    )
+    return lines.to_frame().select(cells=line.str.split(separator)).select(faults).to_series()
 
 
-def _parse(block: str, separator: str, header: Header, kept: list[str]) -> pl.DataFrame:
-    names = [*header.columns, _OVERFLOW]
+def _may_hold_figures(header: tuple[str, ...], index: int, sample: Sequence[Sequence[str]]) -> bool:
+    """False for a column of words, and for an empty one that has no name or is named for notes."""
+    if _NOTES.search(" ".join(header)):
+        return False
+    cells = [row[index].strip() for row in sample if index < len(row)]
+    return any(map(is_value, cells)) if any(cells) else bool(header)
+
+
+def _parse(lines: pl.Series, separator: str, names: list[str], kept: list[str]) -> pl.DataFrame:
+    text = lines.str.join("\n")
     # Short rows are padded, so little text could make very many cells.
-    cells = block.count("\n") * len(kept)
-    check_count("cells, mostly in empty rows", cells, max(MAX_SHEET_CELLS // 2, len(block)))
+    most = max(MAX_SHEET_CELLS // 2, text.str.len_bytes().item())
+    check_count("cells, mostly in empty rows", len(lines) * len(kept), most)
+    schema = dict.fromkeys(names, pl.String)
     # Polars is the faster, but it misreads a quote that is not at the edge of its cell.
-    edge = re.escape(separator)
-    stray_quote = rf'[^{edge}"\r\n]"[^{edge}"\r\n]'
-    if '"' not in block or not pl.Series([block]).str.contains(stray_quote).item():
+    edge = pl.escape_regex(separator)
+    if not text.str.contains(rf'[^{edge}"\r\n]"[^{edge}"\r\n]').item():
+        # A first row of full width fixes the columns.
+        data = (separator * (len(names) - 1) + "\n" + text + "\n").cast(pl.Binary).item()
         try:
-            return pl.read_csv(
-                # A first row of full width fixes the columns.
-                (separator * (len(names) - 1) + "\n" + block).encode(),
+            cells = pl.read_csv(
+                data,
                 has_header=False,
                 separator=separator,
-                schema=dict.fromkeys(names, pl.String),
-                columns=[index for index, name in enumerate(names) if name in {*kept, _OVERFLOW}],
+                schema=schema,
+                columns=[index for index, name in enumerate(names) if name in kept],
                 truncate_ragged_lines=True,
-            ).slice(1)
+            )
         except pl.exceptions.ComputeError:
-            pass
-    return _parse_leniently(block, separator, names).select(*kept, _OVERFLOW)
-
-
-def _parse_leniently(block: str, separator: str, names: list[str]) -> pl.DataFrame:
-    reader = csv.reader(
-        io.StringIO(block, newline=""), delimiter=separator, skipinitialspace=True, strict=True
-    )
+            cells = pl.DataFrame()
+        if cells.height == len(lines) + 1:
+            return cells.slice(1)
     padding = [""] * len(names)
-    try:
-        rows = [(row + padding)[: len(names)] for row in reader]
-    except csv.Error as error:
-        raise RefusedError(
-            f"a quote is misplaced or never closed ({error}), found {reader.line_num} lines "
-            "below the header"
-        ) from error
-    frame = pl.DataFrame(rows, schema=dict.fromkeys(names, pl.String), orient="row")
-    return frame.select(pl.all().replace("", None))
+    rows = [(row + padding)[: len(names)] for row in _cells(lines, separator, 0, len(lines), True)]
+    return pl.DataFrame(rows, schema=schema, orient="row").select(pl.col(kept).replace("", None))

@@ -1,9 +1,11 @@
 """Input files, local or behind an fsspec URL: finding them and reading their bytes."""
 
 import gzip
+import lzma
 import os
 import re
 import stat
+import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -17,6 +19,12 @@ from dertrust.files.limits import MAX_FILE_BYTES, MEGABYTE, check_size, unpacked
 Location = str | os.PathLike[str]
 
 NOT_FOUND = "no such file or folder"
+
+# What `zipfile` raises for a damaged archive, an unknown way of packing and a missing password.
+ZIP_ERRORS = (
+    *(zipfile.BadZipFile, zlib.error, lzma.LZMAError),
+    *(EOFError, OSError, ValueError, RuntimeError),
+)
 
 _GZIP_MAGIC = b"\x1f\x8b"
 _URL = re.compile(r"[a-z][a-z0-9+]+://")
@@ -89,6 +97,19 @@ class InputFile:
             check_size("its unpacked size", stream.tell(), unpacked_limit(self.size))
         stream.seek(0)
         return cast(IO[bytes], stream)
+
+
+@contextmanager
+def library_errors(cause: str, *errors: type[Exception]) -> Iterator[None]:
+    """Around a library that parses the user's bytes: its `errors` become a `RefusedError`."""
+    try:
+        yield
+    except BaseException as error:
+        # Each library written in Rust has a class of its own for a panic, and few export it.
+        if not (isinstance(error, errors) or type(error).__name__ == "PanicException"):
+            raise
+        detail = str(error).partition("\n")[0]
+        raise RefusedError(f"{cause} ({detail})") from error
 
 
 def is_url(location: str) -> bool:

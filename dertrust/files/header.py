@@ -1,25 +1,31 @@
-"""Finding the header among the first rows of a sheet or CSV file, and the rows that are no data."""
+"""Where the tables of a sheet or CSV file begin, their headers, and the rows that are no data."""
 
 import re
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import accumulate
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise
 
 import polars as pl
 
-from dertrust.core.quantities import UNIT_BY_SPELLING
+from dertrust.core.quantities import UNIT_BY_SPELLING, label_key
 from dertrust.files.limits import MAX_COLUMNS, check_count
+from dertrust.files.table import Table
 from dertrust.parsing.numbers import MISSING
 
 SAMPLE_ROWS = 200
 TEXT_COLUMN = "text"
 
 Row = Sequence[str]
+# Gives the rows from one place up to another.
+RowsBetween = Callable[[int, int], Sequence[Row]]
 
-_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-# A number, date or time, perhaps with a unit or a zone.
-_VALUE = re.compile(rf"(['(<~]?[-+−]?[.,]?|{_MONTH}[ -])\d.{{0,40}}", re.IGNORECASE)
+_MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]*\.?"
+# A value is a number, date or time, perhaps with a unit or a zone.
+VALUE_START = rf"(?:['(<~]?[-+−]?[.,]?|{_MONTH}[ -])\d"
+_VALUE = re.compile(VALUE_START + ".{0,40}")
+_MOST_HEADER_ROWS = 8
+_MOST_TITLE_ROWS = 20
 # Polars takes ^...$ and * for patterns, not names.
 _PATTERN_MARKS = "^*"
 _SUMMARY = r"(?i:(grand |sub ?)?totals?|sum|summe|totale|gesamt|average|mean):?\s*$"
@@ -32,10 +38,134 @@ class Header:
     columns: dict[str, tuple[str, ...]]
     # How many rows stand above the data.
     height: int
+    # How many cells its last row has, and the first rows of data.
+    width: int
+    sample: Sequence[Row]
 
 
 def is_value(cell: str) -> bool:
     return _VALUE.fullmatch(cell) is not None
+
+
+def holds_values(cells: pl.Series) -> bool:
+    if cells.dtype == pl.String:
+        return any(map(is_value, cells.head(20).drop_nulls()))
+    return cells.dtype.is_numeric()
+
+
+class TableSplitter:
+    """Splits rows into tables at each new header, and carries the last one over to more rows."""
+
+    def __init__(self, wanted: Sequence[str] | None, separator: str = ", ") -> None:
+        self._wanted, self._separator = wanted, separator
+        self._header: Header | None = None
+        self._first_title: tuple[str, ...] = ()
+        self._count = 0
+        self._part: str | None = None
+        # The latest row that named columns, and whether it was the whole header.
+        self._names: Row = ()
+        self._is_one_row = False
+
+    def split(
+        self, has_value: pl.Series, rows: RowsBetween
+    ) -> Iterator[tuple[Header, str | None, int, int]]:
+        """Each table's header and name, and the place of its first row of data and of its end."""
+        starts = sorted(set(self._starts(has_value, rows)))
+        for number, (start, stop) in enumerate(pairwise([0, *starts, len(has_value)])):
+            if start == stop:
+                continue
+            if number or self._header is None:
+                sample = rows(start, min(stop, start + SAMPLE_ROWS))
+                header = find_header(sample, self._wanted, self._separator)
+                self._begin(header, is_one_of_many=bool(starts))
+                start += header.height
+            assert self._header is not None
+            yield self._header, self._part, start, stop
+
+    def _begin(self, header: Header, is_one_of_many: bool) -> None:
+        last = self._header
+        if last is None:
+            self._first_title = header.title
+        else:
+            # `Energy in MWh` above the first table holds for all, but `DER: 2` replaces `DER: 1`.
+            own = {_first_word(line) for line in header.title}
+            above = self._first_title if own else last.title
+            kept = (line for line in above if _first_word(line) not in own)
+            header = replace(header, title=(*header.title, *kept))
+        self._header = header
+        if last is None or (header.title, [*header.columns.items()]) != (
+            last.title,
+            [*last.columns.items()],
+        ):
+            self._count += 1
+            self._part = f"table {self._count}" if is_one_of_many else None
+
+    def _starts(self, has_value: pl.Series, rows: RowsBetween) -> Iterator[int]:
+        """Where a header, or the title above it, follows the rows of another table."""
+        if has_value.all():
+            return
+        place = pl.int_range(pl.len())
+        wordy = has_value.to_frame("valued").select(
+            place.alias("place"), data=pl.when("valued").then(place).backward_fill()
+        )
+        near = (pl.col("data") - pl.col("place")).is_between(1, _MOST_HEADER_ROWS)
+        floor = 0
+        for index, data in wordy.filter(near).iter_rows():
+            if index < floor:
+                continue
+            row, *below = _stripped(rows(index, data + 1))
+            if sum(map(bool, row)) < 2:
+                continue
+            above = _stripped(rows(max(floor, index - _MOST_TITLE_ROWS), index))
+            title = _title_above(above, len(row))
+            if not _names_columns(row, below[-1], self._names, is_set_apart=bool(title)):
+                continue
+            is_one_row = not any(map(any, below[:-1]))
+            is_repeat = row == self._names and is_one_row and self._is_one_row
+            # Above the first header stands a title, unless it is as full of figures as the table.
+            most = max(map(_count_values, above), default=0)
+            has_table_above = self._names or most >= max(3, _count_values(below[-1]))
+            if has_table_above and (any(map(any, title)) or not is_repeat):
+                yield index - len(title)
+            self._names, self._is_one_row, floor = row, is_one_row, data + 1
+
+
+def _stripped(rows: Sequence[Row]) -> list[Row]:
+    return [[cell.strip() for cell in row] for row in rows]
+
+
+def _count_values(row: Row) -> int:
+    return sum(map(is_value, row))
+
+
+def _first_word(line: str) -> str:
+    return "".join(re.findall(r"\w+", line.lower())[:1])
+
+
+def _names_columns(row: Row, data: Row, earlier: Row, is_set_apart: bool) -> bool:
+    """Whether a row of words is a header, and not a unit's row that says `offline` throughout."""
+    shared = len(set(map(label_key, row)) & set(map(label_key, earlier)) - {""})
+    valued = [index for index, cell in enumerate(data[: len(row)]) if is_value(cell)]
+    labels = len(_labels(row, valued))
+    fewest = 1 if shared else 2 if is_set_apart or not earlier else 3
+    return shared > 1 or (labels >= fewest and 2 * labels > _count_values(data))
+
+
+def _title_above(above: Sequence[Row], width: int) -> Sequence[Row]:
+    """The last of the rows `above` a header, as far as they are its title or are empty."""
+    start = len(above)
+    while start and _may_be_title(above[start - 1], width):
+        start -= 1
+    empty = (index for index in range(start, len(above)) if not any(above[index]))
+    return above[next(empty, start) :]
+
+
+def _may_be_title(row: Row, width: int) -> bool:
+    filled = [cell for cell in row if cell]
+    if not filled or (not row[0] and not _count_values(row)):
+        return True
+    is_brief = len(filled) <= (2 if width > 3 else 1) and not is_value(filled[0])
+    return is_brief or row[0].endswith(":") or row[0].startswith("# ")
 
 
 def find_header(
@@ -47,12 +177,12 @@ def find_header(
     check_count("columns", width, MAX_COLUMNS)
     rows = [[cell.strip() for cell in row] + [""] * (width - len(row)) for row in sample]
     if [cell.lower() for cell in sample[0]] == [TEXT_COLUMN]:
-        return Header((), {rows[0][0]: (rows[0][0],)}, 1)
+        return Header((), {rows[0][0]: (rows[0][0],)}, 1, 1, ())
     valued = _value_columns(rows)
     powers = [_naming_power(row, valued, wanted or ()) for row in rows]
     main = powers.index(max(powers))
     if valued and not any(powers[main][:2]):
-        return Header((), {f"column_{index + 1}": () for index in range(width)}, 0)
+        return Header((), {f"column_{index + 1}": () for index in range(width)}, 0, width, sample)
     rows[main][0] = re.sub(r"^#\s*(?=\S)", "", rows[main][0])
     top, bottom = main, main + 1
     while top > 0 and _groups_columns(rows[top - 1]):
@@ -64,38 +194,48 @@ def find_header(
     stacks = [tuple(filter(None, cells)) for cells in zip(*above, *rows[main:bottom], strict=True)]
     title = (separator.join(row).strip(separator + " ") for row in rows[:main])
     names = unique_names(rows[main], stacks)
-    return Header(tuple(filter(None, title)), dict(zip(names, stacks, strict=True)), bottom)
+    columns = dict(zip(names, stacks, strict=True))
+    width = len(sample[bottom - 1])
+    return Header(tuple(filter(None, title)), columns, bottom, width, sample[bottom:])
 
 
-def data_rows(cells: pl.DataFrame, header: Header) -> pl.Series:
-    """False for empty rows, comments, totals and the header where it is repeated."""
+def with_data_rows(table: Table, faults: pl.Series | None = None) -> Table:
+    """The table less its empty rows, repeated headers, comments and totals, and less the rows
+    for which `faults` gives a cause. Those are its bad rows."""
+    cells = table.cells
     # One cheap test of the first column clears nearly every row.
-    names = "".join(f"|{pl.escape_regex(cell)}" for cell in header.columns[cells.columns[0]])
-    starts = (
-        cells.to_series().cast(pl.String).str.contains(rf"^\s*(#|```|[\s-]*${names}|{_SUMMARY})")
-    )
+    names = "".join(f"|{pl.escape_regex(cell)}" for cell in table.headers[cells.columns[0]])
+    first = cells.to_series().cast(pl.String)
+    starts = first.str.contains(rf"^\s*(#|```|[\s-]*${names}|{_SUMMARY})")
     suspects = starts.fill_null(True).arg_true()
-    is_data = pl.repeat(True, cells.height, eager=True)
-    return (
-        is_data.scatter(suspects, _is_data(cells[suspects], header)) if len(suspects) else is_data
-    )
+    keep = pl.repeat(True, cells.height, eager=True)
+    if len(suspects):
+        is_data, is_remark = _kinds_of_row(cells[suspects], table)
+        keep = keep.scatter(suspects, is_data)
+        table = replace(table, remarks=table.rows[suspects].filter(is_remark).to_list())
+    if faults is not None:
+        is_bad = keep & faults.is_not_null()
+        bad_rows = zip(table.rows.filter(is_bad), faults.filter(is_bad), strict=True)
+        table, keep = replace(table, bad_rows=list(bad_rows)), keep & ~is_bad
+    return table if keep.all() else table.filter(keep)
 
 
-def _is_data(cells: pl.DataFrame, header: Header) -> pl.Series:
+def _kinds_of_row(cells: pl.DataFrame, table: Table) -> pl.DataFrame:
+    """Whether each row is data, and whether it is a comment or a total."""
     blank = pl.all_horizontal(
         pl.col(name).is_null() | pl.col(name).str.contains(r"^[\s-]*$")
         if dtype == pl.String
         else pl.col(name).is_null()
         for name, dtype in cells.schema.items()
     )
-    first = pl.first().cast(pl.String)
     repeated = pl.all_horizontal(
-        pl.col(name).cast(pl.String).is_in(header.columns[name]) for name in cells.columns[:2]
-    )
+        pl.col(name).cast(pl.String).is_in(table.headers[name]) for name in cells.columns[:2]
+    ).fill_null(False)
     # A document in a cell may well begin with a Markdown heading.
     holds_documents = cells.columns[0].lower() == TEXT_COLUMN
-    remark = first.str.contains(rf"^\s*(#(\s|#|$)|```|{_SUMMARY})") & pl.lit(not holds_documents)
-    return cells.select(~blank & ~(repeated | remark).fill_null(False)).to_series()
+    remark = pl.first().cast(pl.String).str.contains(rf"^\s*(#(\s|#|$)|```|{_SUMMARY})")
+    remark = remark.fill_null(False) & ~repeated & pl.lit(not holds_documents)
+    return cells.select(is_data=~(blank | repeated | remark), is_remark=remark)
 
 
 def _or_left(left: str, cell: str) -> str:

@@ -1,20 +1,24 @@
-"""Tables in JSON: one object a line, an array of objects, or such an array inside an object."""
+"""Tables in JSON: one object a line, or every array of objects, however deep it stands."""
 
 import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from itertools import accumulate, chain, repeat
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
+from dertrust.core.quantities import QUANTITIES, label_key
 from dertrust.errors import RefusedError
-from dertrust.files.header import TEXT_COLUMN, unique_names
+from dertrust.files.columns import column_of
+from dertrust.files.header import TEXT_COLUMN, is_value, unique_names
 from dertrust.files.limits import MAX_JSON_CONTAINERS, MAX_NESTING, check_count
-from dertrust.files.table import Table, kept_columns
+from dertrust.files.table import Table, kept_columns, matching_columns
 from dertrust.files.text import with_line_feeds
+
+# The top header cell of a column that comes from an object around the array.
+AROUND = ".."
 
 _STRING = re.compile(r'"(?:[^"\\]|\\.)*+"?')
 # A comment, or the code fence that comes along when JSON is copied from a chat.
@@ -24,9 +28,18 @@ _OPENS_JSON = re.compile(_LEAD + r'(\{\s*["}]|\[\s*([{\[\]]|"[^\n]*"\s*[,\]]))')
 _TWO_OBJECT_LINES = re.compile(_LEAD + r"\{[^\r\n]*\}[ \t]*[\r\n]\s*\{")
 # Objects that share no keys would make a table of mostly nothing.
 _MOST_COLUMNS = 500
-_PART_ROWS = 20_000
+_BLOCK_ROWS = 20_000
+_FIGURE = re.compile(r"-?\d[\d.,]* ?[A-Za-z]*")
+_BOOKKEEPING = re.compile(r"(?i)(^|[._])(count|total|page|size|limit|offset|version|status|id)$")
+_LABELS = {label_key(label) for quantity in QUANTITIES.values() for label in quantity.labels}
+# With this many figures an object is a report, whatever it calls them.
+_REPORT_FIGURES = 6
+# A shorter string in an array is a name or a code, not a document.
+_DOCUMENT_CHARACTERS = 40
 # Not strict, so that a raw tab or line end may stand in a string.
 _DECODER = json.JSONDecoder(strict=False)
+
+Fields = dict[str, Any]
 
 
 def is_json(text: str) -> bool:
@@ -51,43 +64,146 @@ def check_nesting(text: str) -> None:
         check_count("levels of nesting", max(depths, default=0), MAX_NESTING)
 
 
+def is_figure(key: str, value: Any) -> bool:
+    """Whether a field states an amount, and not a name, a date or a count of pages."""
+    is_number = type(value) in (int, float) or (type(value) is str and _FIGURE.fullmatch(value))
+    return bool(is_number) and not _BOOKKEEPING.search(key)
+
+
 def json_lines_tables(blocks: Iterable[str], columns: Sequence[str] | None) -> Iterator[Table]:
-    number = 0
+    arrays, number = _Arrays(columns), 0
     for block in blocks:
-        objects, rows, texts, bad_rows = [], [], [], []
         for line in with_line_feeds(block).removesuffix("\n").split("\n"):
             number += 1
             if line and not line.isspace() and not _REMARK.match(line):
                 try:
-                    objects.append(_as_object(_parse(line)))
+                    item = _parse(line)
                 except RefusedError as error:
-                    bad_rows.append((number, str(error)))
-                else:
-                    rows.append(number)
-                    texts.append(line)
-        yield replace(_table(objects, rows, texts, columns), bad_rows=bad_rows)
+                    item = error
+                arrays.add(item, _Place(), number, line)
+        yield from arrays.tables()
 
 
 def json_tables(text: str, columns: Sequence[str] | None) -> Iterator[Table]:
-    """The longest array of objects in `text`, or the one object that it is."""
-    root = _parse(_REMARK.sub("", text))
-    items = root if isinstance(root, list) else max(_arrays(root), key=len, default=[root])
-    around = _flatten(root) if isinstance(root, dict) and items != [root] else {}
-    title = tuple(
-        f"{key}: {json.dumps(value) if isinstance(value, list) else value}"
-        for key, value in around.items()
-        if value is not items
-    )
-    for start in range(0, max(1, len(items)), _PART_ROWS):
-        objects, rows, bad_rows = [], [], []
-        for number, item in enumerate(items[start : start + _PART_ROWS], start + 1):
-            try:
-                objects.append(_as_object(item))
-                rows.append(number)
-            except RefusedError as error:
-                bad_rows.append((number, str(error)))
-        texts = None if columns else [json.dumps(item, ensure_ascii=False) for item in objects]
-        yield replace(_table(objects, rows, texts, columns), title=title, bad_rows=bad_rows)
+    """A table for each array of objects in `text`, or for the one object that it is."""
+    arrays = _Arrays(columns)
+    arrays.add(_parse(_REMARK.sub("", text)), _Place(in_array=False))
+    yield from arrays.tables(may_drop_name=True)
+
+
+class _Place(NamedTuple):
+    """Where an object stands: the keys that lead to it, and what the objects around it say."""
+
+    path: tuple[str, ...] = ()
+    in_array: bool = True
+    around: Fields = {}  # noqa: RUF012
+    title: tuple[str, ...] = ()
+
+
+class _Row(NamedTuple):
+    number: int
+    # The object, or why it is none.
+    item: Fields | RefusedError
+    line: str | None
+    place: _Place
+
+
+class _Arrays:
+    """Sorts objects by the keys that lead to them, so that the `values` of all the inverters in
+    an array make one table. Each row has the fields of the objects around it too."""
+
+    def __init__(self, columns: Sequence[str] | None) -> None:
+        self._columns = columns
+        self._rows: dict[tuple[str, ...], list[_Row]] = {}
+        self._counts: Counter[tuple[str, ...]] = Counter()
+
+    def add(self, item: Any, place: _Place, number: int = 0, line: str | None = None) -> None:
+        if type(item) is list and (not place.in_array or {dict, list} & {*map(type, item)}):
+            place = place._replace(in_array=True)
+            for each in item:
+                self.add(each, place)
+            return
+        if isinstance(item, str):
+            item = {TEXT_COLUMN: item}
+        elif not isinstance(item, dict | RefusedError):
+            item = RefusedError("not a JSON object")
+        elif isinstance(item, dict) and (keys := self._keys_of_rows(item, place)):
+            item, line = self._without_arrays(item, keys, place), None
+            if item is None:
+                return
+        number = number or self._counts[place.path] + 1
+        self._counts[place.path] = number
+        self._rows.setdefault(place.path, []).append(_Row(number, item, line, place))
+
+    def tables(self, may_drop_name: bool = False) -> Iterator[Table]:
+        """The rows that were added since the last call."""
+        found, self._rows = self._rows or {(): []}, {}
+        for path, rows in found.items():
+            part = None if may_drop_name and len(found) == 1 else "/".join(path) or None
+            for start in range(0, max(1, len(rows)), _BLOCK_ROWS):
+                yield _table(rows[start : start + _BLOCK_ROWS], part, self._columns)
+
+    def _without_arrays(self, item: Fields, keys: list[str], place: _Place) -> Fields | None:
+        """Adds the rows under `keys`. What is left is returned if it is a report by itself."""
+        rest = {key: value for key, value in item.items() if key not in keys}
+        fields = _flatten(rest)
+        # A site's own figures are not those of each of its units.
+        near = {
+            key: value
+            for key, value in fields.items()
+            if type(value) is not list and key != TEXT_COLUMN
+            if self._columns or not is_figure(key, value)
+        }
+        far = {f"outer.{key}" if key in near else key: v for key, v in place.around.items()}
+        title = place.title
+        if not place.in_array:
+            prefix = "".join(f"{key}." for key in place.path)
+            lines = ((key, json.dumps(v) if type(v) is list else v) for key, v in fields.items())
+            title += tuple(f"{prefix}{key}: {value}" for key, value in lines)
+        for key in keys:
+            self.add(item[key], _Place((*place.path, key), place.in_array, near | far, title))
+        return rest if not self._columns and _is_report(fields) else None
+
+    def _keys_of_rows(self, item: Fields, place: _Place) -> list[str]:
+        """The keys under which an object holds rows, and not details such as its own tags."""
+        if {dict, list}.isdisjoint(map(type, item.values())):
+            return []
+        return [key for key, value in item.items() if self._holds_rows(value, item, place)]
+
+    def _holds_rows(self, value: Any, outer: Fields, place: _Place) -> bool:
+        if type(value) is dict:
+            return any(self._holds_rows(inner, outer, place) for inner in value.values())
+        if type(value) is not list:
+            return False
+        if not place.in_array:
+            return any(
+                type(x) in (dict, list) or (type(x) is str and len(x) > _DOCUMENT_CHARACTERS)
+                for x in value
+            )
+        objects = [_flatten(x) for x in value[:20] if type(x) is dict]
+        if objects and self._columns:
+            found = self._wanted(chain(*objects)) - self._wanted([*_flatten(outer), *place.around])
+        else:
+            found = objects and _are_rows(objects, _flatten(outer))
+        return bool(found) or any(self._holds_rows(inner, outer, place) for inner in value[:20])
+
+    def _wanted(self, keys: Iterable[str]) -> set[str]:
+        headers = {key: tuple(key.split(".")) for key in keys}
+        return {name for name in self._columns or () if matching_columns(headers, name)}
+
+
+def _is_report(fields: Fields) -> bool:
+    named = sum(label_key(key.rpartition(".")[2]) in _LABELS for key in fields)
+    return named > 1 or sum(map(is_figure, fields, fields.values())) >= _REPORT_FIGURES
+
+
+def _are_rows(objects: list[Fields], outer: Fields) -> bool:
+    """Reports, or a series of readings: like objects that differ only in their values."""
+    if any(map(_is_report, objects)):
+        return True
+    words = {v for each in objects for v in each.values() if type(v) is str and not is_value(v)}
+    is_series = len(objects) > 3 and len(objects[0]) > 1 and len(words) < 2
+    return is_series and not _is_report(outer)
 
 
 def _parse(text: str) -> Any:
@@ -98,24 +214,8 @@ def _parse(text: str) -> Any:
         raise RefusedError(f"not valid JSON: {error}") from error
 
 
-def _as_object(item: Any) -> dict[str, Any]:
-    if isinstance(item, str):
-        return {TEXT_COLUMN: item}
-    if not isinstance(item, dict):
-        raise RefusedError("not a JSON object")
-    return item
-
-
-def _arrays(node: Any) -> Iterator[list[Any]]:
-    if isinstance(node, list) and node and isinstance(node[0], dict):
-        yield node
-    if isinstance(node, dict | list):
-        for child in node.values() if isinstance(node, dict) else node:
-            yield from _arrays(child)
-
-
-def _flatten(item: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat: dict[str, Any] = {}
+def _flatten(item: Fields, prefix: str = "") -> Fields:
+    flat: Fields = {}
     for key, value in item.items():
         if isinstance(value, dict):
             flat |= _flatten(value, f"{prefix}{key}.")
@@ -124,49 +224,43 @@ def _flatten(item: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     return flat
 
 
-def _table(
-    objects: list[dict[str, Any]],
-    rows: list[int],
-    texts: list[str] | None,
-    columns: Sequence[str] | None,
-) -> Table:
-    flat = [_flatten(item) if dict in map(type, item.values()) else item for item in objects]
-    counts = Counter(chain.from_iterable(flat))
-    common = dict(counts.most_common(_MOST_COLUMNS))
-    keys = [key for key in counts if columns or key in common]
-    stacks = [tuple(key.split(".")) for key in keys]
-    names = unique_names(keys, stacks)
-    headers, key_of = dict(zip(names, stacks, strict=True)), dict(zip(names, keys, strict=True))
+def _table(rows: list[_Row], part: str | None, columns: Sequence[str] | None) -> Table:
+    good = [(row, row.item) for row in rows if isinstance(row.item, dict)]
+    own = [_flatten(item) if dict in map(type, item.values()) else item for _, item in good]
+    around = [row.place.around for row, _ in good]
+    own_keys = _common_keys(own, columns)
+    # For each column: its name, its header cells, and its key in the objects that hold it.
+    found = [(key, tuple(key.split(".")), key, own) for key in own_keys] + [
+        (f"outer.{key}" if key in own_keys else key, (AROUND, key), key, around)
+        for key in _common_keys(around, columns)
+    ]
+    stacks = [stack for _, stack, *_ in found]
+    # A key may be half of a surrogate pair, as a value may.
+    names = unique_names(column_of([name for name, *_ in found]).to_list(), stacks)
+    headers = dict(zip(names, stacks, strict=True))
+    kept = set(kept_columns(headers, columns))
     cells = {
-        name: _series([*map(dict.get, flat, repeat(key_of[name]))])
-        for name in kept_columns(headers, columns)
+        name: column_of([*map(dict.get, objects, repeat(key))])
+        for name, (_, _, key, objects) in zip(names, found, strict=True)
+        if name in kept
     }
     return Table(
         cells=pl.DataFrame(cells),
-        rows=pl.Series(rows, dtype=pl.Int64),
+        rows=pl.Series([row.number for row, _ in good], dtype=pl.Int64),
         headers=headers,
-        texts=None if texts is None else _series(texts),
+        title=rows[0].place.title if rows else (),
+        part=part,
+        bad_rows=[(row.number, str(row.item)) for row in rows if not isinstance(row.item, dict)],
+        texts=None if columns else column_of([row.line or _text(item, row) for row, item in good]),
     )
 
 
-def _series(values: list[Any]) -> pl.Series:
-    kinds = set(map(type, values)) - {type(None)}
-    if kinds and kinds <= {int, float}:
-        try:
-            return pl.Series(values, dtype=pl.Float64 if float in kinds else pl.Int64)
-        except (OverflowError, TypeError):
-            pass
-    if kinds - {str}:
-        values = [_as_text(value) for value in values]
-    try:
-        return pl.Series(values, dtype=pl.String)
-    except UnicodeEncodeError:
-        # JSON can escape half of a surrogate pair, which is no character.
-        return pl.Series([text and text.encode(errors="replace").decode() for text in values])
+def _common_keys(objects: list[Fields], columns: Sequence[str] | None) -> dict[str, None]:
+    counts = Counter(chain.from_iterable(objects))
+    common = dict(counts.most_common(_MOST_COLUMNS))
+    return dict.fromkeys(key for key in counts if columns or key in common)
 
 
-def _as_text(value: Any) -> str | None:
-    if isinstance(value, float) and re.fullmatch(r"-?\d+\.\d{3}", str(value)):
-        # A stored 1.234 must not look like one written with a thousands separator.
-        return f"{value}0"
-    return value if value is None or isinstance(value, str) else json.dumps(value)
+def _text(item: Fields, row: _Row) -> str:
+    around = {key: v for key, v in row.place.around.items() if key not in item and "." not in key}
+    return json.dumps(item | around, ensure_ascii=False)

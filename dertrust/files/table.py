@@ -29,6 +29,8 @@ class Table:
     part: str | None = None
     # Rows that are left out of `cells`, with the cause.
     bad_rows: Sequence[tuple[int, str]] = ()
+    # Rows that are left out as totals or comments.
+    remarks: Sequence[int] = ()
     # True where the form itself writes decimals with a point, as a comma-separated file does.
     point_by_default: bool = True
     # Text cells from the top of all columns, which may show the file's decimal mark.

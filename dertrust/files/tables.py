@@ -1,16 +1,16 @@
 """The one reader of tables as people save them. The content decides the form, not the name."""
 
-from collections.abc import Generator, Sequence
+import io
+import logging
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain
 
 import polars as pl
 
-from dertrust.core.quantities import label_key
-from dertrust.errors import RefusedError
-from dertrust.files.binary_tables import PARQUET_MAGIC, ZIP_MAGIC, parquet_tables, workbook_tables
+from dertrust.files import limits
 from dertrust.files.delimited import delimited_tables
-from dertrust.files.finding import InputFile
+from dertrust.files.finding import InputFile, library_errors
+from dertrust.files.header import holds_values
 from dertrust.files.json_tables import (
     is_json,
     is_json_array,
@@ -18,68 +18,111 @@ from dertrust.files.json_tables import (
     json_lines_tables,
     json_tables,
 )
-from dertrust.files.limits import MAX_JSON_BYTES, check_size
-from dertrust.files.table import Table, matching_columns
+from dertrust.files.table import Table, kept_columns, matching_columns
 from dertrust.files.text import check_is_text, decode, text_blocks
+from dertrust.files.workbooks import OFFICE_MAGIC, ZIP_MAGIC, workbook_tables
 
 __all__ = ["Table", "read_table", "table_parts"]
 
+logger = logging.getLogger(__name__)
+
 JSON_LINES_SUFFIXES = (".jsonl", ".ndjson")
-_START_BYTES = 2**20
+PARQUET_MAGIC = b"PAR1"
+
+_START_BYTES = 2**16
+_PARQUET_BLOCK_ROWS = 50_000
+_CATEGORIES = pl.selectors.categorical() | pl.selectors.enum()
 
 
 def table_parts(
     file: InputFile, columns: Sequence[str] | None = None
 ) -> Generator[Table, None, None]:
-    """The file's rows, a sheet or a few megabytes at a time; with `columns`, only those."""
+    """Every table of the file; with `columns`, only those of each.
+
+    A long table comes in blocks of a few megabytes, which share their `part`.
+    """
     with file.open() as stream:
         start = stream.read(_START_BYTES)
         stream.seek(0)
-        if start.startswith(ZIP_MAGIC):
+        if start.startswith((ZIP_MAGIC, OFFICE_MAGIC)):
             yield from workbook_tables(stream.read(), columns)
             return
         if start.startswith(PARQUET_MAGIC):
-            yield from parquet_tables(stream.read(), columns)
+            yield from _parquet_tables(stream.read(), columns)
             return
         opening = decode(start)
         check_is_text(opening)
+        if is_json(opening) and "\n" not in opening.strip():
+            # The first line alone cannot tell JSON Lines from one value.
+            opening = decode(stream.read(limits.MAX_LINE_BYTES))
+            stream.seek(0)
         named_lines = file.suffix in JSON_LINES_SUFFIXES and not is_json_array(opening)
         if named_lines or is_json_lines(opening):
             yield from json_lines_tables(text_blocks(stream), columns)
         elif is_json(opening):
-            data = stream.read(MAX_JSON_BYTES + 1)
-            check_size("one JSON value", len(data), MAX_JSON_BYTES, "save it as JSON Lines")
+            data = stream.read(limits.MAX_JSON_BYTES + 1)
+            remedy = "save it as JSON Lines"
+            limits.check_size("one JSON value", len(data), limits.MAX_JSON_BYTES, remedy)
             yield from json_tables(decode(data), columns)
         else:
             yield from delimited_tables(text_blocks(stream), columns)
 
 
-def read_table(
-    file: InputFile, columns: Sequence[str] | None = None, sheet: str | None = None
-) -> Table:
-    """The whole table. In a workbook: `sheet`, else the sheet that best fits `columns` or is the
-    largest, with every other sheet that has the same columns."""
-    parts = [
-        part
-        for part in table_parts(file, columns)
-        if sheet is None or part.sheet is None or label_key(part.sheet) == label_key(sheet)
-    ]
-    if not parts:
-        raise RefusedError("the workbook is empty" if sheet is None else f"no sheet '{sheet}'")
-    best = max(parts, key=lambda part: (_fit(part, columns), part.cells.height * part.cells.width))
-    if best.sheet is not None:
-        parts = [part for part in parts if part.cells.columns == best.cells.columns]
-    if len(parts) == 1:
-        return best
+def read_table(file: InputFile, columns: Sequence[str] | None = None) -> Table:
+    """The table that best fits `columns` or is the largest, with all that have the same columns.
+
+    The rows of any other table of figures are among its `bad_rows`.
+    """
+    tables = list(table_parts(file, columns))
+    best = max(tables, key=lambda each: (_fit(each, columns), each.cells.height * each.cells.width))
+    alike, bad_rows = [], []
+    for table in tables:
+        if table.part == best.part or set(table.cells.columns) == set(best.cells.columns):
+            alike.append(table)
+            bad_rows += table.bad_rows
+            continue
+        logger.info("passed over %s, %s: it has other columns", file.source, table.part)
+        if table.cells.height > 1 and sum(map(holds_values, table.cells)) > 1:
+            bad_rows += [(row, f"'{table.part}' has other columns") for row in table.rows]
+    if len(alike) == 1:
+        return replace(best, bad_rows=bad_rows)
     return replace(
         best,
-        cells=pl.concat((part.cells for part in parts), how="diagonal_relaxed"),
-        rows=pl.concat(part.rows for part in parts),
-        headers={name: cells for part in parts for name, cells in part.headers.items()},
-        bad_rows=list(chain.from_iterable(part.bad_rows for part in parts)),
+        cells=pl.concat((table.cells for table in alike), how="diagonal_relaxed"),
+        rows=pl.concat(table.rows for table in alike),
+        headers={name: cells for table in alike for name, cells in table.headers.items()},
+        bad_rows=bad_rows,
         texts=None,
     )
 
 
 def _fit(table: Table, columns: Sequence[str] | None) -> int:
     return sum(bool(matching_columns(table.headers, name)) for name in columns or ())
+
+
+def _parquet_tables(data: bytes, columns: Sequence[str] | None) -> Iterator[Table]:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    errors = (pa.ArrowException, OSError, UnicodeError, pl.exceptions.PolarsError)
+    with library_errors("a damaged Parquet file", *errors):
+        metadata = pq.read_metadata(pa.BufferReader(data))
+        groups = map(metadata.row_group, range(metadata.num_row_groups))
+        unpacked = sum(group.total_byte_size for group in groups)
+        limits.check_size("its unpacked size", unpacked, limits.unpacked_limit(len(data)))
+        limits.check_count("rows", metadata.num_rows, limits.MAX_PARQUET_ROWS)
+        scan = pl.scan_parquet(io.BytesIO(data))
+        headers = {name: (name,) for name in scan.collect_schema()}
+        scan = scan.select(pl.selectors.by_name(kept_columns(headers, columns)))
+        for start in range(0, max(1, metadata.num_rows), _PARQUET_BLOCK_ROWS):
+            cells = scan.slice(start, _PARQUET_BLOCK_ROWS).collect()
+            # A long text that is stored once may stand in every row.
+            allowed = max(unpacked, limits.UNPACKED_ALLOWANCE_BYTES)
+            limits.check_size("its unpacked text", _text_bytes(cells), allowed)
+            cells = cells.cast({_CATEGORIES: pl.String})
+            yield Table(cells, pl.int_range(cells.height, eager=True) + start + 1, headers)
+
+
+def _text_bytes(cells: pl.DataFrame) -> int:
+    lengths = cells.select(pl.selectors.string().str.len_bytes(), _CATEGORIES.cat.len_bytes())
+    return sum(int(column.cast(pl.Int64).sum()) for column in lengths)

@@ -9,14 +9,14 @@ from typing import NamedTuple
 import polars as pl
 
 from dertrust.errors import RefusedError
-from dertrust.files.binary_tables import PARQUET_MAGIC, ZIP_MAGIC
 from dertrust.files.documents import as_document, document_text
 from dertrust.files.finding import InputFile
 from dertrust.files.header import is_value
 from dertrust.files.json_tables import is_json, is_json_array, is_json_lines
 from dertrust.files.table import Table
-from dertrust.files.tables import JSON_LINES_SUFFIXES, table_parts
+from dertrust.files.tables import JSON_LINES_SUFFIXES, PARQUET_MAGIC, table_parts
 from dertrust.files.text import decode
+from dertrust.files.workbooks import ZIP_MAGIC
 from dertrust.fleet.headers import INSPECT_HINT
 from dertrust.readers.tables.holds import Holds, text_column, what_it_holds
 from dertrust.readers.tables.identity import CERTAIN_ROLES, identities

@@ -146,14 +146,91 @@ def test_grouped_numbers_with_decimal_commas_round_trip(tmp_path_factory, cents,
 
 def test_bad_rows_are_listed_and_the_others_kept(read):
     table = read("id,a,b\nx,1,2\ny,1,5,2\nz,3\n")
-    assert table.column("id").to_list() == ["x", "z"]
-    assert [row for row, _ in table.bad_rows] == [3]
+    assert table.column("id").to_list() == ["x"]
+    assert [row for row, _ in table.bad_rows] == [3, 4]
     cut = read("id,a,b\nx,100,2\ny,10")
     assert (cut.cells.height, [row for row, _ in cut.bad_rows]) == (1, [3])
     assert read("a,b,id\nbad,cells,x\n1,2,y\n3,4,z\n").cells.height == 3
     lines = read('{"a": 1}\n{"a": 2}\n{"a": \n7\n{"a": 3}\n')
     assert lines.numbers("a").to_list() == [1, 2, 3]
     assert [row for row, _ in lines.bad_rows] == [3, 4]
+
+
+@pytest.mark.parametrize(
+    ("content", "bad"),
+    [
+        ("id,a,b,c\nx,1,2,3\ny,1,3\nz,1,2,3\n", [3]),
+        ("id,a,b,c\nx,1,3\ny,1,3\n", [2, 3]),
+        ('id,a,b,c\nx,1,2,3\n"y, old",1,3\n', [3]),
+        ("id,a,b,state\nx,1,2,ok\ny,1,2\nz,2,ok\n", [4]),
+        ("id,a,b,note\nx,1,2\ny,1,2\n", []),
+        ("id,a,b,\nx,1,2\ny,1,\n", []),
+        ("id,a,b\nx,1,2\ny,1,2,,5\n", [3]),
+    ],
+)
+def test_a_short_row_is_bad_unless_nothing_can_have_shifted(read, content, bad):
+    assert [row for row, _ in read(content).bad_rows] == bad
+
+
+STACKED = [
+    *(["Energy in MWh"], ["DER: A"], ["day", "p", "q"], ["2026-06-01", 1, 2], []),
+    *(["day", "q", "p"], ["2026-06-02", 4, 3], ["day", "q", "p"], ["2026-06-03", 6, 5], []),
+    *(["DER: B"], [], ["Tag", "Leistung", "Wind", "Note"], ["2026-06-01", 7, 8, "ok"]),
+]
+
+
+@pytest.mark.parametrize("form", ["csv", "csv in small blocks", "xlsx"])
+def test_each_header_begins_a_table(save, monkeypatch, form):
+    content = "".join(",".join(map(str, row)) + "\n" for row in STACKED)
+    if form == "csv in small blocks":
+        monkeypatch.setattr(text, "BLOCK_BYTES", 50)
+    file = input_file(save("a", workbook(S=STACKED) if form == "xlsx" else content))
+    rows = [
+        (row, table.title[0], len(table.title), table.numbers(name)[index])
+        for table in table_parts(file)
+        for name in ["p" if "p" in table.headers else "Leistung"]
+        for index, row in enumerate(table.rows)
+    ]
+    first = "Energy in MWh"
+    assert rows == [(4, first, 2, 1), (7, first, 2, 3), (9, first, 2, 5), (14, "DER: B", 2, 7)]
+
+
+def test_a_row_of_words_is_no_header(read):
+    table = read("id,a,b\nx,1,2\ny,offline,offline\n\nw,n/a,ask Jo\nz,3,4\n")
+    assert table.column("id").to_list() == ["x", "y", "w", "z"]
+
+
+def test_rows_of_another_table_are_not_lost_in_silence(read):
+    table = read("id,a,b\nx,1,2\ny,1,2\nz,1,2\n\nid,c,d\nv,3,4\nw,5,6\n")
+    assert [row for row, _ in table.bad_rows] == [7, 8]
+
+
+@pytest.mark.parametrize("columns", [None, ["id", "t", "p"]])
+def test_every_array_is_a_table_with_the_fields_around_it(save, columns):
+    def values(power):
+        return [{"t": f"2026-06-01 0{hour}:00", "p": power} for hour in range(4)]
+
+    inverters = [{"id": "A", "values": values(1)}, {"id": "B", "values": values(0)}]
+    content = json.dumps({"inverters": inverters, "spare": {"id": "C", "values": values(2)}})
+    tables = table_parts(input_file(save("a.json", content)), columns)
+    assert [(each.part, each.cells["id", "p"].unique().sort("id").rows()) for each in tables] == [
+        ("inverters/values", [("A", 1), ("B", 0)]),
+        ("spare/values", [("C", 2)]),
+    ]
+
+
+def test_hidden_sheets_and_merged_cells_are_read(save):
+    saved = io.BytesIO()
+    with xlsxwriter.Workbook(saved) as book:
+        book.add_worksheet("Notes").write(0, 0, "Read me")
+        sheet = book.add_worksheet("Old")
+        sheet.hide()
+        sheet.write_row(0, 0, ["id", "p"])
+        sheet.merge_range(1, 0, 2, 0, "A")
+        sheet.write_column(1, 1, [1, 2])
+        book.add_worksheet("Sheet3")
+    _, table = table_parts(input_file(save("a.xlsx", saved.getvalue())))
+    assert (table.part, table.cells.rows()) == ("Old", [("A", 1), ("A", 2)])
 
 
 def test_a_stray_quote_loses_no_row_and_an_open_one_is_refused(read):
@@ -172,11 +249,11 @@ def test_blocks_never_split_a_quoted_cell(save, monkeypatch):
     assert table.rows.to_list() == list(range(2, 22))
 
 
-def test_a_workbook_keeps_its_types_and_a_sheet_can_be_chosen(read):
+def test_a_workbook_keeps_its_types(read):
     noon = datetime(2026, 6, 1, 12)
     book = workbook(A=[["time", "p"], [noon, 1.234]], B=[["time", "q"], [noon, 2]])
     assert read(book, ["time", "p"]).cells.row(0) == (noon, 1.234)
-    assert read(book, None, "b").cells.row(0) == (noon, 2)
+    assert read(book, ["time", "q"]).cells.row(0) == (noon, 2)
 
 
 @pytest.mark.parametrize(

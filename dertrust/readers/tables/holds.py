@@ -7,6 +7,7 @@ import polars as pl
 
 from dertrust.core.quantities import DISTRACTORS, label_key
 from dertrust.files.header import TEXT_COLUMN, is_value
+from dertrust.files.json_tables import AROUND
 from dertrust.files.table import Table
 from dertrust.fleet.headers import looks_like_telemetry
 from dertrust.readers.tables.identity import role_columns
@@ -34,7 +35,9 @@ def what_it_holds(table: Table, labels: Mapping[str, str]) -> Holds:
     if text is not None and (not named or text.str.contains(r"\d\D+\d").any()):
         return Holds.TEXT_COLUMN
     is_json = table.texts is not None
-    nested = is_json and any(len(cells) > 1 for cells in table.headers.values())
+    nested = is_json and any(
+        len(cells) > 1 and cells[0] != AROUND for cells in table.headers.values()
+    )
     roles = role_columns(table)
     unknown = sum(
         _holds_figures(cells) and label_key(cells.name) not in DISTRACTORS

@@ -1,0 +1,119 @@
+"""The tables on a workbook's sheets: xlsx, xlsb, xls and ods."""
+
+import io
+import re
+import zipfile
+from collections.abc import Iterator, Sequence
+from functools import reduce
+from typing import Any
+
+import polars as pl
+
+from dertrust.errors import RefusedError
+from dertrust.files import limits
+from dertrust.files.columns import as_text, column_of
+from dertrust.files.finding import ZIP_ERRORS, library_errors
+from dertrust.files.header import TableSplitter, is_value, with_data_rows
+from dertrust.files.table import Table, kept_columns
+
+ZIP_MAGIC = b"PK\x03\x04"
+# An xls workbook, a Word file or Outlook message of that age, or an encrypted xlsx workbook.
+OFFICE_MAGIC = b"\xd0\xcf\x11\xe0"
+
+_SHEET_EXTENT = re.compile(rb'<(?:\w+:)?dimension ref="(?:\w+:)?([A-Z]+)(\d+)"')
+_UNUSED_SHEET = re.compile(r"(?i)(sheet|tabelle|feuil|hoja|foglio|blad) ?\d+")
+
+Grid = list[list[Any]]
+
+
+def is_workbook(archive: zipfile.ZipFile) -> bool:
+    names = set(archive.namelist())
+    is_open_document = {"mimetype", "content.xml"} <= names
+    return is_open_document or not names.isdisjoint(("xl/workbook.xml", "xl/workbook.bin"))
+
+
+def workbook_tables(data: bytes, columns: Sequence[str] | None) -> Iterator[Table]:
+    """Every table of every sheet, hidden or not. An empty sheet gives one with no rows."""
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    if data.startswith(ZIP_MAGIC):
+        _check_size(data)
+    with library_errors("a damaged or encrypted workbook, or another Office file", CalamineError):
+        workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
+    sheets = [name for name in workbook.sheet_names if not _is_unused(workbook, name)]
+    if not sheets:
+        raise RefusedError("the workbook is empty")
+    for name in sheets:
+        yield from _sheet_tables(_grid(workbook, name), name, len(sheets) > 1, columns)
+
+
+def _is_unused(workbook: Any, name: str) -> bool:
+    """As the `Sheet2` that a new workbook comes with."""
+    is_spare = name != workbook.sheet_names[0] and _UNUSED_SHEET.fullmatch(name)
+    return bool(is_spare) and not _grid(workbook, name)
+
+
+def _grid(workbook: Any, name: str) -> Grid:
+    """A cell that is merged over several rows of figures stands in each of them."""
+    from python_calamine import CalamineError, MergedCellsNotSupported
+
+    with library_errors(f"the sheet '{name}' is damaged", CalamineError, ValueError, OSError):
+        try:
+            sheet = workbook.get_sheet_by_name(name, load_merged_cells=True)
+            merged = sheet.merged_cell_ranges
+        except MergedCellsNotSupported:
+            # An ods workbook.
+            sheet, merged = workbook.get_sheet_by_name(name, load_merged_cells=False), []
+        rows, width = (place + 1 for place in sheet.end or (0, 0))
+        limits.check_count("cells in one sheet", rows * width, limits.MAX_SHEET_CELLS)
+        grid: Grid = sheet.to_python(skip_empty_area=False, empty_as_none=True)
+    for (top, left), (bottom, _) in merged:
+        for row in grid[top + 1 : bottom + 1] if left < width else ():
+            if _has_value(row):
+                row[left] = grid[top][left]
+    return grid
+
+
+def _sheet_tables(
+    grid: Grid, sheet: str, has_siblings: bool, columns: Sequence[str] | None
+) -> Iterator[Table]:
+    def texts(start: int, stop: int) -> list[list[str]]:
+        return [[as_text(cell) or "" for cell in row] for row in grid[start:stop]]
+
+    grid = grid or [[None]]
+    has_value = pl.Series(map(_has_value, grid), dtype=pl.Boolean)
+    for header, section, start, stop in TableSplitter(columns).split(has_value, texts):
+        body, places = grid[start:stop], {name: i for i, name in enumerate(header.columns)}
+        cells = pl.DataFrame(
+            column_of([row[places[name]] for row in body]).alias(name)
+            for name in kept_columns(header.columns, columns)
+        )
+        part = "/".join(filter(None, (has_siblings and sheet, section))) or None
+        rows = pl.int_range(start + 1, stop + 1, eager=True)
+        yield with_data_rows(Table(cells, rows, header.columns, header.title, sheet, part))
+
+
+def _has_value(row: list[Any]) -> bool:
+    return any(is_value(cell.strip()) if type(cell) is str else cell is not None for cell in row)
+
+
+def _check_size(data: bytes) -> None:
+    """Checked before anything is unpacked."""
+    with (
+        library_errors("a damaged or unfinished workbook", *ZIP_ERRORS),
+        zipfile.ZipFile(io.BytesIO(data)) as archive,
+    ):
+        if not is_workbook(archive):
+            raise RefusedError("a zip archive, not one table; name its members instead")
+        unpacked = sum(member.file_size for member in archive.infolist())
+        limits.check_size(
+            "its unpacked size", unpacked, limits.UNPACKED_ALLOWANCE_BYTES, "save it as CSV"
+        )
+        for name in archive.namelist():
+            with archive.open(name) as member:
+                extent = _SHEET_EXTENT.search(member.read(4096))
+            if extent:
+                # A sheet is loaded as a full grid, however few of its cells are filled.
+                width = reduce(lambda total, letter: 26 * total + letter - 64, extent[1], 0)
+                cells = width * int(extent[2])
+                limits.check_count("cells in one sheet", cells, limits.MAX_SHEET_CELLS)
