@@ -22,7 +22,7 @@ stages:
     cmd: python -m dertrust.platform.stages generate_documents
     deps:
       - dertrust/core/quantities.py
-      - dertrust/parsing/numerals.py
+      - dertrust/parsing/numbers.py
       - dertrust/platform/stages/generate_documents.py
       - dertrust/platform/stages/seeds.py
       - dertrust/synthetic
@@ -36,6 +36,7 @@ stages:
     cmd: python -m dertrust.platform.stages expand_corrections
     deps:
       - corrections
+      - dertrust/core/periods.py
       - dertrust/core/quantities.py
       - dertrust/learning/corrections/expansion.py
       - dertrust/learning/corrections/files.py

@@ -48,7 +48,6 @@ UNIT_SPELLINGS: dict[str, tuple[str, ...]] = {
     "count": ("count",),
 }
 UNIT_BY_SPELLING = {word: unit for unit, words in UNIT_SPELLINGS.items() for word in words}
-UNIT_DIMENSION = {unit: dimension for dimension, units in UNIT_FACTORS.items() for unit in units}
 
 QUANTITIES: dict[str, Quantity] = {
     quantity.name: quantity
@@ -92,4 +91,4 @@ def label_key(label: str) -> str:
 
 
 def unit_factor(unit: str) -> float:
-    return UNIT_FACTORS[UNIT_DIMENSION[unit]][unit]
+    return next(factors[unit] for factors in UNIT_FACTORS.values() if unit in factors)

@@ -3,13 +3,14 @@
 import difflib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import Self
 
 import polars as pl
 
 from dertrust.core.quantities import label_key
 from dertrust.errors import RefusedError
-from dertrust.parsing import numbers
+from dertrust.parsing import numbers, units
 
 Headers = Mapping[str, tuple[str, ...]]
 
@@ -52,26 +53,27 @@ class Table:
             raise RefusedError(f"no column '{name}'; the nearest are {', '.join(nearest)}")
         return self.cells[found]
 
-    def numbers(self, name: str, decimal_comma: bool | None = None) -> pl.Series:
+    def numbers(self, name: str) -> pl.Series:
         """A column as floats, null where a cell is blank or no number."""
-        return self.as_numbers(self.column(name), decimal_comma)
+        figures, written = self.figures(self.column(name))
+        return figures.set(written.is_not_null(), None)
 
-    def as_numbers(self, cells: pl.Series, decimal_comma: bool | None = None) -> pl.Series:
-        """`cells`, which has one for each row, as floats by this table's decimal mark."""
+    def figures(self, cells: pl.Series, counts: bool = False) -> tuple[pl.Series, pl.Series]:
+        """Each cell's number by this table's decimal mark, and the unit written after it."""
+        written = pl.repeat(None, len(cells), dtype=pl.String, eager=True)
         if cells.dtype != pl.String:
             storable = cells.dtype.is_numeric() or cells.dtype == pl.Boolean
-            cells = cells if storable else cells.clear(len(cells)).cast(pl.Null)
-            return numbers.finite(cells.cast(pl.Float64))
+            return numbers.finite((cells if storable else written).cast(pl.Float64)), written
         plain = cells.cast(pl.Float64, strict=False)
-        if not decimal_comma and plain.null_count() == cells.null_count():
+        if plain.null_count() == cells.null_count():
             # The usual case, told from the top of the column so that it costs nothing.
-            shown = numbers.decimal_marks([cells.head(1000)])
+            shown = numbers.marks_in_cells(cells.head(1000))
             if shown or not cells.str.contains(".", literal=True).any():
-                return numbers.finite(plain)
+                return numbers.finite(plain), written
+        elif cells.str.contains(r"\d\s*[\p{L}%]").any():
+            cells, written = units.split_cells(cells)
         cells = numbers.without_spacing(cells)
-        if decimal_comma is None:
-            decimal_comma = self._has_decimal_comma(cells)
-        return numbers.to_numbers(cells, decimal_comma)
+        return numbers.parse_numbers(cells, self._decimal_mark(cells, counts)), written
 
     def slice(self, start: int, length: int) -> Self:
         texts = None if self.texts is None else self.texts.slice(start, length)
@@ -84,19 +86,22 @@ class Table:
             self, cells=self.cells.filter(keep), rows=self.rows.filter(keep), texts=texts
         )
 
-    def _has_decimal_comma(self, cells: pl.Series) -> bool:
-        doubtful = numbers.ambiguous(cells)
-        if not doubtful.any():
-            return False
-        others = (self.sample, *self.cells.select(pl.col(pl.String)))
-        marks = numbers.decimal_marks([cells]) or numbers.decimal_marks(
-            numbers.without_spacing(numbers.split_units(column)[0]) for column in others
+    def _decimal_mark(self, cells: pl.Series, counts: bool) -> str:
+        doubtful = cells.str.contains(numbers.AMBIGUOUS).arg_true()
+        if doubtful.is_empty():
+            return "."
+        first = doubtful[0]
+        others = chain([self.sample], self.cells.select(pl.col(pl.String)))
+        tidied = (numbers.without_spacing(units.split_cells(column)[0]) for column in others)
+        shown = (
+            numbers.marks_in_cells(cells)
+            or numbers.declared_marks("\n".join(self.title))
+            or {mark for column in tidied for mark in numbers.marks_in_cells(column)}
         )
-        if len(marks) == 1:
-            return marks == {","}
-        if not marks and self.point_by_default and not cells.str.contains(r"\d,\d").any():
-            return False
-        first = int(doubtful.arg_true()[0])
+        by_form = self.point_by_default and not cells.str.contains(r"\d,\d").any()
+        mark = numbers.decimal_mark(shown, "." if by_form else None)
+        if mark := mark or (numbers.mark_of_count(cells[first]) if counts else None):
+            return mark
         raise RefusedError(
             f"row {self.rows[first]}, column '{cells.name}': {cells[first]} is ambiguous, as the "
             "file does not show whether that mark is a decimal mark or a thousands separator; "
@@ -105,16 +110,19 @@ class Table:
 
 
 def matching_columns(headers: Headers, name: str) -> list[str]:
-    """The columns that best fit `name`: by name, else by one or all of their header cells."""
+    """The columns that best fit `name`: by name, else by one or all of their header cells, else
+    by name without the unit, which a portal may change from one export to the next."""
     if name in headers:
         return [name]
     key = label_key(name)
     by_name = [column for column in headers if label_key(column) == key]
-    return by_name or [
+    by_cells = (
         column
         for column, cells in headers.items()
         if key in map(label_key, (*cells, "".join(cells), "".join(cells[-2:])))
-    ]
+    )
+    bare = (c for c in headers if label_key(units.split_label(c, units.READING_UNITS)[0]) == key)
+    return by_name or list(by_cells) or list(bare)
 
 
 def kept_columns(headers: Headers, wanted: Sequence[str] | None) -> list[str]:

@@ -1,7 +1,8 @@
-"""Drafted fleet entries: how one is printed, and how those of a folder are joined."""
+"""Drafts the fleet entry of an export, and asks about what the file does not show."""
 
 import re
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import polars as pl
@@ -12,28 +13,24 @@ from dertrust.core.quantities import label_key
 from dertrust.errors import RefusedError
 from dertrust.files.finding import InputFile
 from dertrust.files.tables import Table, read_table
-from dertrust.fleet.headers import (
-    header_of,
-    holds_numbers,
-    role_of,
-    sample_texts,
-    sample_times,
-    time_columns,
-    words_of,
-)
+from dertrust.fleet import headers
+from dertrust.fleet.headers import holds_numbers, role_of, sample_texts, words_of
 from dertrust.fleet.layout import DER_PLACEHOLDER
-from dertrust.fleet.signals import (
-    NUMBER_WITH_UNIT,
-    OUTPUT_SIGNALS,
-    SIGNAL_UNITS,
-    WEATHER_SIGNALS,
-    unit_in_header,
-)
+from dertrust.fleet.signals import OUTPUT_SIGNALS, SIGNAL_UNITS, WEATHER_SIGNALS
 from dertrust.fleet.states import CATEGORIES
-from dertrust.parsing.numbers import split_units
-from dertrust.parsing.timestamps import AmbiguousDatesError, parse_times
+from dertrust.parsing.dates import AmbiguousDatesError
+from dertrust.parsing.timestamps import parse_times
+from dertrust.parsing.units import split_cells, unit_in_header
 
 UNDECIDED = "DECIDE"
+
+# Columns that are about power, but are not what the unit delivered.
+_SIDE_ISSUES = (
+    r"\b(dc|min|max|std|dev|phs|phase|rated|nominal)\b|reactive|apparent|factor|consum|import"
+    r"|deviation|minimum|maximum|wh in\b|capacity|\binput|\blos[st]|budget|specific|\bpeak|react\b"
+)
+_NAME_IN_TITLE = r"(?i)\b(turbine|inverter|device|unit|plant|system|name)\s*[:=]\s*(.+)"
+_MOST_ALTERNATIVES = 6
 
 
 @dataclass
@@ -48,19 +45,38 @@ class Draft:
         return any(signal.get("column") != UNDECIDED for signal in signals)
 
     def as_yaml(self) -> str:
+        dump = partial(yaml.safe_dump, sort_keys=False, allow_unicode=True, width=200)
         lines = []
         for key, value in self.entry.items():
             # None writes the innermost mappings on one line.
             flow = None if isinstance(value, dict) and key != "events" else False
-            text = yaml.safe_dump(
-                {key: value},
-                default_flow_style=flow,
-                sort_keys=False,
-                allow_unicode=True,
-                width=200,
-            )
-            lines += text.splitlines()
+            lines += dump({key: value}, default_flow_style=flow).splitlines()
         return "".join(f"  {' ' if n else '-'} {line}\n" for n, line in enumerate(lines))
+
+
+def draft_entry(file: InputFile) -> Draft:
+    """Raises a `RefusedError` for a file that is no table with timestamps."""
+    table = read_table(file)
+    times = headers.time_columns(table)
+    if not times:
+        raise RefusedError("no column holds timestamps; logs and reports need no fleet entry")
+    columns = [c for c in table.cells.columns if not any(c in time for time in times)]
+    # The next file will have other numbers in its name.
+    pattern = re.sub(r"\d[\d_. -]{2,}\d|[\[\]?]", "*", file.name)
+    draft = Draft({"files": pattern, "der_type": UNDECIDED, "der_id": None})
+    _draft_time(draft, table, times[0])
+    _draft_signals(draft, table, columns)
+    if not draft.has_output:
+        _draft_events(draft, table, columns, times)
+    _draft_der_id(draft, table, columns, times[0], file)
+    _draft_der_type(draft, table, times[0])
+    if draft.has_output and not {"expected_power", "expected_energy"} & set(draft.entry):
+        ways = {"wind": "power_curve", "solar": "rated_kw, with irradiance"}
+        way = ways.get(draft.entry["der_type"], "power_curve or rated_kw")
+        draft.undecided.append(
+            f"expected generation: add {way}, or peers; without it no day can be trusted."
+        )
+    return draft
 
 
 def joined(drafts: list[Draft]) -> list[Draft]:
@@ -85,41 +101,6 @@ def _join(main: Draft, other: Draft) -> bool:
             if question.startswith((name, "time.format", "time:"))
         ]
     return bool(parts)
-
-
-# Columns that are about power, but are not what the unit delivered.
-_SIDE_ISSUES = (
-    r"\b(dc|min|max|std|dev|phs|phase|rated|nominal)\b|reactive|apparent|factor|consum|import"
-    r"|deviation|minimum|maximum|wh in\b|capacity|\binput|\blos[st]|budget|specific|\bpeak|react\b"
-)
-_NAME_IN_TITLE = r"(?i)\b(turbine|inverter|device|unit|plant|system|name)\s*[:=]\s*(.+)"
-_MOST_ALTERNATIVES = 6
-
-
-def draft_entry(file: InputFile) -> Draft:
-    """Raises a `RefusedError` for a file that is no table with timestamps."""
-    table = read_table(file)
-    times = time_columns(table)
-    if not times:
-        raise RefusedError("no column holds timestamps; logs and reports need no fleet entry")
-    columns = [c for c in table.cells.columns if not any(c in time for time in times)]
-    # The next file will have other numbers in its name.
-    pattern = re.sub(r"\d[\d_. -]{2,}\d|[\[\]?]", "*", file.name)
-    draft = Draft({"files": pattern, "der_type": UNDECIDED, "der_id": None})
-    _draft_time(draft, table, times[0])
-    _draft_signals(draft, table, columns)
-    has_output = draft.has_output
-    if not has_output:
-        _draft_events(draft, table, columns, times)
-    _draft_der_id(draft, table, columns, times[0], file)
-    _draft_der_type(draft, table, times[0])
-    if has_output and not {"expected_power", "expected_energy"} & set(draft.entry):
-        ways = {"wind": "power_curve", "solar": "rated_kw, with irradiance"}
-        way = ways.get(draft.entry["der_type"], "power_curve or rated_kw")
-        draft.undecided.append(
-            f"expected generation: add {way}, or peers; without it no day can be trusted."
-        )
-    return draft
 
 
 def _draft_time(draft: Draft, table: Table, columns: tuple[str, ...]) -> None:
@@ -156,13 +137,11 @@ def _draft_signals(draft: Draft, table: Table, columns: list[str]) -> None:
     if "expected_power" in found:
         unused.add("expected_energy")
     for name in (name for name in SIGNAL_UNITS if name in found and name not in unused):
-        # Of the totals and their parts, the total is the largest.
-        best, *others = (
-            sorted(found[name], key=lambda c: -_size(table, name, c))
-            if name in OUTPUT_SIGNALS
-            else found[name]
-        )
         template = _shared_template(found[name])
+        # Of the totals and their parts, the total is the largest.
+        if name in OUTPUT_SIGNALS:
+            found[name].sort(key=lambda column: -_size(table, name, column))
+        best, *others = found[name]
         draft.entry[name] = {"columns": template} if template else {"column": best}
         if unit := _unit(table, name, best):
             draft.entry[name]["unit"] = unit
@@ -193,14 +172,17 @@ def _signal_of(table: Table, column: str, is_alone: bool) -> str | None:
 
 def _unit(table: Table, signal: str, column: str) -> str | None:
     in_title = " ".join(line for line in table.title if re.search(r"(?i)\bunits?\b", line))
-    cells = table.cells[column].head(200).cast(pl.String).str.extract(NUMBER_WITH_UNIT, 2)
-    places = (header_of(table, column), in_title, " ".join(cells.drop_nulls().head(1)))
-    return next(filter(None, (unit_in_header(signal, text) for text in places)), None)
+    cells = table.cells[column].head(200).cast(pl.String)
+    places = (
+        headers.header_of(table, column),
+        in_title,
+        *split_cells(cells)[1].drop_nulls().head(1),
+    )
+    return next(filter(None, (unit_in_header(text, SIGNAL_UNITS[signal]) for text in places)), None)
 
 
 def _figures(table: Table, column: str) -> pl.Series:
-    cells = table.cells[column]
-    return table.as_numbers(split_units(cells)[0] if cells.dtype == pl.String else cells)
+    return table.figures(table.cells[column])[0]
 
 
 def _size(table: Table, signal: str, column: str) -> float:
@@ -210,7 +192,7 @@ def _size(table: Table, signal: str, column: str) -> float:
 
 def _only_rises(table: Table, column: str) -> bool:
     """Whether a column seldom falls, from one row of a DER to its next."""
-    times = sample_texts(table, time_columns(table)[0])
+    times = sample_texts(table, headers.time_columns(table)[0])
     rows = pl.DataFrame({"value": _figures(table, column).head(times.len()), "time": times})
     nth_der = pl.int_range(pl.len()).over("time")
     change = rows.with_columns(der=nth_der).drop_nulls().select(pl.col("value").diff().over("der"))
@@ -243,11 +225,9 @@ def _draft_events(
         events["duration"] = lasts[0]
     if columns and iec_share(category := max(columns, key=iec_share)) >= 0.5:
         events["category"] = category
-    codes = [column for column in columns if role_of(table, column) in ("code", "category")]
-    if codes := sorted(
-        set(codes) - {events.get("category")}, key=lambda c: ("code" not in c.lower(), c)
-    ):
-        events["code"] = codes[0]
+    codes = {column for column in columns if role_of(table, column) in ("code", "category")}
+    if codes := codes - {events.get("category")}:
+        events["code"] = min(codes, key=lambda column: ("code" not in column.lower(), column))
     if not {"category", "code"} & set(events):
         draft.entry["power"] = {"column": UNDECIDED}
         listed = ", ".join(f"'{column}'" for column in columns[: 3 * _MOST_ALTERNATIVES])
@@ -265,12 +245,8 @@ def _draft_der_id(
         del draft.entry["der_id"]
         return
     times = sample_texts(table, time)
-    used = {
-        value
-        for part in draft.entry.values()
-        if isinstance(part, dict)
-        for value in map(str, part.values())
-    }
+    settings = (setting for setting in draft.entry.values() if isinstance(setting, dict))
+    used = {str(value) for setting in settings for value in setting.values()}
 
     def names_ders(column: str) -> bool:
         """With the time it tells the rows apart, and it does not change with every row."""
@@ -294,9 +270,8 @@ def _draft_der_id(
     if named:
         draft.entry["der_id"] = {"column": named[0]}
     elif in_title and in_title[1].lower() != "unit":
-        draft.entry["der_id"] = {
-            "title": in_title.string[in_title.start() : in_title.start(2)] + "(.+)"
-        }
+        lead = in_title.string[in_title.start() : in_title.start(2)]
+        draft.entry["der_id"] = {"title": f"{lead}(.+)"}
     else:
         draft.entry["der_id"] = file.name.rpartition(".")[0] or file.name
         draft.undecided.append("der_id: no column names the DER, so it has the file's name.")
@@ -314,7 +289,7 @@ def _draft_der_type(draft: Draft, table: Table, time: tuple[str, ...]) -> None:
 
 def _rests_every_night(draft: Draft, table: Table, time: tuple[str, ...]) -> bool:
     output = draft.entry.get("power") or draft.entry.get("energy") or {}
-    walls = sample_times(table, time)["wall"]
+    walls = headers.sample_times(table, time)["wall"]
     if output.get("column") not in table.headers or (walls // DAY).n_unique() < 3:
         return False
     hours = (walls % DAY // HOUR).filter(_figures(table, output["column"]).head(walls.len()) > 0)

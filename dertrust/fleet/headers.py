@@ -4,10 +4,14 @@ import re
 
 import polars as pl
 
+from dertrust.core.periods import DAY, HOUR
 from dertrust.errors import RefusedError
 from dertrust.files.table import Table
 from dertrust.fleet.signals import WEATHER_SIGNALS
+from dertrust.parsing.dates import DAY_IN_CELL
+from dertrust.parsing.numbers import parse_numbers, without_spacing
 from dertrust.parsing.timestamps import joined_stamps, parse_times
+from dertrust.parsing.units import READING_UNITS, split_cells, unit_factors
 
 INSPECT_HINT = (
     "telemetry or an event log that no fleet entry describes; run `dertrust inspect FILE` for an "
@@ -34,14 +38,12 @@ HEADER_WORDS = {
 SIGNAL_ROLES = ("expected", "wind_speed", "irradiance", "energy", "power")
 
 _SAMPLE_ROWS = 20_000
-_MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
-_DATE = rf"(\d{{1,4}}|{_MONTH})[-/. ]\w{{1,9}}[-/., ]+\d{{1,4}}"
+_DATED = rf"^\W*(\w+,? )?{DAY_IN_CELL}([T_, ]+\d.{{0,40}})?\W*$"
 _CLOCK = r"^\s*\d{1,2}:\d\d(:\d\d)?\s*([AaPp][Mm])?\s*$"
 _TIME_WORDS = r"(?i)time|date|epoch|stamp|\bts\b"
 _TIME_PARTS = ("year", "month", "day", "hour", "minute", "second")
 _MIN_TIMES = 4
 _MIN_UNNAMED_TIMES = 12
-_HOUR, _DAY = 3600, 86400
 
 
 def looks_like_telemetry(table: Table) -> bool:
@@ -56,12 +58,12 @@ def looks_like_telemetry(table: Table) -> bool:
     roles = {role_of(table, column) for column in table.cells.columns}
     has_signal = not roles.isdisjoint(SIGNAL_ROLES)
     numeric = [role_of(table, name) for name in table.cells.columns if holds_numbers(table, name)]
-    if step >= _DAY - _HOUR:
+    if step >= DAY - HOUR:
         # One row a day with many figures is a table of reports, unless all are meters and weather.
         metered = set(numeric) <= set(SIGNAL_ROLES) and not roles.isdisjoint(WEATHER_SIGNALS)
         is_brief = len(numeric) < 5 or metered
-        return "category" in roles or (has_signal and step <= _DAY + _HOUR and is_brief)
-    is_long = times.len() >= _MIN_UNNAMED_TIMES and times[-1] - times[0] >= _HOUR
+        return "category" in roles or (has_signal and step <= DAY + HOUR and is_brief)
+    is_long = times.len() >= _MIN_UNNAMED_TIMES and times[-1] - times[0] >= HOUR
     return has_signal or "category" in roles or (is_long and (bool(numeric) or "code" in roles))
 
 
@@ -82,8 +84,12 @@ def role_of(table: Table, column: str) -> str | None:
 
 def holds_numbers(table: Table, column: str) -> bool:
     cells = _texts(table, column).head(2000)
-    numbers = cells.str.contains(r"^\s*[-+]?[\d.,]+([eE][-+]?\d+)?\s*([kM]?Wh?)?\s*$").sum()
-    return bool(numbers > cells.str.contains(r"\d").sum() / 2)
+    cells = cells.filter(cells.str.contains(r"\d"))
+    if cells.cast(pl.Float64, strict=False).count() > cells.len() / 2:
+        return True
+    figures, units = split_cells(cells)
+    figures = figures.filter(units.is_null() | unit_factors(units, READING_UNITS).is_not_null())
+    return parse_numbers(without_spacing(figures), ".").count() > cells.len() / 2
 
 
 def time_columns(table: Table) -> list[tuple[str, ...]]:
@@ -98,7 +104,7 @@ def time_columns(table: Table) -> list[tuple[str, ...]]:
     found: list[tuple[str, ...]] = []
     for column, following in zip(names, [*names[1:], None], strict=True):
         is_number = re.search(_TIME_WORDS, column) and mostly(column, r"^\d{8,14}(\.0)?$")
-        if is_number or mostly(column, rf"^\W*(\w+,? )?{_DATE}([T_, ]+\d.{{0,40}})?\W*$"):
+        if is_number or mostly(column, _DATED):
             has_clock = following and mostly(following, _CLOCK) and not mostly(column, r":\d\d")
             found.append((column, following) if following and has_clock else (column,))
     parts = tuple(name for part in _TIME_PARTS for name in names if name.lower() == part)

@@ -26,9 +26,9 @@ from dertrust.fleet.signals import (
     PERCENT,
     RATES,
     SIGNAL_UNITS,
-    find_unit,
     sibling_signal,
 )
+from dertrust.parsing.units import find_unit
 from dertrust.settings import Settings
 
 SITE_SEPARATOR = "/"
@@ -170,10 +170,10 @@ class Source(Settings):
     @model_validator(mode="after")
     def _units_fit_their_signals(self) -> Self:
         for name, signal in self.signals.items():
-            if signal.unit is not None and find_unit(name, signal.unit) is None:
+            if signal.unit is not None and find_unit(signal.unit, SIGNAL_UNITS[name]) is None:
                 units = ", ".join(SIGNAL_UNITS[name])
                 sibling = sibling_signal(name)
-                fits = sibling and find_unit(sibling, signal.unit)
+                fits = sibling and find_unit(signal.unit, SIGNAL_UNITS[sibling])
                 holds = "its interval's total" if sibling in RATES else "a rate"
                 hint = f"; only if each row holds {holds}, call it {sibling}" if fits else ""
                 raise ValueError(f"{name}: unit '{signal.unit}' is none of {units}{hint}")

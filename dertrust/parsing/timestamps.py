@@ -1,43 +1,30 @@
 """Timestamps as exports write them become a clock reading and, if one is written, an offset."""
 
-import calendar
 import re
 from collections.abc import Sequence
-from typing import Literal
 
 import polars as pl
 
+from dertrust.core.periods import DAY, day_number
 from dertrust.errors import RefusedError
-
-DateOrder = Literal["day-first", "month-first"]
+from dertrust.parsing import dates
+from dertrust.parsing.dates import AmbiguousDatesError, DateOrder
 
 # Some rows are titles, units or totals. More than this share of unreadable times is a wrong format.
 MAX_UNREADABLE_SHARE = 0.1
 MAX_STRAY_ROWS = 3
-# A logger whose clock is unset writes 1970 or 1900.
-YEARS = (1990, 2200)
 
 _ZONE_SUFFIX = r"\s*(?:[A-Z]{3,5})?(?:[+-]\d\d?(?::?\d\d)?|Z)$|\s+[A-Z]{3,5}$"
 _ZONE_DIRECTIVES = (
     r"\s*(?:%Z|[A-Z]{3,5})?\s*(?:%[:#]?z|%Z|(?<!%)Z|[+-]\d{2}:?\d{2})$|\s+[A-Z]{3,5}$"
 )
-_PARTS = (
-    r"^(?:[A-Za-z]{3,9},? )??(?<a>\d{1,4}|[A-Za-z]{3,9})[-/. ]+(?<b>\d{1,2}|[A-Za-z]{3,9})"
-    r"[-/., ]+(?<c>\d{1,4})\.?"
-    r"(?:[T_, ]+(?<hour>\d{1,2})(?:[:.](?<minute>\d{2}))?(?:[:.](?<second>\d{2})(?:[.,]\d+)?)?"
-    r"\s*(?<half>[AaPp][Mm])?)?$"
+# A weekday may lead.
+TIMESTAMP = (
+    rf"^(?:[A-Za-z]{{3,9}},? )??(?<day>{dates.DAY_IN_CELL})\.?"
+    rf"(?:[T_, ]+(?<time>{dates.TIME_IN_CELL}))?"
 )
-_MONTHS = {
-    name.lower(): str(number)
-    for names in (calendar.month_name, calendar.month_abbr)
-    for number, name in enumerate(names)
-}
 _SPREADSHEET_DAYS_TO_1970 = 25569
 _MOST_OFFSETS = 12
-
-
-class AmbiguousDatesError(RefusedError):
-    """Every date of a file could be day-first or month-first."""
 
 
 def joined_stamps(parts: Sequence[pl.Series]) -> pl.Series:
@@ -77,13 +64,13 @@ def parse_times(
         written_format = None
     if written_format and not (stored and "%Y-%d" not in written_format):
         times = times.with_columns(wall=_by_format(times["clock"], written_format))
-    elif times["clock"].str.contains(r"^\d+(\.\d+)?$").mean() == 1:
-        times = _from_numbers(times)
+    elif times["clock"].str.contains(r"^[0-9]+(\.[0-9]+)?$").mean() == 1:
+        times = times.drop("offset").hstack(from_digits(times["clock"]))
     else:
         wall, order = _by_parts(times["clock"], order)
         times = times.with_columns(wall=wall)
     _refuse_unreadable(times, written_format)
-    plausible = pl.from_epoch("wall").dt.year().is_between(*YEARS)
+    plausible = pl.from_epoch("wall").dt.year().is_in(dates.PLAUSIBLE_YEARS)
     parsed = times.filter(plausible).select("text", "wall", "offset")
     parsed = texts.join(parsed, on="text", how="left", maintain_order="left").drop("text")
     return parsed[is_new.cum_sum() - 1], order
@@ -102,7 +89,7 @@ def _split_offset(times: pl.DataFrame) -> pl.DataFrame:
     has_zone = clock.str.contains(r":\d\d|T\d{4}")
     suffix = pl.when(has_zone).then(clock.str.extract(f"({_ZONE_SUFFIX})"))
     times = times.with_columns(suffix=suffix)
-    offsets = {text: _offset_seconds(text) for text in times["suffix"].drop_nulls().unique()}
+    offsets = {text: dates.offset_seconds(text) for text in times["suffix"].drop_nulls().unique()}
     if len(set(offsets.values())) > _MOST_OFFSETS:
         # They are the ends of intervals, as in 10:00-10:15.
         offsets = dict.fromkeys(offsets)
@@ -112,19 +99,12 @@ def _split_offset(times: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _offset_seconds(suffix: str) -> int | None:
-    if digits := re.search(r"([+-])(\d\d?)(?::?(\d\d))?$", suffix):
-        return int(f"{digits[1]}1") * (int(digits[2]) * 3600 + int(digits[3] or 0) * 60)
-    # Other abbreviations are not unique (CST), so the fleet file's zone stands for them.
-    return 0 if suffix.strip() in ("Z", "UTC", "GMT") else None
-
-
 def _by_format(clock: pl.Series, written_format: str) -> pl.Series:
     form = re.sub(_ZONE_DIRECTIVES, "", written_format).replace(".%f", "%.f")
     if re.search("%[HI]", form) and "%M" not in form:
         clock, form = clock + " 00", form + " %M"
     # The last interval of a day may end at 24:00, and spreadsheets write midnight as a bare date.
-    next_day = clock.str.contains(r"[ T]24:00").cast(pl.Int64) * 86400
+    next_day = clock.str.contains(r"[ T]24:00").cast(pl.Int64) * DAY
     clock = clock.str.replace(r"([ T])24:00", "${1}00:00")
     date_only = re.split(r"[ T]*%[HI]", form)[0] or form
     try:
@@ -136,21 +116,18 @@ def _by_format(clock: pl.Series, written_format: str) -> pl.Series:
     return parsed.dt.epoch("s") + next_day
 
 
-def _from_numbers(times: pl.DataFrame) -> pl.DataFrame:
-    """Digits alone: 20240601 with its time, a spreadsheet's day number, or Unix time."""
-    number = pl.col("clock").cast(pl.Float64)
-    digits = times["clock"].str.split(".").list.first().str.len_chars().max()
-    if digits in (8, 12, 14):
-        padded = pl.col("clock").str.pad_end(14, "0")
-        wall = padded.str.to_datetime("%Y%m%d%H%M%S", strict=False).dt.epoch("s")
-        return times.with_columns(wall=wall)
-    if digits == 5:
-        wall = (number - _SPREADSHEET_DAYS_TO_1970) * 86400
-        return times.with_columns(wall=wall.round().cast(pl.Int64))
+def from_digits(clock: pl.Series) -> pl.DataFrame:
+    """`wall` and `offset` of 20240601 with its time, a spreadsheet's day number, or Unix time."""
+    number, offset = pl.lit(clock).cast(pl.Float64), None
+    digits = clock.str.split(".").list.first().str.len_chars().max()
     if digits in (10, 13):
-        wall = (number / (1 if digits == 10 else 1000)).cast(pl.Int64)
-        return times.with_columns(wall=wall, offset=pl.lit(0, pl.Int64))
-    return times.with_columns(wall=pl.lit(None, pl.Int64))
+        wall, offset = number / (1 if digits == 10 else 1000), 0
+    elif digits == 5:
+        wall = ((number - _SPREADSHEET_DAYS_TO_1970) * DAY).round()
+    else:
+        padded = pl.when(digits in (8, 12, 14)).then(clock.str.pad_end(14, "0"))
+        wall = padded.str.to_datetime("%Y%m%d%H%M%S", strict=False).dt.epoch("s")
+    return pl.select(wall=wall.cast(pl.Int64), offset=pl.lit(offset, pl.Int64))
 
 
 def _by_parts(clock: pl.Series, order: DateOrder | None) -> tuple[pl.Series, DateOrder | None]:
@@ -160,62 +137,30 @@ def _by_parts(clock: pl.Series, order: DateOrder | None) -> tuple[pl.Series, Dat
             if not iso.has_nulls():
                 return iso.dt.epoch("s"), order
 
-    parts = clock.str.extract_groups(_PARTS).struct.unnest()
-    a, b, c = pl.col("a"), pl.col("b"), pl.col("c")
-    year_first = a.str.contains(r"^\d{4}$")
-    readings = {
-        name: parts.select(
-            pl.when(year_first)
-            .then(_date(a, b, c))
-            .when(a.str.contains("^[A-Za-z]"))
-            .then(_date(c, a, b))
-            .when(b.str.contains("^[A-Za-z]"))
-            .then(_date(c, b, a))
-            .otherwise(date)
-            + _time_of_day()
-        ).to_series()
-        for name, date in (("day-first", _date(c, b, a)), ("month-first", _date(c, a, b)))
+    # However long an export is, it has few different days and times of day.
+    whole_seconds = clock.str.replace(r"(:\d\d:\d\d)[.,]\d+", "$1")
+    days, times = whole_seconds.str.extract_groups(f"{TIMESTAMP}$").struct.unnest()
+    written, times = days.drop_nulls().unique(maintain_order=True), times.fill_null("0")
+    try:
+        order = dates.date_order(written, order)
+    except AmbiguousDatesError as error:
+        example = clock.filter(days == error.example)[0]
+        formats = (f'"{_format_like(example, each)}"' for each in ("%d %m", "%m %d"))
+        raise AmbiguousDatesError(example, f"set time.format to {' or '.join(formats)}") from error
+    midnights = {
+        text: day_number(day) * DAY for text in written if (day := dates.parse_day(text, order))
     }
-    day_first, month_first = readings["day-first"], readings["month-first"]
-    if day_first.equals(month_first):
-        return day_first, order
-    if day_first.null_count() != month_first.null_count():
-        order = "day-first" if day_first.count() > month_first.count() else "month-first"
-    if order is None:
-        example = clock.filter(day_first != month_first)[0]
-        raise AmbiguousDatesError(
-            f"dates such as '{example}' could be day-first or month-first; set time.format to "
-            f'"{format_like(example, "day-first")}" or "{format_like(example, "month-first")}"'
-        )
-    return readings[order], order
+    seconds = {text: dates.seconds_of_day(text) for text in times.unique()}
+    midnight = days.replace_strict(midnights, default=None, return_dtype=pl.Int64)
+    return midnight + times.replace_strict(seconds, default=None, return_dtype=pl.Int64), order
 
 
-def _date(year: pl.Expr, month: pl.Expr, day: pl.Expr) -> pl.Expr:
-    text = pl.concat_str(
-        year.str.replace(r"^(\d\d)$", "20$1"),
-        month.str.to_lowercase().replace(_MONTHS),
-        day,
-        separator="-",
-    )
-    return text.str.to_date("%Y-%m-%d", strict=False).dt.epoch("d").cast(pl.Int64) * 86400
-
-
-def _time_of_day() -> pl.Expr:
-    hour, minute, second = (
-        pl.col(name).cast(pl.Int64).fill_null(0) for name in ("hour", "minute", "second")
-    )
-    afternoon = (pl.col("half").str.to_lowercase() == "pm").cast(pl.Int64)
-    seconds = pl.coalesce(hour % 12 + 12 * afternoon, hour) * 3600 + minute * 60 + second
-    return pl.when(seconds <= 86400).then(seconds)
-
-
-def format_like(example: str, order: DateOrder) -> str:
+def _format_like(example: str, day_and_month: str) -> str:
     """The strftime format of a timestamp such as `1/2/2022 0:15`."""
-    first, second = ("%d", "%m") if order == "day-first" else ("%m", "%d")
     numbers = re.findall(r"\d+", example)
     year = "%Y" if len(numbers[2]) == 4 else "%y"
     clock, half = re.subn(r"(?i)[AP]M$", "%p", example)
-    directives = iter([first, second, year, "%I" if half else "%H", "%M", "%S", "%f"])
+    directives = iter([*day_and_month.split(), year, "%I" if half else "%H", "%M", "%S", "%f"])
     return re.sub(r"\d+", lambda number: next(directives, number[0]), clock)
 
 

@@ -12,7 +12,7 @@ from dertrust.files.table import Table
 from dertrust.readers.batch import Batch
 from dertrust.readers.pending import NO_RECORD, Pending, fill
 from dertrust.readers.routing import Rows, contents, table_rows
-from dertrust.readers.text.attribution import with_file_identity
+from dertrust.readers.text.identity import with_file_identity
 from dertrust.readers.text.reading import Mode, Reader
 
 
@@ -60,7 +60,9 @@ class RecordBatcher:
 
     def _read(self, documents: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
         """The documents' records, and the documents with no record or with an abstention."""
-        given = [name for name in documents.columns if name.startswith(("der_", "period_"))]
+        given = [
+            name for name in documents.columns if name.startswith(("der_", "period_", "notes"))
+        ]
         if documents.is_empty():
             records = RECORD_SCHEMA.to_frame().with_columns(document=pl.lit(0, pl.UInt32))
         else:

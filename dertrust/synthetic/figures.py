@@ -5,7 +5,7 @@ from random import Random
 from typing import Any
 
 from dertrust.core.quantities import UNIT_SPELLINGS, Dimension, unit_factor
-from dertrust.parsing.numerals import SMALL_WORDS
+from dertrust.parsing.numbers import SMALL_WORDS
 
 _DAY_FORMATS = ("%Y-%m-%d", "%Y-%m-%d", "%d %B %Y", "%d %b %Y", "%B %d, %Y", "%d %B", "%d/%m/%Y")
 _STAMP_FORMATS = (

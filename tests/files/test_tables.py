@@ -1,6 +1,7 @@
 import gzip
 import io
 import json
+from dataclasses import replace
 from datetime import datetime
 
 import polars as pl
@@ -131,7 +132,8 @@ def test_the_file_settles_its_decimal_mark(read, content, value):
 def test_a_mark_that_could_be_either_is_refused_unless_told(read, content):
     with pytest.raises(RefusedError, match=r"row 2, column 'a': 1.234 is ambiguous"):
         read(content).numbers("a")
-    both = {read(content).numbers("a", decimal_comma=comma)[0] for comma in (True, False)}
+    told = (replace(read(content), title=(f"Language;{name}",)) for name in ("de-DE", "English"))
+    both = {table.numbers("a")[0] for table in told}
     assert both == {1.234, 1234}
 
 

@@ -2,7 +2,7 @@ from datetime import datetime
 
 import pytest
 
-from dertrust.readers.text.periods import period_of
+from dertrust.parsing.periods import find_stamps, parse_period
 
 FIGURES = "EG: 100 kWh\nGAAG: 90 kWh\nSH: 10 h\nRUH: 14 h\n"
 
@@ -14,18 +14,18 @@ FIGURES = "EG: 100 kWh\nGAAG: 90 kWh\nSH: 10 h\nRUH: 14 h\n"
         ("March 2025", "2025-03-01", "2025-04-01"),
         ("2025-W02", "2025-01-06", "2025-01-13"),
         ("2025-03-01 to 2025-03-31", "2025-03-01", "2025-04-01"),
-        ("2025-03-01/2025-04-01", "2025-03-01", "2025-04-01"),
+        ("2025-03-01/2025-04-01T00:00", "2025-03-01", "2025-04-01"),
         ("2025-03-01T00:00:00 - 2025-03-01T23:59:59", "2025-03-01", "2025-03-02"),
         ("25/03/2025", "2025-03-25", "2025-03-26"),
     ],
 )
 def test_periods_end_exclusively(text, start, end):
-    assert [str(moment.date()) for moment in period_of(text)[:2]] == [start, end]
+    assert [str(moment.date()) for moment in parse_period(find_stamps(text))[:2]] == [start, end]
 
 
 @pytest.mark.parametrize("text", ["03/04/2025", "2025-02-30", "soon"])
 def test_an_ambiguous_or_impossible_date_is_no_period(text):
-    assert period_of(text) is None
+    assert parse_period(find_stamps(text)) is None
 
 
 def test_the_text_wins_over_the_file_name(read):

@@ -2,8 +2,9 @@ from random import Random
 
 import pytest
 
-from dertrust.parsing.numerals import parse_duration, parse_number, uses_decimal_comma
-from dertrust.readers.text.lexer import Lexer
+from dertrust.parsing.durations import parse_duration
+from dertrust.parsing.numbers import parse_number
+from dertrust.readers.text.lexer import Lexer, decimal_mark_of
 from dertrust.readers.text.vocabulary import subwords
 
 
@@ -70,10 +71,22 @@ def test_dates_tags_and_versions_are_no_values():
     assert not values_in("2025-03-04 12:00:01 PV-07 fw 4.12.0 on 14 May 2024 a1@example.com 3rd")
 
 
-def test_the_document_settles_its_decimal_mark():
-    assert parse_number("1.234", uses_decimal_comma(["1.234", "12,5"])) == 1234
-    assert parse_number("1,234", uses_decimal_comma(["1,234", "12.5"])) == 1234
-    assert parse_number("1,234", uses_decimal_comma(["1,234", "12.5", "3,5"])) is None
+@pytest.mark.parametrize(
+    ("text", "number"),
+    [
+        ("1.234 / 12,5", 1234),
+        ("1,234 / 12.5", 1234),
+        ("1,234 / 12.5 / 3,5", None),
+        ("1.234 / 2.000.000", 1234),
+        ("expected 1,234", 1234),
+        ("expected 1.234", 1.234),
+        ("Ertrag 1.234", None),
+        ("Sprache: de-DE\nErtrag 1.234", 1234),
+    ],
+)
+def test_the_document_settles_its_decimal_mark(text, number):
+    lexed = Lexer().lex(text)
+    assert parse_number(lexed.values[0].written, decimal_mark_of(text, lexed)) == number
 
 
 @pytest.mark.parametrize(

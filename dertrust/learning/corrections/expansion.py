@@ -14,7 +14,7 @@ import polars as pl
 from dertrust.core.quantities import QUANTITIES, UNIT_FACTORS
 from dertrust.learning.corrections.files import Correction, load_corrections
 from dertrust.parsing.dates import TIME
-from dertrust.readers.text.lexer import unit_of
+from dertrust.parsing.units import find_unit
 from dertrust.readers.text.vocabulary import subwords
 from dertrust.synthetic.documents import as_frame
 from dertrust.synthetic.slots import Document
@@ -64,7 +64,7 @@ def _unit_of_zero(correction: Correction, name: str) -> str | None:
     """A zero fits every unit. A vendor who names none is taken to use one for all like figures."""
     dimension = QUANTITIES[name].dimension
     words = (part for word in re.findall(r"[^\W\d_]+", correction.text) for part in subwords(word))
-    if any(unit_of(word) in UNIT_FACTORS[dimension] for word in words):
+    if any(find_unit(word) in UNIT_FACTORS[dimension] for word in words):
         return None
     used = {f.unit for f in correction.figures.values() if f.value} & UNIT_FACTORS[dimension].keys()
     return used.pop() if len(used) == 1 else None

@@ -8,9 +8,11 @@ from collections.abc import Iterator
 from dertrust.core.quantities import QUANTITIES, UNIT_FACTORS, Quantity, label_key, unit_factor
 from dertrust.errors import UsageError
 from dertrust.learning.corrections.files import Figure
-from dertrust.parsing.numerals import parse_duration, parse_number, uses_decimal_comma
+from dertrust.parsing.durations import parse_duration
+from dertrust.parsing.numbers import mark_of_count, parse_number
+from dertrust.parsing.units import find_unit
 from dertrust.readers.text.accuracy import TOLERANCE
-from dertrust.readers.text.lexer import Lexer, Value, unit_of
+from dertrust.readers.text.lexer import Lexer, Value, clock_unit, decimal_mark_of
 
 NOT_STATED = "none"
 _STATEMENT = re.compile(
@@ -22,9 +24,8 @@ _STATEMENT = re.compile(
 class Locator:
     def __init__(self, text: str) -> None:
         self._text = text
-        self._values = Lexer().lex(text).values
-        numerals = [value.written for value in self._values if value.kind == "number"]
-        self._decimal_comma = uses_decimal_comma(numerals)
+        self._lexed = Lexer().lex(text)
+        self._mark = decimal_mark_of(text, self._lexed)
 
     def figure(self, statement: str) -> tuple[str, Figure | None]:
         """The quantity that `statement` is about, and its figure unless it is not stated."""
@@ -36,7 +37,7 @@ class Locator:
         quantity = _quantity(match["name"])
         if match["number"] is None:
             return quantity.name, None
-        unit = unit_of(match["unit"] or quantity.unit) or ""
+        unit = find_unit(match["unit"] or quantity.unit) or ""
         if unit not in UNIT_FACTORS[quantity.dimension]:
             raise UsageError(f"{statement}: {quantity.name} cannot be in '{match['unit']}'")
         found = list(self.matches(quantity, float(match["number"]) * unit_factor(unit), unit))
@@ -58,8 +59,8 @@ class Locator:
     def matches(self, quantity: Quantity, amount: float, unit: str) -> Iterator[Figure]:
         """Each place that can mean `amount`, in its own unit, in `unit` or in any other."""
         units = sorted(UNIT_FACTORS[quantity.dimension], key=lambda other: other != unit)
-        for value in self._values:
-            number, own_unit = self._read(value)
+        for value in self._lexed.values:
+            number, own_unit = self._read(value, quantity)
             for candidate in [own_unit] if own_unit else units:
                 if (
                     candidate in units
@@ -70,12 +71,13 @@ class Locator:
                     yield Figure(start=value.start, end=end, unit=candidate, value=amount)
                     break
 
-    def _read(self, value: Value) -> tuple[float | None, str | None]:
+    def _read(self, value: Value, quantity: Quantity) -> tuple[float | None, str | None]:
         if value.kind == "duration":
-            return parse_duration(value.written), "h"
+            return parse_duration(value.written, clock_unit(self._text, self._lexed, value)), "h"
         if value.kind == "zero":
             return 0.0, None
-        return parse_number(value.written, self._decimal_comma), unit_of(value.unit or "")
+        mark = mark_of_count(value.written) if quantity.dimension == "count" else None
+        return parse_number(value.written, mark or self._mark), find_unit(value.unit or "")
 
     def _at(self, place: str, found: list[Figure]) -> list[Figure]:
         if place.isdecimal():

@@ -8,8 +8,7 @@ from sklearn.linear_model import LogisticRegression
 
 from dertrust.core.quantities import QUANTITY_NAMES
 from dertrust.readers.text.accuracy import agrees
-from dertrust.readers.text.choosing import FEATURES, Calibration
-from dertrust.readers.text.mentions import QUANTITY
+from dertrust.readers.text.choosing import FEATURES, QUANTITY, Calibration
 from dertrust.readers.text.reading import Reader
 
 # However good the held-out figures, a value that is nearly a toss-up is never given.

@@ -14,8 +14,7 @@ from torch import Tensor
 from dertrust.core.quantities import QUANTITY_NAMES
 from dertrust.readers.text.lexer import Lexed, Lexer
 from dertrust.readers.text.model import UNITS
-from dertrust.readers.text.vocabulary import PADDING, SPECIALS, Vocabulary
-from dertrust.readers.text.windows import windows
+from dertrust.readers.text.vocabulary import PADDING, SPECIALS, Vocabulary, windows
 from dertrust.synthetic.slots import DER_NAME
 
 # Rows of an example. IGNORED stands where a token has no label of that kind.

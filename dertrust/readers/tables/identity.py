@@ -67,7 +67,7 @@ def identities(table: Table, roles: Roles = ALL_ROLES) -> pl.DataFrame:
     names = {role: _as_names(columns.get(role, nothing)) for role in ("der_id", "der_type")}
     written_type = pl.col("der_type").str.normalize("NFKC")
     frame = pl.DataFrame(names).with_columns(der_type=der_type(written_type, written_type))
-    periods = row_periods(columns)
+    periods = row_periods(columns, is_sheet=table.sheet is not None)
     return frame if periods is None else frame.hstack(periods)
 
 

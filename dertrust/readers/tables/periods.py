@@ -1,64 +1,86 @@
 """The period of each row of a table, from its period, month, date, or start and end columns."""
 
 from collections.abc import Mapping
-from datetime import time
 
 import polars as pl
 
-from dertrust.core.records import RECORD_SCHEMA
-from dertrust.errors import RefusedError
-from dertrust.parsing.dates import MONTH, WEEK
-from dertrust.parsing.timestamps import AmbiguousDatesError, parse_times
-from dertrust.readers.text.periods import PERIOD_COLUMNS, period_of
+from dertrust.core.periods import MOMENT
+from dertrust.parsing.dates import AmbiguousDatesError, date_order
+from dertrust.parsing.numbers import is_missing
+from dertrust.parsing.periods import find_stamps, parse_period, period_frame
+from dertrust.parsing.timestamps import from_digits
 
-_MONTH_OR_WEEK = f"(?i)^(?:{MONTH}|{WEEK})$"
-_RANGE = r"^(.{6,}?)(?:\s+(?:to|until|through|-)\s+|\s*(?:–|—|\.\.)\s*)(.{6,})$"
-_ISO_RANGE = r"^(\d{4}-[^/]+)/(\d{4}-[^/]+)$"
+_MIDNIGHT = r" 00:00:00(?:\.0+)?(?:[-+][\d:]+)?$"
 
 
-def row_periods(columns: Mapping[str, pl.Series]) -> pl.DataFrame | None:
-    """period_start, period_end and period_hours, from columns keyed by their role.
+def row_periods(columns: Mapping[str, pl.Series], is_sheet: bool) -> pl.DataFrame | None:
+    """PERIOD_SCHEMA from columns keyed by their role, and `notes` where a cell gives no period.
 
-    They are null where a cell is no date. A timestamp gives its day, but states no period.
+    A timestamp gives its day, but states no period. A start with no end gives only the start.
     """
-    unknown: tuple[str, ...]
-    if "start" in columns:
-        first, last = _as_text(columns["start"]), _as_text(columns.get("end", columns["start"]))
-        unknown = () if "end" in columns else ("period_end", "period_hours")
-    elif role := next((r for r in ("period", "date", "month", "timestamp") if r in columns), None):
-        cells = _as_text(columns[role])
-        if role == "month":
-            cells = _as_months(cells, columns.get("year"))
-        elif role != "period":
-            cells = cells.str.replace(r"[T ]\d\d?:\d\d.*", "")
-        first, last = (_range_part(cells, part) for part in (1, 2))
-        unknown = ("period_hours",) if role == "timestamp" else ()
-    else:
+    role = next((r for r in ("start", "period", "date", "month", "timestamp") if r in columns), "")
+    if not role:
         return None
-    # Both ends together show whether the dates are day-first.
-    ends = _in_iso(pl.concat([first, last]))
-    first, last = ends.head(len(first)), ends.tail(len(last))
-    ranges = first.zip_with(first == last, first + " to " + last)
-    periods = pl.DataFrame(
-        [(text, *span) for text in ranges.drop_nulls().unique() if (span := period_of(text))],
-        schema={"text": pl.String} | {name: RECORD_SCHEMA[name] for name in PERIOD_COLUMNS},
-        orient="row",
+    used = [columns[role], *([columns["end"]] if role == "start" and "end" in columns else [])]
+    cells = pl.DataFrame(dict(zip(("first", "last"), map(_as_text, used), strict=False)))
+    first, last = pl.col("first"), pl.col("last")
+    if len(used) == 1:
+        cells = cells.with_columns(last=pl.lit(None, pl.String))
+    if role == "month":
+        cells = cells.with_columns(first=_as_month(first, columns.get("year")))
+    elif role in ("date", "timestamp"):
+        cells = cells.with_columns(first.str.replace(r"[T ]\d\d?:\d\d.*|T\d{4}.*", ""))
+    elif is_sheet or used[-1].dtype != pl.String:
+        cells = _stored_dates_without_midnight(cells)
+
+    unique = cells.unique(maintain_order=True)
+    periods = unique.hstack(_periods(unique))
+    written = pl.concat_str(first, last, separator=" to ", ignore_nulls=True).str.head(80)
+    unread = pl.col("period_start").is_null() & (written != "")
+    has_end = last.is_not_null() | (role != "start")
+    periods = periods.with_columns(
+        period_end=pl.when(has_end).then("period_end").cast(MOMENT),
+        period_hours=pl.when(has_end & (role != "timestamp")).then("period_hours"),
+        notes=pl.when(unread).then("The table's '" + written + "' is no usable date or period."),
     )
-    periods = ranges.to_frame().join(periods, on="text", how="left", maintain_order="left")
-    return periods.drop("text").with_columns(
-        pl.lit(None, RECORD_SCHEMA[name]).alias(name) for name in unknown
-    )
+    ends = cells.columns
+    return cells.join(periods, ends, "left", nulls_equal=True, maintain_order="left").drop(ends)
+
+
+def _periods(cells: pl.DataFrame) -> pl.DataFrame:
+    ranges = []
+    for first, last in cells.iter_rows():
+        opening, closing = find_stamps(first or ""), find_stamps(last or "")
+        both = [opening[0], closing[-1]] if opening and closing else []
+        ranges.append(both if last else opening)
+    try:
+        order = date_order(stamp.date for stamps in ranges for stamp in stamps)
+    except AmbiguousDatesError as error:
+        raise AmbiguousDatesError(error.example, "write them as YYYY-MM-DD") from error
+    return period_frame(parse_period(stamps, order) for stamps in ranges)
 
 
 def _as_text(cells: pl.Series) -> pl.Series:
-    if cells.dtype == pl.Datetime and (cells.dt.time() == time()).all():
-        cells = cells.dt.date()
-    return cells.cast(pl.String).str.strip_chars().str.replace(r"^(\d+)\.0$", "$1").alias("text")
+    """Null where a cell is blank. A spreadsheet's day number or Unix time becomes its date."""
+    texts = cells.cast(pl.String).str.strip_chars().str.replace(r"^(\d+)\.0$", "$1")
+    counted = texts.filter(texts.str.contains(r"^(?:[0-9]{5}(?:\.[0-9]+)?|[0-9]{10,14})$")).unique()
+    if counted.len():
+        moments = pl.from_epoch(from_digits(counted)["wall"]).cast(pl.String)
+        moments = (
+            moments.str.replace(_MIDNIGHT, "") if counted.str.len_chars().max() == 5 else moments
+        )
+        texts = texts.replace(counted, moments.fill_null(counted))
+    return texts.set(is_missing(texts), None)
 
 
-def _as_months(cells: pl.Series, years: pl.Series | None) -> pl.Series:
+def _stored_dates_without_midnight(cells: pl.DataFrame) -> pl.DataFrame:
+    """A spreadsheet stores a date as its midnight, so that is a time only beside other times."""
+    days = cells.select(pl.all().str.replace(_MIDNIGHT, ""))
+    return cells if any(column.str.contains(r"\d:\d").any() for column in days) else days
+
+
+def _as_month(month: pl.Expr, years: pl.Series | None) -> pl.Expr:
     """Months written in two columns, as 06/2026, or as the date that a spreadsheet makes of one."""
-    month = pl.col("text")
     if years is not None:
         year = pl.lit(_as_text(years))
         month = (
@@ -67,32 +89,9 @@ def _as_months(cells: pl.Series, years: pl.Series | None) -> pl.Series:
             .when(month.str.contains(r"^\p{L}+$"))
             .then(month + " " + year)
             .otherwise(month)
-        )
-    month = (
+        ).fill_null(month)
+    return (
         month.str.replace(r"^(\d{4})[-/.]?(\d\d)(-\d\d.*)?$", "$1-$2")
         .str.replace(r"^(\d)[-/.](\d{4})$", "${2}-0$1")
         .str.replace(r"^(?:0?1[-/.])?(\d\d)[-/.](\d{4})$", "$2-$1")
     )
-    return cells.to_frame().select(text=month).to_series()
-
-
-def _range_part(cells: pl.Series, part: int) -> pl.Series:
-    ends = (pl.first().str.extract(pattern, part) for pattern in (_ISO_RANGE, _RANGE))
-    return cells.to_frame().select(pl.coalesce(*ends, pl.first())).to_series()
-
-
-def _in_iso(cells: pl.Series) -> pl.Series:
-    """Dates and times in ISO form, whichever way they were written. Months and weeks stay."""
-    dates = cells.filter(~cells.str.contains(_MONTH_OR_WEEK)).unique(maintain_order=True)
-    try:
-        seconds = parse_times(dates, None)[0]["wall"] if len(dates) else None
-    except AmbiguousDatesError as error:
-        cause = str(error).partition(";")[0]
-        raise RefusedError(f"{cause}; write them as YYYY-MM-DD") from error
-    except RefusedError:
-        # A period such as "Q2" is unknown, and the figures still count.
-        seconds = None
-    if seconds is None:
-        return cells
-    iso = pl.from_epoch(seconds).dt.strftime("%Y-%m-%dT%H:%M:%S")
-    return cells.replace(dates, iso.zip_with(dates.str.contains(":"), iso.str.head(10)))

@@ -1,24 +1,19 @@
 """Records from a table whose columns are named for the quantities."""
 
-import json
-import re
 from collections.abc import Mapping
-from datetime import datetime
 from typing import NamedTuple
 
 import polars as pl
 
-from dertrust.core.quantities import QUANTITIES, UNIT_BY_SPELLING, UNIT_FACTORS, label_key
+from dertrust.core.quantities import QUANTITIES, UNIT_FACTORS, label_key
 from dertrust.files.table import Table
-from dertrust.parsing.numbers import is_missing, split_units
-from dertrust.parsing.numerals import DURATION, parse_duration
+from dertrust.parsing.durations import parse_durations, stored_as_text
+from dertrust.parsing.numbers import is_missing
+from dertrust.parsing.periods import ENDS_ON_DATE, with_settled_ends
+from dertrust.parsing.units import find_unit, only_unit, unit_factors, unit_in_title
 from dertrust.readers.tables.identity import holds_units, identities
+from dertrust.readers.text.choosing import json_string
 from dertrust.readers.text.lookup import quantity_of_label
-
-_UNIT_IN_TITLE = re.compile(r"(?:\bin |units?\W+|[(\[])(\w+)|(?<![\d\s])\s*\b([kmg]?wh)\b")
-_WRITTEN_DURATION = re.compile(rf"\d+:[0-5]\d(?::[0-5]\d)?|{DURATION}", re.IGNORECASE)
-# A spreadsheet stores 09:15 as that time on its day zero.
-_SPREADSHEET_DAY_ZERO = datetime(1899, 12, 31)
 
 
 class QuantityColumn(NamedTuple):
@@ -34,8 +29,8 @@ def quantity_columns(table: Table, labels: Mapping[str, str]) -> list[QuantityCo
         cells = table.headers[name]
         for label in (name, *cells, " ".join(cells)):
             if found := quantity_of_label(label, labels):
-                below = (UNIT_BY_SPELLING.get(label_key(cell)) for cell in cells)
-                columns.append(QuantityColumn(name, found[0], found[1] or _only(set(below))))
+                below = (find_unit(label_key(cell)) for cell in cells)
+                columns.append(QuantityColumn(name, found[0], found[1] or only_unit(below)))
                 break
     return columns
 
@@ -46,94 +41,67 @@ def table_records(table: Table, columns: list[QuantityColumn]) -> pl.DataFrame:
     for column in columns:
         readings.setdefault(column.quantity, []).append(_read_column(table, column))
     settled = {quantity: _settle(frames) for quantity, frames in readings.items()}
-    return identities(table).with_columns(
+    records = identities(table).with_columns(
         *(frame["value"].alias(quantity) for quantity, frame in settled.items()),
         reader=pl.lit("table"),
         evidence=_json_object({name: frame["evidence"] for name, frame in settled.items()}),
         abstained=_json_object({name: frame["abstained"] for name, frame in settled.items()}),
     )
+    return with_settled_ends(records, pl.lit("")) if ENDS_ON_DATE in records else records
 
 
 def _read_column(table: Table, column: QuantityColumn) -> pl.DataFrame:
     """`value` in the base unit, with `evidence` for it or why it is `abstained`, both as JSON."""
-    dimension = QUANTITIES[column.quantity].dimension
+    quantity = QUANTITIES[column.quantity]
+    dimension = quantity.dimension
     cells = _as_plain(table.cells[column.name])
     written = cells.cast(pl.String)
-    amounts, own_units = cells, written.clear(len(cells))
     if cells.dtype == pl.String and cells.cast(pl.Float64, strict=False).count() < cells.count():
-        cells = cells.str.normalize("NFKC")
-        amounts, own_units = split_units(cells.str.replace(r"(?i)^\s*(nil|zero)\s*$", "0"))
+        cells = cells.str.normalize("NFKC").str.replace(r"(?i)^\s*nil\s*$", "0")
+    amounts, own_units = table.figures(cells, counts=dimension == "count")
     unit = pl.coalesce(
-        pl.lit(own_units) if dimension != "count" else pl.lit(None, pl.String),
+        own_units.clear(len(cells)) if dimension == "count" else own_units,
         pl.lit(column.unit, pl.String),
         *_units_elsewhere(table, column),
     )
-    factors = {
-        spelling: UNIT_FACTORS[dimension].get(name) for spelling, name in UNIT_BY_SPELLING.items()
-    }
-    factor = unit.str.to_lowercase().replace_strict(factors, default=None, return_dtype=pl.Float64)
-    value = pl.col("amount") * pl.when(unit.is_null()).then(1.0).otherwise(factor)
-    frame = pl.DataFrame({"amount": table.as_numbers(amounts), "row": table.rows, "cell": written})
-    if dimension == "time":
-        value = pl.coalesce(_durations(written.filter(frame["amount"].is_null())), value)
+    units = pl.select(unit.fill_null(quantity.unit)).to_series()
+    values = amounts * unit_factors(units, UNIT_FACTORS[dimension])
+    if dimension == "time" and values.count() < written.count():
+        values = values.fill_null(parse_durations(written.set(values.is_not_null(), None), units))
+    frame = pl.DataFrame({"value": values, "row": table.rows, "cell": written})
     excerpt = pl.lit(f"{column.name}: ") + pl.col("cell").str.head(80)
     place = [pl.lit(table.sheet).alias("sheet")] if table.sheet else []
     evidence = pl.struct(
         "row", *place, column=pl.lit(column.name), unit=unit, confidence=1.0, excerpt=excerpt
     )
-    why = pl.struct(why=pl.lit("the cell '") + excerpt + f"' is no figure of {dimension}")
+    why = pl.lit("the cell '") + excerpt + f"' is no figure of {dimension}"
     unread = pl.col("value").is_null() & ~pl.lit(is_missing(written))
-    return frame.with_columns(value=value).select(
+    return frame.select(
         "value",
         evidence=pl.when(pl.col("value").is_not_null()).then(evidence.struct.json_encode()),
-        abstained=pl.when(unread).then(why.struct.json_encode().str.extract(r":(.*)\}$")),
+        abstained=pl.when(unread).then(json_string(why)),
     )
 
 
 def _as_plain(cells: pl.Series) -> pl.Series:
     """Numbers as they are, stored durations as text with a unit, and all else as text."""
-    if cells.dtype == pl.Datetime:
-        cells = cells.dt.replace_time_zone(None) - _SPREADSHEET_DAY_ZERO
-        cells = cells.set((cells.dt.total_days() > 366).fill_null(False), None)
-    if cells.dtype in (pl.Duration, pl.Time):
-        return cells.cast(pl.Duration).dt.total_seconds().cast(pl.String) + " s"
+    cells = stored_as_text(cells)
     if cells.dtype.is_nested() or cells.dtype == pl.Binary:
         return pl.Series(cells.name, [None if cell is None else "…" for cell in cells], pl.String)
     return cells if cells.dtype.is_numeric() else cells.cast(pl.String)
 
 
-def _durations(cells: pl.Series) -> pl.Expr:
-    """Hours for the cells that are written like `09:15` or `3 h 20 min`."""
-    hours = {
-        cell: parse_duration(cell.strip())
-        for cell in cells.drop_nulls().unique()
-        if _WRITTEN_DURATION.fullmatch(cell.strip())
-    }
-    return pl.col("cell").replace_strict(hours, default=None, return_dtype=pl.Float64)
-
-
 def _units_elsewhere(table: Table, column: QuantityColumn) -> list[pl.Expr]:
     """The unit as a column such as `eg_unit` or `unit` gives it, then as the title does."""
     dimension = QUANTITIES[column.quantity].dimension
-    fitting = {word: u for word, u in UNIT_BY_SPELLING.items() if u in UNIT_FACTORS[dimension]}
+    among = UNIT_FACTORS[dimension]
     by_key = {label_key(name).removesuffix("s"): name for name in table.cells.columns}
     units = [
-        pl.lit(table.cells[name])
-        .str.strip_chars()
-        .str.to_lowercase()
-        .replace_strict(fitting, default=None)
+        pl.when(unit_factors(cells, among).is_not_null()).then(cells)
         for key in (f"{label_key(column.name)}unit", f"{dimension}unit", "unit", "uom")
-        if (name := by_key.get(key)) and holds_units(table.cells[name])
+        if key in by_key and holds_units(cells := table.cells[by_key[key]])
     ]
-    words = _UNIT_IN_TITLE.findall("\n".join(table.title).lower())
-    # A lone letter or a day in a title is seldom a unit.
-    said = {fitting.get(word or energy) for word, energy in words if len(word) != 1} - {"d"}
-    return [*units, pl.lit(_only(said), pl.String)]
-
-
-def _only(units: set[str | None]) -> str | None:
-    named = units - {None}
-    return named.pop() if len(named) == 1 else None
+    return [*units, pl.lit(unit_in_title("\n".join(table.title), among), pl.String)]
 
 
 def _settle(readings: list[pl.DataFrame]) -> pl.DataFrame:
@@ -151,7 +119,7 @@ def _settle(readings: list[pl.DataFrame]) -> pl.DataFrame:
         abstained=pl.when(agree.is_null())
         .then(abstained)
         .when(~agree)
-        .then(pl.lit(json.dumps("two columns give different figures"))),
+        .then(json_string(pl.lit("two columns give different figures"))),
     )
 
 

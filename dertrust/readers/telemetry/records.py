@@ -11,7 +11,7 @@ from dertrust.core.records import RECORD_SCHEMA, as_records
 from dertrust.errors import RefusedError
 from dertrust.files.finding import InputFile, Refusal
 from dertrust.fleet.source import Source
-from dertrust.parsing.timestamps import DateOrder
+from dertrust.parsing.dates import DateOrder
 from dertrust.readers.telemetry.accounting.days import site_days
 from dertrust.readers.telemetry.accounting.remarks import with_remarks
 from dertrust.readers.telemetry.clock import DER_DAY

@@ -1,16 +1,46 @@
-"""Chooses each record's figure for each quantity, and abstains where it is not sure."""
+"""Chooses each record's figure for each quantity, and abstains where it is not sure.
+
+It chooses among mentions: the places that may state a quantity, found by lookup or by the model.
+"""
 
 import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import polars as pl
 
 from dertrust.core.quantities import QUANTITIES, QUANTITY_NAMES
-from dertrust.readers.text.mentions import CERTAIN, FAINTEST_LOGIT
+
+# A standard label leaves no doubt.
+CERTAIN = 30.0
+# Below this a figure does not even count against a likelier one.
+FAINTEST_LOGIT = -4.0
+# How much of the line is kept before a figure.
+EXCERPT_BEFORE = 70
+
+
+class Mention(NamedTuple):
+    quantity: str
+    start: int
+    end: int
+    # In kWh, hours or messages. None where `flaw` says why the figure cannot be used.
+    value: float | None
+    flaw: str | None
+    # As written; None where the text names none.
+    unit: str | None
+    excerpt: str
+    # The model's belief in this quantity, and in the likeliest other one for the same figure.
+    logit: float
+    other_logit: float
+
+
+QUANTITY = pl.Enum(QUANTITY_NAMES)
+MENTION_SCHEMA = pl.Schema({"document": pl.UInt32, **Mention.__annotations__, "quantity": QUANTITY})
 
 CALIBRATION_FILE = "calibration.json"
-# What the confidence in a chosen figure is computed from.
+# What the confidence in a chosen figure is computed from, by the names that a bundle stores.
+# `rival_logit` is the belief in the likeliest different figure for the same quantity.
 FEATURES = ("logit", "rival_logit", "other_logit", "is_zero", "adds_up", "does_not_fit")
 _SUREST_LOGIT = 12.0
 # A figure below this is not reported even as an abstention.
@@ -76,10 +106,10 @@ def _contested(mentions: pl.DataFrame) -> pl.DataFrame:
     differs = ((pl.col("value") - top).abs() > 0.005 * top.abs()).fill_null(True)
     return (
         whole.sort("logit", descending=True, maintain_order=True)
-        .with_columns(rival=pl.when(differs & (pl.int_range(pl.len()).over(key) > 0)).then("logit"))
-        .with_columns(rival_logit=pl.col("rival").max().over(key))
+        .with_columns(differs=differs & (pl.int_range(pl.len()).over(key) > 0))
+        .with_columns(rival_logit=pl.when("differs").then("logit").max().over(key))
         .unique(key, keep="first")
-        .drop("rival")
+        .drop("differs")
     )
 
 
@@ -96,7 +126,7 @@ def _with_physics(best: pl.DataFrame) -> pl.DataFrame:
         (hours > max(_PERIOD_HOURS) + 1) | (q("eprrh") > q("sh")),
     )
     checks = {"energy": energy, "time": time, "count": (pl.lit(False), q("cuxmsg") > q("cexmsg"))}
-    balances = by_record(best.filter(q("logit").is_between(-CERTAIN, CERTAIN, "none"))).select(
+    balances = _by_record(best.filter(q("logit").is_between(-CERTAIN, CERTAIN, "none"))).select(
         "record",
         *(
             check.alias(f"{dimension} {index}")
@@ -118,13 +148,14 @@ def _with_physics(best: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def by_record(chosen: pl.DataFrame) -> pl.DataFrame:
+def _by_record(chosen: pl.DataFrame) -> pl.DataFrame:
     """A row a record, with a column a quantity."""
     return chosen.pivot("quantity", on_columns=list(QUANTITY_NAMES), index="record", values="value")
 
 
 def decide(found: pl.DataFrame, calibration: Calibration) -> pl.DataFrame:
-    """A row a record: the quantities, `evidence` for those given and `abstained` for the rest."""
+    """A row a record: the quantities, `evidence` for those given, and `abstained` for the
+    others that were seen, which are counted in `abstentions`."""
     confidence, flaw = pl.col("confidence"), pl.col("flaw")
     found = found.with_columns(
         confidence=pl.when("looked_up").then(1.0).otherwise(calibration.confidence().round(4))
@@ -137,21 +168,21 @@ def decide(found: pl.DataFrame, calibration: Calibration) -> pl.DataFrame:
         )
     )
     evidence = pl.struct("start", "end", "unit", "confidence", "excerpt").struct.json_encode()
-    reason = pl.struct(x=flaw).struct.json_encode().str.strip_prefix('{"x":').str.strip_suffix("}")
-    given = found.filter(flaw.is_null())
-    return (
-        by_record(given.with_columns(pl.col("value").round_sig_figs(12)))
-        .join(_json_objects(given, evidence, "evidence"), on="record")
-        .join(
-            _json_objects(found.filter(flaw.is_not_null()), reason, "abstained"),
-            on="record",
-            how="full",
-            coalesce=True,
-        )
+    members = found.select(
+        "record",
+        evidence=pl.when(flaw.is_null()).then(pl.format('"{}":{}', "quantity", evidence)),
+        abstained=pl.format('"{}":{}', "quantity", json_string(flaw)),
     )
+    lists = members.group_by("record").agg(pl.all().drop_nulls())
+    both = pl.col("evidence", "abstained")
+    explained = lists.with_columns(
+        pl.when(both.list.len() > 0).then("{" + both.list.join(",") + "}").name.keep(),
+        abstentions=pl.col("abstained").list.len(),
+    )
+    given = found.filter(flaw.is_null()).with_columns(pl.col("value").round_sig_figs(12))
+    return explained.join(_by_record(given), on="record", how="left")
 
 
-def _json_objects(found: pl.DataFrame, encoded: pl.Expr, name: str) -> pl.DataFrame:
-    members = found.select("record", member=pl.format('"{}":{}', "quantity", encoded))
-    joined = members.group_by("record").agg("member")
-    return joined.select("record", ("{" + pl.col("member").list.join(",") + "}").alias(name))
+def json_string(text: pl.Expr) -> pl.Expr:
+    """Null where `text` is. Polars encodes only structs, so the object around it is taken off."""
+    return pl.struct(x=text).struct.json_encode().str.extract(r'^\{"x":(".*")\}$')

@@ -1,14 +1,17 @@
 """Finds tables in text, so that the lexer can repeat a column's heading before each figure.
 
-A small model reads `heading: figure` far more surely than it counts columns.
+A small model reads `heading: figure` far more surely than it counts columns. It sees no dates and
+cannot order months, so headings that are periods are shown to it as plain words.
 """
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
-from dertrust.core.quantities import UNIT_BY_SPELLING
-from dertrust.readers.text.comparisons import period_headings
+from dertrust.parsing import dates
+from dertrust.parsing.periods import Stamp, parse_period
+from dertrust.parsing.units import is_unit
 
 Span = tuple[int, int]
 
@@ -29,6 +32,13 @@ _CELLS = {
     "  ": re.compile(r"\S+(?: \S+)*"),
     " ": re.compile(r"\S+"),
 }
+
+_CURRENT, _PREVIOUS = "This period", "Previous period"
+_PERIOD = (
+    rf"(?i)(?P<date>{dates.DAY}|{dates.WEEK}|{dates.MONTH})|(?P<month>{dates.MONTH_NAME})"
+    rf"|(?:week |wk ?|w)(?P<week>\d\d?)|(?P<year>{dates.YEAR})"
+)
+_CYCLES = {"month": 12, "week": 52}
 
 
 class Cell(NamedTuple):
@@ -80,7 +90,7 @@ def _table(
     cells: list[Cell] = []
     headers = [header]
     names = tuple(_heading(text, header, cell) for cell in header.cells)
-    renamed = period_headings(names, text[max(header.offset - _LONGEST_TITLE, 0) : header.offset])
+    renamed = _period_headings(names, text[max(header.offset - _LONGEST_TITLE, 0) : header.offset])
     for index in range(start, len(lines)):
         offset, line = lines[index]
         if cells and text.count("\n", lines[index - 1][0], offset) > 1:
@@ -107,8 +117,7 @@ def _table(
 
 
 def _holds_units(line: str, row: _Row) -> bool:
-    words = [line[left:right].strip(' ()[]"').lower() for left, right in row.cells]
-    return not any(row.figures) and sum(word in UNIT_BY_SPELLING for word in words) > 1
+    return not any(row.figures) and sum(is_unit(line[a:b]) for a, b in row.cells) > 1
 
 
 def _fits(row: _Row, header: _Row, mark: str) -> bool:
@@ -133,3 +142,37 @@ def _headings(text: str, row: _Row, column: int, headers: list[_Row], mark: str)
 
 def _heading(text: str, header: _Row, cell: Span) -> str:
     return text[header.offset + cell[0] : header.offset + cell[1]].strip()[:_LONGEST_HEADING]
+
+
+@lru_cache(maxsize=256)
+def _period_headings(headings: tuple[str, ...], title: str) -> dict[str, str]:
+    """_CURRENT or _PREVIOUS for each heading that is a period, if at least two are."""
+    found = {h: m for h in headings if (m := re.fullmatch(_PERIOD, re.sub(r" ?\(.*\)$", "", h)))}
+    if len(found) < 2:
+        return {}
+    named = [heading for heading, match in found.items() if re.search(rf"\b{match[0]}\b", title)]
+    current = None
+    if not any("total" in heading.lower() for heading in headings):
+        current = named[0] if len(named) == 1 else _later_of_two(found)
+    return {heading: _CURRENT if heading == current else _PREVIOUS for heading in found}
+
+
+def _later_of_two(found: dict[str, re.Match[str]]) -> str | None:
+    places = [_place(match) for match in found.values()]
+    kinds = {match.lastgroup or "" for match in found.values()}
+    if len(places) != 2 or len(kinds) != 1 or places[0] is None or places[1] is None:
+        return None
+    ahead = places[1] - places[0]
+    if cycle := _CYCLES.get(kinds.pop()):
+        # January follows December.
+        ahead = (ahead + cycle // 2) % cycle - cycle // 2
+    return list(found)[ahead > 0]
+
+
+def _place(match: re.Match[str]) -> int | None:
+    if match["week"] or match["year"]:
+        return int(match["week"] or match["year"])
+    if match["month"]:
+        return dates.month_number(match["month"])
+    period = parse_period([Stamp(match["date"])])
+    return period.start.toordinal() if period else None

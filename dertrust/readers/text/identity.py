@@ -1,8 +1,10 @@
-"""Which DER a record is about, and of which type: from its text, else from its file's name."""
+"""A record's DER, type and period: as given, else from its text, else from its file's name."""
 
 import polars as pl
 
 from dertrust.parsing import dates
+from dertrust.parsing.periods import ACCOUNTED_HOURS, with_settled_ends
+from dertrust.readers.text.periods import period_in_file_name, periods
 
 # PV-07, WTG03, DER_SOLAR_001.
 TAG = r"[A-Za-z]+(?:[-_][A-Za-z]+)*[-_]?[0-9][A-Za-z0-9]*(?:[-_][A-Za-z0-9]+)*"
@@ -22,6 +24,43 @@ _GENERIC_WORDS = (
 )
 
 
+def with_identity(records: pl.DataFrame) -> pl.DataFrame:
+    """Fill what was not given from the text, and then from the file's name."""
+    who = pl.col("who")
+    named = _der_id(who, pl.col("marked"), pl.col("reader") == "lookup")
+    records = records.with_columns(der_id=pl.coalesce("der_id", "name", named)).with_columns(
+        text_type=der_type(who, pl.col("der_id"))
+    )
+    hours = records.select(ACCOUNTED_HOURS).to_series()
+    records = _with_period(records, periods(records["when"], hours))
+    typed = records.with_columns(der_type=pl.coalesce("der_type", "text_type"))
+    return with_file_identity(typed.drop("marked"))
+
+
+def with_file_identity(records: pl.DataFrame) -> pl.DataFrame:
+    """Take what a record lacks of its DER, type and period from the name of its `source`."""
+    lacking = pl.any_horizontal(pl.col("der_id", "der_type", "period_start").is_null())
+    source = pl.when(lacking).then(pl.col("source"))
+    stems = records.select(_file_stem(source)).to_series()
+    # A month's report in a file named for its day of arrival does not cover that day. As a name
+    # may always date the arrival, it never counts as a stated period.
+    fits = pl.lit(records.select(ACCOUNTED_HOURS).to_series()) <= pl.col("period_hours") + 1
+    period = period_in_file_name(stems).select(pl.when(fits).then(pl.all()))
+    records = _with_period(records, period.with_columns(period_hours=None))
+    return with_settled_ends(records, pl.col("source")).with_columns(
+        der_id=pl.coalesce("der_id", _der_id_in_file_name(source)),
+        der_type=pl.coalesce("der_type", der_type(pl.lit(stems), pl.col("der_id"))),
+    )
+
+
+def _with_period(records: pl.DataFrame, fallback: pl.DataFrame) -> pl.DataFrame:
+    missing = pl.col("period_start").is_null()
+    return records.with_columns(
+        pl.when(missing).then(cells).otherwise(records.get_column(name, default=None)).alias(name)
+        for name, cells in fallback.to_dict().items()
+    )
+
+
 def keyed_name(keys: str = NAME_KEYS) -> str:
     """Matches `asset: Mill Lane 2` or `"der_id": "x"`, but no sentence after such a word."""
     return (
@@ -32,7 +71,7 @@ def keyed_name(keys: str = NAME_KEYS) -> str:
     )
 
 
-def der_id(text: pl.Expr, marked: pl.Expr, any_tag: pl.Expr) -> pl.Expr:
+def _der_id(text: pl.Expr, marked: pl.Expr, any_tag: pl.Expr) -> pl.Expr:
     """`marked` is the name that the model marked. With `any_tag`, the text holds no other tag."""
 
     def keyed(keys: str) -> pl.Expr:
@@ -70,16 +109,16 @@ def _type_in(text: pl.Expr) -> pl.Expr:
     )
 
 
-def file_stem(source: pl.Expr) -> pl.Expr:
+def _file_stem(source: pl.Expr) -> pl.Expr:
     name = source.str.replace(r"^.*[/\\]", "").str.replace(
         r"(?:\.[A-Za-z]\w{0,7})+(?:[:#].*)?$", ""
     )
     return name.str.replace_all("_", " ", literal=True)
 
 
-def der_id_in_file_name(source: pl.Expr) -> pl.Expr:
+def _der_id_in_file_name(source: pl.Expr) -> pl.Expr:
     """What is left of `PV-07_daily_2025-03-04.log`, if it is a tag or stood beside a date."""
-    stem = file_stem(source)
+    stem = _file_stem(source)
     date = rf"(?i)\b(?:{dates.DAY}|{dates.COMPACT_DAY}|{dates.WEEK}|{dates.MONTH})(?:T[0-9-]+Z?)?\b"
     rest = stem.str.replace_all(date, "").str.replace_all(
         rf"(?i)\b(?:{_GENERIC_WORDS})[- ]?[0-9]*\b", ""

@@ -9,14 +9,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from dertrust.core.quantities import (
-    DISTRACTORS,
-    QUANTITIES,
-    UNIT_BY_SPELLING,
-    label_key,
-)
-from dertrust.parsing import dates
-from dertrust.parsing.numerals import DIGITS, DURATION, SMALL_WORDS, TENS_WORDS, WORDS
+from dertrust.core.quantities import DISTRACTORS, QUANTITIES, UNIT_BY_SPELLING, label_key
+from dertrust.parsing import dates, numbers
+from dertrust.parsing.durations import DURATION, TIME_UNITS
+from dertrust.parsing.numbers import DIGITS, SMALL_WORDS, TENS_WORDS, WORDS
+from dertrust.parsing.units import find_unit, unit_in_header
 from dertrust.readers.text.columns import figure_cells
 
 PLACEHOLDERS = (
@@ -56,6 +53,13 @@ _LEXEME = (
     r"|(?P<other>\S)(?P=other)*)"
 )
 _ASCII_MARKS = {"–": "-", "—": "-", "−": "-", "•": "-", "·": "-", "…": ".", "│": "|", "→": ">"}
+# A text with one of these words is in English, which has a decimal point.
+ENGLISH = (
+    r"(?i)(?:\b|_)(?:the|and|of|eg|gaag|foh)(?:\b|_)|expect|generat(?:ed|ion)|energy|hours|outage"
+    r"|actual|forced|planned|produced|yield|output|messages"
+)
+# What stands between a clock reading and the end of the figure or sentence before it.
+_BEFORE_LABEL = re.compile(r"<number> \w+|<(?!cell|gap)\w+>|[,;.]|\b(?:days?|second)\b(?! [\])])")
 
 
 class Value(NamedTuple):
@@ -142,13 +146,26 @@ class Lexer:
             words.append(word)
             spans.append((left, right))
             if follower:
-                words.append(unit_of(follower) or follower)
+                words.append(find_unit(follower) or follower)
                 spans.append((left, right))
         return indent
 
 
-def unit_of(spelling: str) -> str | None:
-    return UNIT_BY_SPELLING.get(spelling.lower().replace("-", " "))
+def decimal_mark_of(text: str, lexed: Lexed) -> str | None:
+    """By the text's other figures, else by its language."""
+    figures = (value.written for value in lexed.values if value.kind == "number")
+    shown = numbers.marks_in_figures(figures) or numbers.declared_marks(text)
+    return numbers.decimal_mark(shown, "." if re.search(ENGLISH, text) else None)
+
+
+def clock_unit(text: str, lexed: Lexed, value: Value) -> str:
+    """The unit of a reading such as `45:30`: after it, in its label, said once, or else hours."""
+    if after := re.match(r" ?(h|min(?!\w* ?[:=]))", text[value.start + len(value.written) :][:12]):
+        return after[1]
+    words = " ".join(lexed.words[max(value.position - 10, 0) : value.position])
+    label = _BEFORE_LABEL.split(words)[-1].replace(" : ", ":").removesuffix("<cell>").strip(" :=|")
+    said_once = "min" if re.search(r"(?i)\b(?:times|durations) (?:are )?in min", text) else "h"
+    return unit_in_header(label, TIME_UNITS) or said_once
 
 
 def label_pattern(labels: list[str]) -> str:

@@ -4,7 +4,6 @@ A document qualifies only if nothing is left besides its labelled figures but da
 name and punctuation. Any other word could change what a figure means, so it goes to the model.
 """
 
-import re
 from collections.abc import Mapping
 
 import polars as pl
@@ -13,23 +12,20 @@ from dertrust.core.quantities import (
     DISTRACTORS,
     QUANTITIES,
     UNIT_BY_SPELLING,
-    UNIT_DIMENSION,
+    UNIT_FACTORS,
     label_key,
-    unit_factor,
 )
 from dertrust.parsing import dates
+from dertrust.parsing.units import find_unit, split_label
+from dertrust.readers.text.choosing import CERTAIN, EXCERPT_BEFORE, MENTION_SCHEMA
 from dertrust.readers.text.identity import DER_LIKE, NAME_KEYS, TAG
-from dertrust.readers.text.lexer import label_pattern
-from dertrust.readers.text.mentions import CERTAIN, EXCERPT_BEFORE, MENTION_SCHEMA
+from dertrust.readers.text.lexer import ENGLISH, label_pattern
 
 _FIELDS = QUANTITIES | DISTRACTORS
 _STANDARD = {label: field.name for field in _FIELDS.values() for label in field.labels}
 # Expected generation (EG).
 _STANDARD |= {f"{field.meaning} {field.name}": field.name for field in _FIELDS.values()}
 _UNIT = "|".join(sorted((word for word in UNIT_BY_SPELLING if " " not in word), key=len)[::-1])
-_TRAILING_UNIT = re.compile(
-    rf"(.+?)(?:[ _./(\[-]+(?i:in )?|(?<=[a-z])(?=[A-Z]|kWh))((?i:{_UNIT}))[)\]]?"
-)
 _EDGE = r"(?-u:\b)"
 _MASK = "\0"
 _HARMLESS_WORDS = (
@@ -51,15 +47,9 @@ _SUSPECT = (
 )
 
 
-def split_unit(label: str) -> tuple[str, str | None]:
-    """`EG (MWh)` as its label and its unit."""
-    match = _TRAILING_UNIT.fullmatch(label.strip())
-    return (match[1], UNIT_BY_SPELLING[match[2].lower()]) if match else (label, None)
-
-
 def without_units(labels: Mapping[str, str]) -> dict[str, str]:
     """A fleet's labels without the units that end them, which are read like any other unit."""
-    parts = {label: split_unit(label) for label in labels}
+    parts = {label: split_label(label) for label in labels}
     return {
         label if unit in (None, "h", "count") else bare: labels[label]
         for label, (bare, unit) in parts.items()
@@ -88,7 +78,7 @@ def _names_by_key(labels: Mapping[str, str]) -> dict[str, str]:
 
 
 def _field_of_label(label: str, names: Mapping[str, str]) -> tuple[str, str | None] | None:
-    bare, unit = split_unit(label)
+    bare, unit = split_label(label)
     name = names.get(label_key(bare)) or names.get(label_key(label))
     return (name, unit) if name else None
 
@@ -119,6 +109,8 @@ class Lookup:
                 ~masked.str.contains(_SUSPECT),
                 masked.str.contains(_MASK, literal=True),
                 ~text.str.contains(_MASK, literal=True),
+                # Only the model's path weighs what `1.234` means where the text is not English.
+                text.str.contains(ENGLISH) | ~text.str.contains(r"\b[1-9][0-9]{0,2}\.[0-9]{3}\b"),
                 # JSON that was cut short.
                 ~(text.str.starts_with("{") & ~text.str.strip_chars_end().str.ends_with("}")),
             )
@@ -169,7 +161,8 @@ class Lookup:
         for shape, parts in zip(unique, unique.str.extract_groups(self._pair), strict=True):
             name, labelled = _field_of_label(parts["label"], self._names) or ("", None)
             dimension = _FIELDS[name].dimension if name else "count"
-            unit = UNIT_BY_SPELLING.get((parts["unit"] or "").lower(), labelled)
+            unit = find_unit(parts["unit"] or "") or labelled
+            factor = UNIT_FACTORS[dimension].get(unit) if unit else 1.0
             rows.append(
                 {
                     "shape": shape,
@@ -178,8 +171,8 @@ class Lookup:
                     "lead": len(parts["label"] + parts["between"]),
                     "digits": len(parts["number"]),
                     "unit": None if dimension == "count" else parts["unit"] or labelled,
-                    "factor": unit_factor(unit) if unit else 1.0,
-                    "misfit": not name or bool(unit and UNIT_DIMENSION[unit] != dimension),
+                    "factor": factor or 1.0,
+                    "misfit": not (name and factor),
                 }
             )
         return pl.DataFrame(rows, schema_overrides={"quantity": pl.String, "unit": pl.String})

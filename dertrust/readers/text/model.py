@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 
 from dertrust.core.quantities import QUANTITY_NAMES, UNIT_FACTORS
 from dertrust.readers.text.lexer import Lexed
-from dertrust.readers.text.vocabulary import Vocabulary
-from dertrust.readers.text.windows import windows
+from dertrust.readers.text.vocabulary import Vocabulary, windows
 
 NETWORK_FILE = "reader.onnx"
 

@@ -12,20 +12,18 @@ import polars as pl
 
 from dertrust.core.quantities import QUANTITY_NAMES
 from dertrust.core.records import as_records
-from dertrust.readers.text.anchors import Anchor
-from dertrust.readers.text.attribution import with_identity
-from dertrust.readers.text.choosing import Calibration, candidates, decide
+from dertrust.parsing.periods import PERIOD_SCHEMA
+from dertrust.readers.text.choosing import MENTION_SCHEMA, Calibration, candidates, decide
+from dertrust.readers.text.identity import with_identity
 from dertrust.readers.text.lexer import Lexer
 from dertrust.readers.text.lookup import Lookup, standard_labels_in, without_units
-from dertrust.readers.text.mentions import MENTION_SCHEMA
 from dertrust.readers.text.model import ReaderModel
-from dertrust.readers.text.numbering import number_records
-from dertrust.readers.text.periods import PERIOD_COLUMNS
+from dertrust.readers.text.splitting import Anchor, number_records
 from dertrust.readers.text.tagging import Tagged, tag_document
 
 Mode = Literal["auto", "slm"]
 _DOCUMENTS_A_PASS = 128
-_GIVEN_COLUMNS = ("der_id", "der_type", *PERIOD_COLUMNS)
+_GIVEN_COLUMNS = ("source", "der_id", "der_type", "notes", *PERIOD_SCHEMA)
 
 
 class Reader:
@@ -44,21 +42,14 @@ class Reader:
         `documents` has `text` and `source`. Its `der_id`, `der_type` and period, if it has them,
         win over the text's.
         """
-        given = as_records(
-            documents.select(pl.col(c) for c in documents.columns if c != "document")
+        given = as_records(documents).select(
+            pl.selectors.by_name(_GIVEN_COLUMNS, require_all=False)
         )
-        given = given.select(
-            "source", *_GIVEN_COLUMNS, pl.col("text").cast(pl.String).fill_null("")
-        )
-        parts, found = self.candidates(given["text"], mode)
-        records = parts.join(
-            decide(found, Calibration.load(self._folder)),
-            on="record",
-            how="left",
-            maintain_order="left",
-        )
-        records = with_identity(records.hstack(given.drop("text")[records["document"]]))
-        return as_records(_only_real(records).drop("record", "name", "who", "when", "text_type"))
+        records, found = self.candidates(documents["text"].cast(pl.String).fill_null(""), mode)
+        decided = decide(found, Calibration.load(self._folder))
+        records = records.join(decided, on="record", how="left", maintain_order="left")
+        records = _only_real(with_identity(records.hstack(given[records["document"]])))
+        return as_records(records.drop("record", "name", "who", "when", "text_type", "abstentions"))
 
     def candidates(self, texts: pl.Series, mode: Mode) -> tuple[pl.DataFrame, pl.DataFrame]:
         """Each possible record, and its likeliest figures before any abstention."""
@@ -84,8 +75,9 @@ class Reader:
             .otherwise(pl.lit("slm")),
             layout=pl.col("layout").fill_null("standard"),
         )
-        parts, mentions = number_records(documents, mentions, tagged)
-        return parts, candidates(mentions)
+        marked = {document: found.names for document, found in tagged.items()}
+        records, mentions = number_records(documents, mentions, marked)
+        return records, candidates(mentions)
 
     def _tagged(self, documents: pl.DataFrame, mode: Mode) -> dict[int, Tagged]:
         if documents.is_empty():
@@ -113,7 +105,7 @@ def _commonest(names: list[Anchor]) -> str | None:
 def _only_real(records: pl.DataFrame) -> pl.DataFrame:
     """One stray figure makes no record, unless the text is plainly about a DER."""
     given = pl.sum_horizontal(pl.col(QUANTITY_NAMES).is_not_null())
-    noticed = given + pl.col("abstained").str.count_matches('":"', literal=True).fill_null(0)
+    noticed = given + pl.col("abstentions").fill_null(0)
     who = pl.when(given < 3).then("who")
     labels = standard_labels_in(who)
     return records.filter(

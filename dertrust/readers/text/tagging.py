@@ -1,28 +1,28 @@
-"""Turns the model's logits for one document into mentions and the DER's name."""
+"""Turns the model's logits for one document into mentions, with their amounts, and DERs' names."""
 
+import math
 import re
 import zlib
 from collections import Counter
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from dertrust.core.quantities import QUANTITIES
-from dertrust.readers.text.amounts import Amounts, UnusableError
-from dertrust.readers.text.anchors import Anchor
+from dertrust.core.quantities import BASE_UNITS, QUANTITIES, UNIT_FACTORS, Dimension
+from dertrust.parsing import numbers
+from dertrust.parsing.durations import parse_duration
+from dertrust.parsing.units import find_unit
+from dertrust.readers.text.choosing import CERTAIN, EXCERPT_BEFORE, FAINTEST_LOGIT, Mention
 from dertrust.readers.text.identity import TAG
-from dertrust.readers.text.lexer import Lexed, Value
-from dertrust.readers.text.mentions import (
-    CERTAIN,
-    EXCERPT_AFTER,
-    EXCERPT_BEFORE,
-    FAINTEST_LOGIT,
-    Mention,
-)
-from dertrust.readers.text.model import NAME_LOGIT, QUANTITY_LOGITS, Logits
+from dertrust.readers.text.lexer import Lexed, Value, clock_unit, decimal_mark_of
+from dertrust.readers.text.model import NAME_LOGIT, QUANTITY_LOGITS, UNIT_LOGITS, UNITS, Logits
+from dertrust.readers.text.splitting import Anchor
+from dertrust.readers.text.vocabulary import LONGEST_WINDOW, subwords
 
 # A name needs one word that the model is sure of, and takes in its plausible neighbours.
 _SURE_NAME_LOGIT, _PLAUSIBLE_NAME_LOGIT = 3.0, -2.0
+_EXCERPT_AFTER = 30
 _QUANTITIES = list(QUANTITIES.values())
 _LINE_END = re.compile(r" ?[A-Za-z]{0,2}\r?$", re.MULTILINE)
 _TIMESTAMP = re.compile(r"\d:\d\d:\d\d|\d{4}-\d\d-\d\d[ T]\d\d:\d\d")
@@ -30,6 +30,16 @@ _KIND_BEFORE_TAG = re.compile(
     rf"^(?i:(?:solar|wind|turbine|inverter|unit|array|site|plant) )+(?={TAG}$)"
 )
 _TAG_CHARACTERS = re.compile(r"[\w-]*")
+
+# The chosen unit must be e^2, or about 7, times as likely as the next.
+_UNIT_MARGIN = 2.0
+# A unit that is written nowhere needs a far surer model: one that was taught that vendor's habit.
+_UNWRITTEN_UNIT_HANDICAP = 4.0
+_BOUND = re.compile(
+    r"(?:(?<=[:=\w]) [<>≤≥]=?|[:=][<≤≥]|between|at least|at most|(?:more|less) than) ?$"
+)
+_RANGE_END, _RANGE_START = re.compile(r"[-–]\d"), re.compile(r"(?:\d[-–]|between \S+ and )$")
+_OTHER_UNIT = re.compile(r" ?(?:%|[kMG]?W\b|[kM]?VAr?h?\b|[MG]J\b|°|percent\b)")
 
 
 class Tagged(NamedTuple):
@@ -50,7 +60,7 @@ def _mentions(text: str, lexed: Lexed, logits: Logits) -> list[Mention]:
         for row, column in np.argwhere(beliefs > FAINTEST_LOGIT).tolist()
     ]
     with_unit = Counter((q.dimension, bool(v.unit)) for v, q, logit, _ in found if logit > 0)
-    amounts, mentions = Amounts(text, lexed, logits), []
+    amounts, mentions = _Amounts(text, lexed, logits), []
     for value, quantity, logit, (second, first) in found:
         excerpt = _excerpt(text, value)
         usually_has_unit = (
@@ -59,7 +69,7 @@ def _mentions(text: str, lexed: Lexed, logits: Logits) -> list[Mention]:
         try:
             _check_whole(text, value, excerpt, usually_has_unit)
             (amount, unit), flaw = amounts.of(value, quantity.dimension), None
-        except UnusableError as error:
+        except _UnusableError as error:
             amount, unit, flaw = None, value.unit, str(error)
         # One zero may stand for several quantities; any other figure for only one.
         other = -CERTAIN if amount == 0 else second if logit == first else first
@@ -74,12 +84,12 @@ def _check_whole(text: str, value: Value, excerpt: str, usually_has_unit: bool) 
         return
     ends_json = len(text) - value.end < 3 and text.startswith("{") and "}" not in text[-3:]
     if (usually_has_unit and _TIMESTAMP.search(excerpt)) or ends_json:
-        raise UnusableError("its line is cut")
+        raise _UnusableError("its line is cut")
 
 
 def _excerpt(text: str, value: Value) -> str:
     before = text[max(value.start - EXCERPT_BEFORE, 0) : value.start]
-    after = text[value.start : value.end + EXCERPT_AFTER]
+    after = text[value.start : value.end + _EXCERPT_AFTER]
     return (before.rpartition("\n")[2] + after.partition("\n")[0]).strip()
 
 
@@ -112,3 +122,93 @@ def _layout(lexed: Lexed) -> str:
         if value.kind != "zero":
             labels.add(next((word for word in reversed(before) if word.isalpha()), ""))
     return f"{zlib.crc32(' '.join(sorted(labels)).lower().encode()):08x}"
+
+
+class _UnusableError(Exception):
+    """A figure that the model wants, and that gives no value."""
+
+
+class _Amounts:
+    """One document's figures, which share its decimal mark and the units that it names."""
+
+    def __init__(self, text: str, lexed: Lexed, logits: Logits) -> None:
+        self._text, self._lexed, self._logits = text, lexed, logits
+
+    def of(self, value: Value, dimension: Dimension) -> tuple[float, str | None]:
+        """The amount in the base unit, and the unit as written."""
+        if value.kind == "zero":
+            return 0.0, None
+        if value.kind == "duration":
+            if dimension != "time":
+                raise _UnusableError(f"'{value.written}' is a duration")
+            return self._hours(value)
+        if bound := _BOUND.search(self._text, max(value.start - 14, 0), value.start):
+            raise _UnusableError(f"'{bound[0].strip(':= ')} {value.written}' is only a bound")
+        if _RANGE_END.match(self._text, value.start + len(value.written)) or _RANGE_START.search(
+            self._text, max(value.start - 24, 0), value.start
+        ):
+            raise _UnusableError(f"'{value.written}' is one end of a range")
+        number = self._number(value, dimension)
+        if not value.unit and (other := _OTHER_UNIT.match(self._text, value.end)):
+            raise _UnusableError(f"'{value.written}' is in {other[0].strip()}")
+        if number == 0 or (dimension == "count" and not value.unit):
+            return number, value.unit
+        unit, written = (
+            (find_unit(value.unit) or "", value.unit)
+            if value.unit
+            else self._unit_elsewhere(value, dimension)
+        )
+        if unit not in UNIT_FACTORS[dimension]:
+            raise _UnusableError(f"'{value.written}' is in {written}")
+        return number * UNIT_FACTORS[dimension][unit], written
+
+    def _hours(self, value: Value) -> tuple[float, str]:
+        unit = clock_unit(self._text, self._lexed, value)
+        hours = parse_duration(value.written, unit)
+        if hours is None:
+            raise _UnusableError(f"'{value.written}' is in {unit}, so it is ambiguous")
+        named = " ".join(filter(None, map(find_unit, re.findall("[a-z]+", value.written.lower()))))
+        return hours, named or (unit if value.written.count(":") == 1 else "h")
+
+    def _number(self, value: Value, dimension: Dimension) -> float:
+        mark: str | None = "."
+        if re.search(r"[.,]\d{3}", value.written):
+            mark = numbers.mark_of_count(value.written) if dimension == "count" else None
+            mark = mark or self._decimal_mark
+        number = numbers.parse_number(value.written, mark)
+        if number is None:
+            raise _UnusableError(
+                f"'{value.written}' is ambiguous: the text shows no one decimal mark"
+            )
+        if math.isinf(number):
+            raise _UnusableError(f"'{value.written}' is too large")
+        return number
+
+    @cached_property
+    def _decimal_mark(self) -> str | None:
+        return decimal_mark_of(self._text, self._lexed)
+
+    @cached_property
+    def _written_units(self) -> dict[str, str]:
+        return {
+            unit: word if find_unit(word) else unit if unit.endswith("Wh") else part
+            for word in dict.fromkeys(self._lexed.words)
+            for part in subwords(word)
+            if (unit := find_unit(part))
+        }
+
+    def _unit_elsewhere(self, value: Value, dimension: Dimension) -> tuple[str, str | None]:
+        """The unit in a label, heading or note. The model chooses, favouring those written."""
+        written = [unit for unit in UNIT_FACTORS[dimension] if unit in self._written_units]
+        # In a long text the model may not have seen the only place that names the unit.
+        unseen = dimension == "energy" and written and len(self._lexed.words) > LONGEST_WINDOW // 2
+        favoured = (*written, BASE_UNITS[dimension])
+        logits = dict(zip(UNITS, self._logits[value.position, UNIT_LOGITS].tolist(), strict=True))
+        beliefs = {
+            unit: logits[unit] - (0 if unit in favoured else _UNWRITTEN_UNIT_HANDICAP)
+            for unit in (written if unseen else UNIT_FACTORS[dimension])
+        }
+        *others, unit = sorted(beliefs, key=beliefs.__getitem__)
+        if others and beliefs[unit] - beliefs[others[-1]] < _UNIT_MARGIN:
+            raise _UnusableError(f"'{value.written}' could be in {unit} or {others[-1]}")
+        return unit, self._written_units.get(unit)

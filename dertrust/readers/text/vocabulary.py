@@ -1,4 +1,4 @@
-"""Turns lexemes into token ids, with the lower-case part of GPT-2's vocabulary.
+"""Turns lexemes into the lower-case part of GPT-2's tokens, in windows that the model can take.
 
 Case and word joins (`LostForcedKWh`, `lost_forced_kwh`) are removed first, so that a tag and a
 sentence share their tokens.
@@ -10,9 +10,13 @@ import unicodedata
 from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from dertrust.core.quantities import DISTRACTORS, QUANTITIES, UNIT_BY_SPELLING
-from dertrust.readers.text.lexer import PLACEHOLDERS
+from dertrust.readers.text.lexer import PLACEHOLDERS, Lexed
 
 VOCABULARY_FILE = "vocabulary.txt"
 PADDING, UNKNOWN = 0, 1
@@ -27,6 +31,11 @@ _SAME_AS = {"cunmsg": "cuxmsg"} | {
 _UNSPLIT = re.compile(r"((?i:c(?:ex|ux|un)msg)|(?:[kKMG]W[hH]|[KMG]wh|Wh)(?![a-z]))")
 _SUBWORD = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _MOST_TOKENS_A_WORD = 16
+
+LONGEST_WINDOW = 448
+# Each later window repeats the opening, which often gives the unit or the period.
+_OPENING = 48
+_BEFORE, _AFTER = 96, 48
 
 
 def lower_case_pieces(ranks: Mapping[bytes, int]) -> dict[str, int]:
@@ -86,3 +95,30 @@ def subwords(word: str) -> list[str]:
         for part in ([piece] if piece.lower() in _SAME_AS else _SUBWORD.findall(piece))
     ]
     return [_SAME_AS.get(part.lower(), part.lower()) for part in parts]
+
+
+class Window(NamedTuple):
+    tokens: NDArray[np.int32]
+    # The words that this window decides, and the first token of each.
+    words: slice
+    positions: NDArray[np.int64]
+
+
+def windows(lexed: Lexed, vocabulary: Vocabulary) -> list[Window]:
+    """A long document is cut into windows that overlap, so that it is read whole."""
+    pieces = list(map(vocabulary.tokens_of, lexed.words))
+    tokens = np.array([token for piece in pieces for token in piece], dtype=np.int32)
+    firsts = np.cumsum([0, *map(len, pieces)])[:-1]
+    if len(tokens) <= LONGEST_WINDOW:
+        return [Window(tokens, slice(0, len(pieces)), firsts)]
+    cut = []
+    stride = LONGEST_WINDOW - _OPENING - _BEFORE - _AFTER
+    for start in range(0, len(tokens), stride):
+        left = max(start - _BEFORE, 0)
+        opening = tokens[: min(_OPENING, left)]
+        words = slice(*np.searchsorted(firsts, [start, start + stride]).tolist())
+        body = tokens[left : start + stride + _AFTER]
+        cut.append(
+            Window(np.concatenate([opening, body]), words, firsts[words] - left + len(opening))
+        )
+    return cut

@@ -9,7 +9,7 @@ from dertrust.errors import RefusedError
 from dertrust.files.finding import InputFile, Refusal
 from dertrust.fleet.signals import WEATHER_SIGNALS
 from dertrust.fleet.source import EVERY_DER, Source
-from dertrust.parsing.timestamps import AmbiguousDatesError, DateOrder
+from dertrust.parsing.dates import AmbiguousDatesError, DateOrder
 from dertrust.readers.telemetry.load.channels import Channel
 from dertrust.readers.telemetry.load.namesakes import namesake_files, namesake_logs
 from dertrust.readers.telemetry.load.rows import FileRows, read_rows

@@ -6,19 +6,16 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
+from dertrust.core.quantities import label_key
 from dertrust.errors import RefusedError
 from dertrust.files.finding import InputFile
 from dertrust.files.tables import Table, read_table
 from dertrust.fleet.layout import DER_PLACEHOLDER, Counter, Events, Name, RowFilter, Signal
-from dertrust.fleet.signals import (
-    NUMBER_WITH_UNIT,
-    PERCENT,
-    SIGNAL_UNITS,
-    find_unit,
-    unit_in_header,
-)
+from dertrust.fleet.signals import PERCENT, SIGNAL_UNITS
 from dertrust.fleet.source import EVERY_DER, Source
-from dertrust.parsing.timestamps import DateOrder, joined_stamps, parse_times
+from dertrust.parsing.dates import DateOrder
+from dertrust.parsing.timestamps import joined_stamps, parse_times
+from dertrust.parsing.units import find_unit, split_label, unit_factors, unit_in_header
 from dertrust.readers.telemetry.load.channels import Channel
 from dertrust.readers.telemetry.load.durations import seconds_of
 
@@ -192,15 +189,14 @@ def _numbers_and_factor(
     name: str, signal: Signal, table: Table, column: str
 ) -> tuple[pl.Series, float | pl.Series]:
     """A unit in the cell, as in `850 W` or `1.2 kW`, wins over the column's."""
-    cells, numbers = table.column(column), table.numbers(column)
-    if cells.dtype != pl.String or not cells.filter(numbers.is_null()).str.contains(r"\d").any():
+    cells = table.column(column)
+    numbers, written = table.figures(cells)
+    if cells.dtype != pl.String or not (
+        written.count() or cells.filter(numbers.is_null()).str.contains(r"\d").any()
+    ):
         return numbers, _unit_factor(name, signal, table, column)
-    figures, written = cells.str.extract_groups(NUMBER_WITH_UNIT).struct.unnest()
-    units = {unit: find_unit(name, unit) for unit in written.drop_nulls().unique()}
-    factors = {unit: SIGNAL_UNITS[name][known] for unit, known in units.items() if known}
-    factor = written.replace_strict(factors, default=None, return_dtype=pl.Float64)
-    if factors:
-        numbers = table.as_numbers(figures.zip_with(factor.is_not_null(), cells).alias(cells.name))
+    factor = unit_factors(written, SIGNAL_UNITS[name])
+    numbers = numbers.set(written.is_not_null() & factor.is_null(), None)
     if not numbers.count():
         example = cells.filter(cells.str.contains(r"\d"))[0][:40]
         raise RefusedError(f"column '{column}' holds no numbers, but text such as {example!r}")
@@ -212,7 +208,11 @@ def _numbers_and_factor(
 def _unit_factor(name: str, signal: Signal, table: Table, column: str) -> float:
     found = table.column(column).name
     header = " ".join((found, *table.headers[found]))
-    unit = find_unit(name, signal.unit) if signal.unit else unit_in_header(name, header)
+    among = SIGNAL_UNITS[name]
+    unit = find_unit(signal.unit, among) if signal.unit else unit_in_header(header, among)
+    bare, own = split_label(found, among)
+    if own not in (None, unit) and signal.unit and label_key(bare) == label_key(column):
+        raise RefusedError(f"column '{found}' is not in {unit}; leave {name}.unit out")
     if unit is None or (unit == PERCENT and not signal.unit):
         units = ", ".join(SIGNAL_UNITS[name])
         raise RefusedError(f"column '{column}' names no unit; set {name}.unit to one of {units}")

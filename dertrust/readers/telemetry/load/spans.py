@@ -9,7 +9,7 @@ import polars as pl
 
 from dertrust.files.finding import InputFile, Refusal
 from dertrust.fleet.source import Source
-from dertrust.parsing.timestamps import DateOrder
+from dertrust.parsing.dates import DateOrder
 from dertrust.readers.telemetry.clock import HISTORY_DAYS
 from dertrust.readers.telemetry.load.channels import channels_of
 from dertrust.readers.telemetry.load.gather import read_files
