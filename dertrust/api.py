@@ -43,7 +43,8 @@ def score(
         out: A store to which the rows are added, each only once.
 
     Refused input gives a `RefusedInputWarning`, and is listed in the result's `attrs["refusals"]`
-    with its `source`, `row` and `cause`. A wrong call raises `dertrust.errors.UsageError`.
+    with its `source`, `part`, `row` and `cause`. A wrong call raises
+    `dertrust.errors.UsageError`.
     """
     given = [each for item in inputs for each in _unpacked(item)]
     bundle = resolve_model(None if model is None else os.fspath(model))

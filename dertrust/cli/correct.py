@@ -20,6 +20,7 @@ HELP = "record the right reading of a document, for retraining"
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE")
     parser.add_argument("figures", nargs="+", metavar="QUANTITY=FIGURE")
+    parser.add_argument("--part", help="the attachment, member or sheet that holds the document")
     parser.add_argument("--row", type=int, help="the document's row, in a table of documents")
 
 
@@ -27,14 +28,15 @@ def run(args: argparse.Namespace) -> int:
     import polars as pl
 
     from dertrust.core.quantities import QUANTITIES
+    from dertrust.files.finding import named_file
     from dertrust.learning.corrections.making import corrected
     from dertrust.platform.project.layout import Project
     from dertrust.platform.registry.resolve import resolve_model
+    from dertrust.readers.routing import one_document
     from dertrust.readers.text.reading import Reader
-    from dertrust.readers.texts import named_file, one_document
 
     project, file = Project.current(), named_file(args.file)
-    text = one_document(file, {}, args.row)
+    text = one_document(file, args.part, args.row)
     reader = Reader(resolve_model(None, project).reader_folder)
     records = reader.read(pl.DataFrame({"text": [text]})).to_dicts()
     correction = corrected(text, file.name, args.figures, records)

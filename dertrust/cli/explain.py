@@ -3,6 +3,7 @@
 examples:
   dertrust explain report.eml
   dertrust explain logs.jsonl --row 17
+  dertrust explain june.zip --part north/PV-7.log
   dertrust explain scada.csv --fleet fleet.yaml --der R80790 --day 2014-06-07
 """
 
@@ -20,6 +21,7 @@ _MOST_RECORDS = 10
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE")
+    parser.add_argument("--part", help="only this sheet, attachment, member or array")
     parser.add_argument("--row", type=int, help="only this row of a table")
     parser.add_argument("--der", metavar="ID", help="only this DER")
     parser.add_argument("--day", metavar="YYYY-MM-DD", help="only periods that start on this day")
@@ -29,13 +31,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     import polars as pl
 
+    from dertrust.files.finding import named_file
     from dertrust.pipeline.scorer import all_rows
-    from dertrust.readers.texts import document_texts, named_file
+    from dertrust.readers.routing import document_texts
     from dertrust.report.explanation import explanation
 
     file, scorer = named_file(args.file), scorer_of(args)
     rows, refusals = all_rows(scorer.score_files([file]))
-    wanted = {"row": args.row, "der_id": args.der, "day": args.day}
+    wanted = {"part": args.part, "row": args.row, "der_id": args.der, "day": args.day}
     rows = rows.with_columns(day=pl.col("period_start").str.head(10)).filter(
         True, **{column: value for column, value in wanted.items() if value is not None}
     )
@@ -47,10 +50,11 @@ def run(args: argparse.Namespace) -> int:
     texts = document_texts(file, scorer.labels) if is_read else {}
     network = scorer.network
     pages = (
-        explanation(row, texts.get(row["row"]), network.alpha, network.theta)
+        explanation(row, texts.get((row["part"], row["row"])), network.alpha, network.theta)
         for row in rows.head(_MOST_RECORDS).iter_rows(named=True)
     )
     print("\n\n\n".join("\n".join(map(printable, lines)) for lines in pages))
     if rows.height > _MOST_RECORDS:
-        tell(f"{rows.height - _MOST_RECORDS:,} more records: choose with --row, --der or --day")
+        more = rows.height - _MOST_RECORDS
+        tell(f"{more:,} more records: choose with --part, --row, --der or --day")
     return 1 if refusals else 0

@@ -30,7 +30,9 @@ _ROW_REFUSALS_SHOWN = 20
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("paths", nargs="+", metavar="PATH", help="files, folders or URLs; gzip is unpacked")
+    add(
+        "paths", nargs="+", metavar="PATH", help="files, folders or URLs; zip and gzip are unpacked"
+    )
     add_model_arguments(parser)
     add(
         "--format",
@@ -91,9 +93,10 @@ class _Tally:
             self.verdicts.update(rows["verdict"])
             rows_refused: Counter[str] = Counter()
             for refusal in refusals:
-                self.refused["file" if refusal.row is None else "row"] += 1
-                rows_refused[refusal.source] += refusal.row is not None
-                if refusal.row is None or rows_refused[refusal.source] <= _ROW_REFUSALS_SHOWN:
+                is_row = refusal.row is not None
+                self.refused["row" if is_row else "part" if refusal.part else "file"] += 1
+                rows_refused[refusal.source] += is_row
+                if not is_row or rows_refused[refusal.source] <= _ROW_REFUSALS_SHOWN:
                     tell(printable(f"refused {refusal}"))
             for source, count in rows_refused.items():
                 if count > _ROW_REFUSALS_SHOWN:

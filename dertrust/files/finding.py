@@ -18,8 +18,6 @@ from dertrust.files.limits import MAX_FILE_BYTES, MEGABYTE, check_size, unpacked
 
 Location = str | os.PathLike[str]
 
-NOT_FOUND = "no such file or folder"
-
 # What `zipfile` raises for a damaged archive, an unknown way of packing and a missing password.
 ZIP_ERRORS = (
     *(zipfile.BadZipFile, zlib.error, lzma.LZMAError),
@@ -44,6 +42,10 @@ class Refusal:
     def __str__(self) -> str:
         row = None if self.row is None else f"row {self.row}"
         return f"{', '.join(filter(None, (self.source, self.part, row)))}: {self.cause}"
+
+
+class NotFound(Refusal):
+    """Nothing is at the path."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,7 +78,7 @@ class InputFile:
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:
             raise RefusedError(f"damaged or unfinished gzip file ({error})") from error
         except OSError as error:
-            raise RefusedError(_cause_of(error)) from error
+            raise RefusedError(_refusal(self.source, error).cause) from error
 
     def read(self, most: int = -1) -> bytes:
         with self.open() as stream:
@@ -110,6 +112,10 @@ def library_errors(cause: str, *errors: type[Exception]) -> Iterator[None]:
             raise
         detail = str(error).partition("\n")[0]
         raise RefusedError(f"{cause} ({detail})") from error
+
+
+def is_clutter(name: str) -> bool:
+    return _CLUTTER.fullmatch(name) is not None
 
 
 def is_url(location: str) -> bool:
@@ -149,6 +155,14 @@ def input_file(path: Location) -> InputFile:
     return files[0]
 
 
+def named_file(path: str) -> InputFile:
+    """As `input_file`, for a path on the command line, where a wrong one is a wrong call."""
+    try:
+        return input_file(path)
+    except RefusedError as error:
+        raise UsageError(str(error)) from error
+
+
 def _find_local(path: str, seen: set[object]) -> Iterator[InputFile | Refusal]:
     try:
         status = os.stat(path)  # noqa: PTH116
@@ -161,12 +175,12 @@ def _find_local(path: str, seen: set[object]) -> Iterator[InputFile | Refusal]:
             yield InputFile(path, status.st_size, status.st_mtime)
         elif stat.S_ISDIR(status.st_mode):
             for name in sorted(os.listdir(path)):  # noqa: PTH208
-                if not _CLUTTER.fullmatch(name):
+                if not is_clutter(name):
                     yield from _find_local(f"{path.rstrip('/')}/{name}", seen)
         else:
             yield Refusal(path, "a pipe, socket or device, not a regular file")
     except OSError as error:
-        yield Refusal(path, _cause_of(error))
+        yield _refusal(path, error)
 
 
 def _find_remote(url: str, seen: set[object]) -> Iterator[InputFile | Refusal]:
@@ -177,11 +191,11 @@ def _find_remote(url: str, seen: set[object]) -> Iterator[InputFile | Refusal]:
         if not entries:
             filesystem.info(root)
     except Exception as error:  # Each storage library raises errors of its own.
-        yield Refusal(url, _cause_of(error))
+        yield _refusal(url, error)
         return
     for path, entry in sorted(entries.items()):
         source = filesystem.unstrip_protocol(path)
-        hidden = any(map(_CLUTTER.fullmatch, path.removeprefix(root).split("/")))
+        hidden = any(map(is_clutter, path.removeprefix(root).split("/")))
         if not (hidden or path.endswith("/") or source in seen):
             seen.add(source)
             changed = entry.get("LastModified") or entry.get("mtime") or entry.get("created") or 0
@@ -199,7 +213,7 @@ def _filesystem_of(url: str) -> tuple[Any, str]:
     return filesystem, path
 
 
-def _cause_of(error: Exception) -> str:
+def _refusal(source: str, error: Exception) -> Refusal:
     if isinstance(error, FileNotFoundError):
-        return NOT_FOUND
-    return f"cannot be read: {getattr(error, 'strerror', None) or error}"
+        return NotFound(source, "no such file or folder")
+    return Refusal(source, f"cannot be read: {getattr(error, 'strerror', None) or error}")

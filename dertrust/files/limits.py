@@ -8,6 +8,10 @@ MAX_FILE_BYTES = 4096 * MEGABYTE
 # A packed file may grow to the larger of these two, and never beyond MAX_FILE_BYTES.
 UNPACKED_ALLOWANCE_BYTES = 256 * MEGABYTE
 MAX_PACKING_RATIO = 200
+# A zip archive or an email, with all that is nested in it.
+MAX_CONTAINER_BYTES = 1024 * MEGABYTE
+MAX_MEMBERS = 200_000
+MAX_DEPTH = 10
 # Forms that must be held whole. CSV, JSON Lines and Parquet are read in parts.
 MAX_JSON_BYTES = 128 * MEGABYTE
 MAX_DOCUMENT_BYTES = 64 * MEGABYTE

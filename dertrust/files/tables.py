@@ -7,7 +7,9 @@ from dataclasses import replace
 
 import polars as pl
 
+from dertrust.errors import RefusedError
 from dertrust.files import limits
+from dertrust.files.containers import Unpacker, is_system_file
 from dertrust.files.delimited import delimited_tables
 from dertrust.files.finding import InputFile, library_errors
 from dertrust.files.header import holds_values
@@ -22,14 +24,15 @@ from dertrust.files.table import Table, kept_columns, matching_columns
 from dertrust.files.text import check_is_text, decode, text_blocks
 from dertrust.files.workbooks import OFFICE_MAGIC, ZIP_MAGIC, workbook_tables
 
-__all__ = ["Table", "read_table", "table_parts"]
+__all__ = ["Table", "own_tables", "read_table", "table_parts"]
 
 logger = logging.getLogger(__name__)
 
 JSON_LINES_SUFFIXES = (".jsonl", ".ndjson")
 PARQUET_MAGIC = b"PAR1"
+# This much of a file shows its form.
+START_BYTES = 2**16
 
-_START_BYTES = 2**16
 _PARQUET_BLOCK_ROWS = 50_000
 _CATEGORIES = pl.selectors.categorical() | pl.selectors.enum()
 
@@ -37,12 +40,37 @@ _CATEGORIES = pl.selectors.categorical() | pl.selectors.enum()
 def table_parts(
     file: InputFile, columns: Sequence[str] | None = None
 ) -> Generator[Table, None, None]:
-    """Every table of the file; with `columns`, only those of each.
+    """Every table of the file and of the files in it; with `columns`, only those of each.
 
     A long table comes in blocks of a few megabytes, which share their `part`.
     """
+    yield from _file_tables(file, columns, Unpacker(file), 0)
+
+
+def _file_tables(
+    file: InputFile, columns: Sequence[str] | None, unpacker: Unpacker, depth: int
+) -> Iterator[Table]:
+    start = file.read(START_BYTES)
+    container = unpacker.open(file, start, decode(start), depth)
+    if container is None:
+        yield from own_tables(file, columns)
+        return
+    for member in container.members:
+        name = member.source.removeprefix(f"{file.source}/")
+        try:
+            for table in _file_tables(member, columns, unpacker, depth + 1):
+                yield replace(table, part="/".join(filter(None, (name, table.part))))
+        except RefusedError as error:
+            # A member that cannot be read does not cost the others.
+            if not is_system_file(name):
+                no_rows = pl.Series(dtype=pl.Int64)
+                yield Table(pl.DataFrame(), no_rows, {}, part=name, bad_rows=[(1, str(error))])
+
+
+def own_tables(file: InputFile, columns: Sequence[str] | None) -> Generator[Table, None, None]:
+    """The tables of a file that is no archive or email."""
     with file.open() as stream:
-        start = stream.read(_START_BYTES)
+        start = stream.read(START_BYTES)
         stream.seek(0)
         if start.startswith((ZIP_MAGIC, OFFICE_MAGIC)):
             yield from workbook_tables(stream.read(), columns)
@@ -74,6 +102,8 @@ def read_table(file: InputFile, columns: Sequence[str] | None = None) -> Table:
     The rows of any other table of figures are among its `bad_rows`.
     """
     tables = list(table_parts(file, columns))
+    if not tables:
+        raise RefusedError("it holds no table")
     best = max(tables, key=lambda each: (_fit(each, columns), each.cells.height * each.cells.width))
     alike, bad_rows = [], []
     for table in tables:

@@ -1,36 +1,56 @@
 """Bytes to text. Line ends are kept, because evidence counts characters of this text."""
 
 import codecs
-import logging
 import re
 from collections.abc import Iterator
 from typing import IO
 
-from bs4.dammit import UnicodeDammit
+import ftfy
 
 from dertrust.errors import RefusedError
-from dertrust.files.limits import (
-    MAX_JSON_BYTES,
-    MAX_LINE_BYTES,
-    MEGABYTE,
-    check_line_length,
-    check_size,
-)
+from dertrust.files import limits
 
-BLOCK_BYTES = 8 * MEGABYTE
+BLOCK_BYTES = 8 * limits.MEGABYTE
 
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 # A field link may drop a stray control character into a log. Random bytes hold 10%.
 _BINARY_SHARE = 0.03
 
-# It takes an empty file for one that it could not decode.
-logging.getLogger("bs4.dammit").setLevel(logging.ERROR)
+
+def decode(data: bytes) -> str:
+    return _decoded(data, _encoding_of(data))
 
 
-def decode(data: bytes, declared: str | None = None) -> str:
-    """The text by its byte-order mark or `declared` name, else as UTF-8, else Western European."""
-    encodings = [declared or "utf-8", "utf-8", "cp1252", "latin-1"]
-    return UnicodeDammit(data, user_encodings=encodings).unicode_markup or ""
+def text_blocks(stream: IO[bytes]) -> Iterator[str]:
+    """The stream in blocks that end between rows, so that any length fits in memory."""
+    encoding = None
+    while block := stream.read(BLOCK_BYTES):
+        if not encoding and block.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            # Its line ends cannot be found among the bytes.
+            block += stream.read(limits.MAX_JSON_BYTES)
+            limits.check_size("UTF-16 text", len(block), limits.MAX_JSON_BYTES, "save it as UTF-8")
+        else:
+            block += _rest_of_row(stream, block)
+        # ASCII reads the same in every encoding. The first block that is more settles the file's.
+        if not (encoding or block.isascii()):
+            encoding = _encoding_of(block)
+        yield _decoded(block, encoding or "ascii")
+
+
+def _encoding_of(data: bytes) -> str:
+    try:
+        return ftfy.guess_bytes(data)[1]
+    except UnicodeDecodeError as error:
+        # UTF-16 that ends in the middle of a character, as the start of a long file may.
+        return error.encoding
+
+
+def _decoded(data: bytes, encoding: str) -> str:
+    text = data.decode(encoding, errors="replace")
+    if "1252" in encoding:
+        # One stray byte makes a UTF-8 file look like Windows text, in which Süd reads SÃ¼d.
+        text = ftfy.fixes.decode_inconsistent_utf8(text)
+    return text.removeprefix("\ufeff")
 
 
 def check_is_text(text: str) -> None:
@@ -48,26 +68,14 @@ def with_line_feeds(text: str) -> str:
     return text if text.find("\n", 0, len(text) - 1) >= 0 else re.sub("\r\n?", "\n", text)
 
 
-def text_blocks(stream: IO[bytes]) -> Iterator[str]:
-    """The stream in blocks that end between rows, so that any length fits in memory."""
-    while block := stream.read(BLOCK_BYTES):
-        if block.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            # Its line ends cannot be found among the bytes.
-            block += stream.read(MAX_JSON_BYTES)
-            check_size("UTF-16 text", len(block), MAX_JSON_BYTES, "save it as UTF-8")
-        else:
-            block += _rest_of_row(stream, block)
-        yield decode(block)
-
-
 def _rest_of_row(stream: IO[bytes], block: bytes) -> bytes:
     """Up to the next line end outside quotes, or failing that a nearby line end."""
     rest = bytearray()
     quotes = block.count(b'"') if b'"' in block else 0
-    while line := stream.readline(MAX_LINE_BYTES + 1):
-        check_line_length(len(line))
+    while line := stream.readline(limits.MAX_LINE_BYTES + 1):
+        limits.check_line_length(len(line))
         rest += line
         quotes += line.count(b'"')
-        if quotes % 2 == 0 or len(rest) > MAX_LINE_BYTES:
+        if quotes % 2 == 0 or len(rest) > limits.MAX_LINE_BYTES:
             break
     return bytes(rest)

@@ -103,8 +103,6 @@ def _check_size(data: bytes) -> None:
         library_errors("a damaged or unfinished workbook", *ZIP_ERRORS),
         zipfile.ZipFile(io.BytesIO(data)) as archive,
     ):
-        if not is_workbook(archive):
-            raise RefusedError("a zip archive, not one table; name its members instead")
         unpacked = sum(member.file_size for member in archive.infolist())
         limits.check_size(
             "its unpacked size", unpacked, limits.UNPACKED_ALLOWANCE_BYTES, "save it as CSV"

@@ -8,7 +8,7 @@ import polars as pl
 
 from dertrust.core.records import ROW_SCHEMA
 from dertrust.errors import UsageError
-from dertrust.files.finding import NOT_FOUND, InputFile, Location, Refusal, find_files
+from dertrust.files.finding import InputFile, Location, NotFound, Refusal, find_files
 from dertrust.pipeline.scorer import Batch, Scorer
 
 
@@ -23,7 +23,7 @@ def score_inputs(
     if frames and out is not None:
         raise UsageError("a store keeps track of files: save the DataFrame and score that file")
     files, refusals = _files_at(paths, out)
-    if not (files or frames) and all(refusal.cause == NOT_FOUND for refusal in refusals):
+    if not (files or frames) and all(isinstance(refusal, NotFound) for refusal in refusals):
         raise UsageError("\n".join(map(str, refusals)) or "there is nothing to score")
     batches: Iterator[Batch]
     if out is None:

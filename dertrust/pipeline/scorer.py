@@ -55,7 +55,12 @@ class Scorer:
         telemetry: dict[str, list[InputFile]] = {}
         plain = _unclaimed(files, self.fleet, telemetry)
         if first := next(plain, None):
-            yield from self._judged(self._batcher.of_files(chain([first], plain)))
+            claims = self.fleet.sources_of if self.fleet else None
+            for batch in self._judged(self._batcher.of_files(chain([first], plain), claims)):
+                for member in batch.claimed:
+                    for source in claims(member.source) if claims else ():
+                        telemetry.setdefault(source.name, []).append(member)
+                yield batch
         for source in self.fleet.sources if self.fleet else ():
             if source.name in telemetry:
                 from dertrust.readers.telemetry.records import daily_records

@@ -1,4 +1,4 @@
-"""What scoring hands on, a part at a time."""
+"""What scoring hands on, some thousands of rows at a time."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -12,7 +12,7 @@ class Batch(NamedTuple):
     rows: pl.DataFrame
     refusals: list[Refusal]
     # For review, the documents that gave no record (`abstained` is null) or an abstention:
-    # source, row, layout, abstained, text.
+    # source, part, row, layout, abstained, text.
     unsure: pl.DataFrame | None = None
     # Archive members and attachments that a telemetry source claims, and which are still unread.
     claimed: Sequence[InputFile] = ()

@@ -1,19 +1,68 @@
 """Reads logs and tables in batches: small files share the reader's cost, and large ones stream."""
 
+import logging
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import polars as pl
 
 from dertrust.core.records import RECORD_SCHEMA, as_records
-from dertrust.files.finding import InputFile
+from dertrust.files.finding import InputFile, Refusal
+from dertrust.files.limits import MEGABYTE
 from dertrust.files.table import Table
+from dertrust.readers import naming
 from dertrust.readers.batch import Batch
-from dertrust.readers.pending import NO_RECORD, Pending, fill
-from dertrust.readers.routing import Rows, contents, table_rows
+from dertrust.readers.parts import Outcome, Part
+from dertrust.readers.routing import Claims, Opener, Piece
+from dertrust.readers.tables.holds import PIECE_ROWS, Rows
 from dertrust.readers.text.identity import with_file_identity
 from dertrust.readers.text.reading import Mode, Reader
+
+logger = logging.getLogger(__name__)
+
+_BATCH_CHARACTERS = 16 * MEGABYTE
+# The parts of one file are compared with each other, so they may overfill a batch this many times.
+_OVERFILL = 10
+_PASSED_OVER_SHOWN = 20
+
+
+@dataclass
+class _Pending:
+    """Documents and records that wait for a batch to fill. A `place` is an index in `parts`."""
+
+    parts: list[Part] = field(default_factory=list)
+    # The file of each part, and the files of which no more is to come.
+    files: list[Outcome] = field(default_factory=list)
+    finished: list[Outcome] = field(default_factory=list)
+    texts: list[str] = field(default_factory=list)
+    text_places: list[int] = field(default_factory=list)
+    frames: list[pl.DataFrame] = field(default_factory=list)
+    # 1 when the batch is full.
+    fullness: float = 0
+
+    def add(self, file: Outcome, part: Part, content: str | Rows) -> None:
+        if not self.parts or self.parts[-1] is not part:
+            self.parts.append(part)
+            self.files.append(file)
+        place = len(self.parts) - 1
+        if isinstance(content, str):
+            self.texts.append(content)
+            self.text_places.append(place)
+            rows, size = 1, len(content)
+        else:
+            self.frames.append(content.frame.with_columns(place=pl.lit(place, pl.Int64)))
+            rows, size = content.frame.height, int(content.frame.estimated_size())
+        self.fullness += max(rows / PIECE_ROWS, size / _BATCH_CHARACTERS)
+
+    def to_frame(self) -> pl.DataFrame:
+        """Documents (with `text`) and records (without), each with its place and row."""
+        whole = pl.DataFrame(
+            {"text": self.texts, "place": self.text_places},
+            schema={"text": pl.String, "place": pl.Int64},
+        ).with_columns(row=pl.lit(None, pl.Int64))
+        return pl.concat([whole, *self.frames], how="diagonal_relaxed")
 
 
 class RecordBatcher:
@@ -24,39 +73,71 @@ class RecordBatcher:
         self._labels = labels
         self._mode = mode
 
-    def of_files(self, files: Iterable[InputFile]) -> Iterator[Batch]:
-        return self._batches((file.source, contents(file, self._labels)) for file in files)
+    def of_files(self, files: Iterable[InputFile], claims: Claims | None = None) -> Iterator[Batch]:
+        """The members and attachments that `claims` accepts are handed on unread."""
+        openers = ((Opener(file.source, self._labels, claims), file) for file in files)
+        return self._batches((opener.outcome, opener.pieces(file)) for opener, file in openers)
 
     def of_table(self, table: Table, source: str) -> Iterator[Batch]:
-        return self._batches([(source, table_rows(table, self._labels))])
+        opener = Opener(source, self._labels)
+        return self._batches([(opener.outcome, opener.table_pieces(table))])
 
-    def _batches(self, inputs: Iterable[tuple[str, Iterator[str | Rows]]]) -> Iterator[Batch]:
-        filled = fill(inputs)
+    def _batches(self, files: Iterable[tuple[Outcome, Iterator[Piece]]]) -> Iterator[Batch]:
+        filled, passed_over = _fill(files), 0
         # The next files are read while Polars, which frees the interpreter, works on these.
         with ThreadPoolExecutor(1) as pool:
             pending = next(filled, None)
             while pending:
                 coming = pool.submit(next, filled, None)
-                yield self._batch(pending)
+                records, unsure = self._records(pending)
+                refusals: list[Refusal] = []
+                for refused, passed in map(Outcome.settle, pending.finished):
+                    refusals += refused
+                    for each in passed[: max(0, _PASSED_OVER_SHOWN - passed_over)]:
+                        logger.info("passed over %s", each)
+                    passed_over += len(passed)
+                claimed = [p.claimed for file in pending.finished for p in file.parts if p.claimed]
+                yield Batch(records, refusals, unsure, claimed)
                 pending = coming.result()
+        if passed_over > _PASSED_OVER_SHOWN:
+            logger.info("passed over %d more that hold no record", passed_over - _PASSED_OVER_SHOWN)
 
-    def _batch(self, pending: Pending) -> Batch:
-        frame = pending.to_frame()
+    def _records(self, pending: _Pending) -> tuple[pl.DataFrame, pl.DataFrame]:
+        """The records, and the documents to review. Each part is told what came of it."""
+        parts = pending.parts
+        sources = naming.by_place(file.source for file in pending.files)
+        names = naming.by_place(part.name for part in parts)
+        units = naming.by_place(naming.unit_named(part) if part.labels else None for part in parts)
+        is_whole = names.is_null()
+        # A part's own name goes before its file's, which the slash hides from the readers.
+        unnamed = pl.when(is_whole).then(sources).otherwise(sources + "/")
+        frame = pending.to_frame().with_columns(source=unnamed)
         is_document = pl.col("text").is_not_null()
         read, unsure = self._read(frame.filter(is_document))
         tabled = frame.filter(~is_document)
         tabled = with_file_identity(as_records(tabled)) if tabled.height else tabled
-        records = pl.concat([read, tabled], how="diagonal_relaxed")
-        for place in records["input"].unique():
-            pending.inputs[place].has_record = True
-        unread = unsure.filter(pl.col("abstained").is_null()).select("input", "row")
-        for place, row in unread.drop_nulls().iter_rows():
-            pending.inputs[place].bad_rows.append((row, NO_RECORD))
-        return Batch(
-            records.drop("text").sort("input", "row", maintain_order=True),
-            [refusal for each in pending.finished for refusal in each.refusals()],
-            unsure.drop("input"),
+        records = pl.concat([read, tabled], how="diagonal_relaxed").drop("text")
+        records = records.with_columns(
+            source=sources, part=names, der_id=pl.coalesce("der_id", units)
         )
+        unsure = unsure.with_columns(source=sources, part=names)
+        unread = unsure.filter(pl.col("abstained").is_null())
+        for place, row, text in unread.select("place", "row", "text").iter_rows():
+            parts[place].note_unread(row, text)
+        if any(part.name for part in parts):
+            outdone = naming.outdone_parts(records, parts)
+            for place in outdone:
+                parts[place].is_read_with_others = True
+            counts = ~pl.col("place").is_in(outdone)
+            inner = naming.with_outer_identity(records.filter(~is_whole, counts), parts)
+            inner = naming.with_namesakes_apart(inner, parts)
+            records = pl.concat([records.filter(is_whole), inner], how="diagonal_relaxed")
+            unsure = unsure.filter(counts)
+        ders = records.group_by("place").agg(pl.col("der_id").drop_nulls().unique())
+        for place, found in ders.iter_rows():
+            parts[place].has_record = True
+            pending.files[place].ders.update(found)
+        return records.sort("place", "row", maintain_order=True), unsure.drop("place")
 
     def _read(self, documents: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
         """The documents' records, and the documents with no record or with an abstention."""
@@ -71,10 +152,28 @@ class RecordBatcher:
             pl.col("layout", "abstained").drop_nulls().first(), has_record=True
         )
         unsure = (
-            documents.select("input", "source", "row", "text")
+            documents.select("place", "row", "text")
             .with_row_index("document")
             .join(outcomes, on="document", how="left", maintain_order="left")
             .filter(pl.col("has_record").is_null() | pl.col("abstained").is_not_null())
-            .select("input", "source", "row", "layout", "abstained", "text")
+            .select("place", "row", "layout", "abstained", "text")
         )
-        return records.hstack(documents.select("input", "row")[records["document"]]), unsure
+        carried = documents.select("place", "row", pl.selectors.matches("^site$"))
+        return records.with_columns(carried[records["document"]]), unsure
+
+
+def _fill(files: Iterable[tuple[Outcome, Iterator[Piece]]]) -> Iterator[_Pending]:
+    """Full batches from the files' pieces. A large file runs over several."""
+    pending = _Pending()
+    for file, pieces in files:
+        for part, content in pieces:
+            pending.add(file, part, content)
+            if pending.fullness >= (_OVERFILL if part.name else 1):
+                yield pending
+                pending = _Pending()
+        pending.finished.append(file)
+        if pending.fullness >= 1:
+            yield pending
+            pending = _Pending()
+    if pending.finished:
+        yield pending

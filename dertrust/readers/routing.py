@@ -1,76 +1,225 @@
-"""What a file holds: one document, documents or records row by row, or stray telemetry."""
+"""Opens a file into its parts, and tells what each holds: one document, or rows."""
 
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import closing
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import closing, suppress
+from dataclasses import replace
 from itertools import chain
-from typing import NamedTuple
 
-import polars as pl
-
-from dertrust.errors import RefusedError
-from dertrust.files.documents import as_document, document_text
+from dertrust.errors import RefusedError, UsageError
+from dertrust.files import limits
+from dertrust.files.containers import BODY, Container, Member, Unpacker, is_system_file
+from dertrust.files.documents import document_text
 from dertrust.files.finding import InputFile
-from dertrust.files.header import is_value
-from dertrust.files.json_tables import is_json, is_json_array, is_json_lines
+from dertrust.files.header import holds_values, is_value
+from dertrust.files.json_tables import is_figure, is_json, is_json_array, is_json_lines
 from dertrust.files.table import Table
-from dertrust.files.tables import JSON_LINES_SUFFIXES, PARQUET_MAGIC, table_parts
+from dertrust.files.tables import JSON_LINES_SUFFIXES, PARQUET_MAGIC, START_BYTES, own_tables
 from dertrust.files.text import decode
-from dertrust.files.workbooks import ZIP_MAGIC
-from dertrust.fleet.headers import INSPECT_HINT
-from dertrust.readers.tables.holds import Holds, text_column, what_it_holds
-from dertrust.readers.tables.identity import CERTAIN_ROLES, identities
-from dertrust.readers.tables.records import QuantityColumn, quantity_columns, table_records
+from dertrust.files.workbooks import OFFICE_MAGIC, ZIP_MAGIC
+from dertrust.readers.parts import UNIT_NAME, Outcome, Part
+from dertrust.readers.tables.holds import (
+    Holds,
+    Rows,
+    footnotes,
+    table_as_text,
+    table_rows,
+    text_column,
+    what_it_holds,
+)
+from dertrust.readers.tables.identity import role_columns
 
-# The most rows that are turned into records at once.
-PIECE_ROWS = 10_000
+# A whole document, or some rows of a table.
+Piece = tuple[Part, str | Rows]
+# Whether a telemetry source reads the file of this name.
+Claims = Callable[[str], object]
 
-_START_BYTES = 2**16
 _TABLE_SUFFIXES = {".csv", ".tsv", *JSON_LINES_SUFFIXES}
 _DOCUMENT_SUFFIXES = {".eml", ".html", ".htm", ".md", ".xml", ".yaml", ".yml", ".ini", ".toml"}
 _HOLDS_ARRAY = re.compile(r"\[\s*\{")
 # A line of names between separators, as a header is.
 _HEADER_LINE = re.compile(r"^(?![\d\[<])[^\n=,;\t|]*[,;\t|](?!\s*[-\d])[^\n=]*$", re.MULTILINE)
 _MOST_TITLE_LINES = 12
-_FIGURE = re.compile(r"-?[\d.,]+ ?[A-Za-z]*")
-_BOOKKEEPING = re.compile(r"(?i)(^|[._])(count|total|page|size|limit|offset|version|status|id)$")
+_MOST_TABLES_TRIED = 50
+_PICTURE_MAGIC = (b"\x89PNG", b"\xff\xd8\xff", b"GIF8")
+_DECORATION = re.compile(r"(?i)logo|signature|icon|banner")
+_REPORT = re.compile(r"(?i)report|scan|screen|photo|chart|table|figures|yield|product|generat")
+_MOST_LOGO_BYTES = 100_000
 
 
-class Rows(NamedTuple):
-    """Rows of a table: documents if `frame` has a text column, else records. Both have `row`."""
+class Opener:
+    """Gives one file's contents piece by piece, and enters each of its parts in `outcome`."""
 
-    frame: pl.DataFrame
-    bad_rows: list[tuple[int, str]]
+    def __init__(self, source: str, labels: Mapping[str, str], claims: Claims | None = None):
+        self.outcome = Outcome(source)
+        self._labels, self._claims = labels, claims
+        self._parts: dict[str | None, Part] = {}
+
+    def pieces(self, file: InputFile) -> Iterator[Piece]:
+        return self._file(file, Part(None, file.source), Unpacker(file), 0)
+
+    def table_pieces(self, table: Table) -> Iterator[Piece]:
+        part = self._enter(Part(None, self.outcome.source))
+        return self._rows(table, what_it_holds(table, self._labels), part)
+
+    def _enter(self, part: Part) -> Part:
+        if part.name not in self._parts:
+            self._parts[part.name] = part
+            self.outcome.parts.append(part)
+        return self._parts[part.name]
+
+    def _file(
+        self, file: InputFile, whole: Part, unpacker: Unpacker, depth: int
+    ) -> Iterator[Piece]:
+        entered = len(self._parts)
+        try:
+            start = file.read(START_BYTES)
+            text = decode(start)
+            if container := unpacker.open(file, start, text, depth):
+                yield from self._container(container, whole, unpacker, depth)
+            elif start.startswith(_PICTURE_MAGIC):
+                whole.excuse = "a logo or other decoration" if _is_decoration(file) else None
+                raise RefusedError("a picture, which is binary; send its figures as text")
+            elif start.startswith((ZIP_MAGIC, OFFICE_MAGIC, PARQUET_MAGIC)):
+                yield from self._tables(own_tables(file, None), whole)
+            else:
+                yield from self._text(file, text, len(start) < START_BYTES, whole)
+        except RefusedError as error:
+            self._enter(whole).cause = str(error)
+        if len(self._parts) == entered:
+            self._enter(whole)
+
+    def _container(
+        self, container: Container, whole: Part, unpacker: Unpacker, depth: int
+    ) -> Iterator[Piece]:
+        cover = "\n\n".join(filter(None, (container.cover, whole.cover))) or None
+        members: Iterable[Member] = container.members
+        texts, joins = [], []
+        if container.cover is not None:
+            members = list(members)
+            body = self._enter(_within(whole, BODY) if members else whole)
+            texts, joins = [container.cover], [body]
+            yield body, container.cover
+        for member in members:
+            name = member.source.removeprefix(f"{whole.path}/")
+            part = replace(_within(whole, name), path=member.source, cover=cover)
+            if is_system_file(name):
+                self._enter(part).excuse = "a hidden file, or a system's own"
+            elif self._claims and not member.fault and self._claims(member.source):
+                self._enter(part).claimed = member
+            else:
+                yield from self._file(member, part, unpacker, depth + 1)
+                if texts and part.name in self._parts and (text := _short_text(member, part)):
+                    texts.append(text)
+                    joins.append(part)
+        if len(joins) > 1:
+            # One record may be split over the body and its attachments.
+            joined = replace(_within(whole, "body and attachments"), labels=(), joins=joins)
+            self.outcome.parts.append(joined)
+            yield joined, "\n\n".join(texts)
+
+    def _text(self, file: InputFile, text: str, is_all: bool, whole: Part) -> Iterator[Piece]:
+        if _may_be_table(text, file.suffix):
+            with closing(own_tables(file, None)) as tables:
+                if first := _first_tables(tables, text, file.suffix, self._labels):
+                    yield from self._tables(chain(first, tables), whole)
+                    return
+        yield self._enter(whole), document_text(file, text if is_all else None)
+
+    def _tables(self, tables: Iterable[Table], whole: Part) -> Iterator[Piece]:
+        # A report of labels and values is one document, under however many headings it stands.
+        documents: dict[str | None, tuple[Part, list[str]]] = {}
+        for table in tables:
+            part, holds = _part_of(table, whole), what_it_holds(table, self._labels)
+            if holds is not Holds.ONE_DOCUMENT or (table.texts is not None and table.part is None):
+                yield from self._rows(table, holds, self._enter(part))
+                continue
+            key = table.sheet if table.texts is None else table.part
+            part, texts = documents.setdefault(key, (part, []))
+            self._enter(part).bad_rows += table.bad_rows
+            texts.append(table_as_text(table) if table.texts is None else "\n".join(table.texts))
+            limits.check_size(
+                "as one document, it", sum(map(len, texts)), limits.MAX_DOCUMENT_BYTES
+            )
+        for part, texts in documents.values():
+            yield self._enter(part), "\n".join(texts)
+
+    def _rows(self, table: Table, holds: Holds, part: Part) -> Iterator[Piece]:
+        try:
+            for rows in () if part.cause else table_rows(table, holds, self._labels):
+                part.bad_rows += rows.bad_rows
+                part.remarks += rows.remarks
+                if rows.frame.height:
+                    yield part, rows
+                if len(part.bad_rows) + len(part.unread_rows) > limits.MAX_BAD_ROWS:
+                    most = limits.MAX_BAD_ROWS
+                    raise RefusedError(f"over {most:,} rows are bad, so the rest was not read")
+        except RefusedError as error:
+            part.cause = str(error)
 
 
-def contents(file: InputFile, labels: Mapping[str, str]) -> Iterator[str | Rows]:
-    """The file's one document, or its rows piece by piece. Raises `RefusedError`."""
-    start = file.read(_START_BYTES)
-    if start.startswith((ZIP_MAGIC, PARQUET_MAGIC)):
-        yield from _sheet_contents(table_parts(file), labels)
-        return
-    text = decode(start)
-    if _may_be_table(text, file.suffix):
-        with closing(table_parts(file)) as parts:
-            if first := _first_part(parts, text, file.suffix, labels):
-                for part in chain([first], parts):
-                    yield from table_rows(part, labels)
-                return
-    yield as_document(file, start, text) if len(start) < _START_BYTES else document_text(file)
+def document_texts(
+    file: InputFile, labels: Mapping[str, str]
+) -> dict[tuple[str | None, int | None], str]:
+    """Each document by its part and row, for the commands that show or correct one."""
+    texts: dict[tuple[str | None, int | None], str] = {}
+    opener = Opener(file.source, labels)
+    for part, piece in opener.pieces(file):
+        if isinstance(piece, str):
+            texts[part.name, None] = piece
+        elif "text" in piece.frame.columns:
+            texts |= {(part.name, row): text for row, text in piece.frame["row", "text"].rows()}
+    if not texts and any(part.cause for part in opener.outcome.parts):
+        raise RefusedError(str(opener.outcome.settle()[0][0]))
+    return texts
 
 
-def table_rows(table: Table, labels: Mapping[str, str]) -> Iterator[Rows]:
-    columns = quantity_columns(table, labels)
-    holds = what_it_holds(table, labels)
-    if holds is Holds.TELEMETRY:
-        raise RefusedError(INSPECT_HINT)
-    yield Rows(pl.DataFrame(), list(table.bad_rows))
-    for start in range(0, len(table.rows), PIECE_ROWS):
-        piece = table.slice(start, PIECE_ROWS)
-        if holds is Holds.QUANTITIES:
-            yield from _record_rows(piece, columns)
-        else:
-            yield Rows(_documents(piece, holds), [])
+def one_document(file: InputFile, part: str | None, row: int | None) -> str:
+    texts = document_texts(file, {})
+    if not texts:
+        raise UsageError(f"{file.source} is a table of figures, not a document for the reader")
+    parts = list(dict.fromkeys(name for name, _ in texts))
+    part = parts[0] if part is None and len(parts) == 1 else part
+    if part not in parts:
+        named = ", ".join(filter(None, parts[:20]))
+        hint = f"choose a document with --part, from {named}" if named else "leave out --part"
+        raise UsageError(f"{file.source}: {hint}")
+    rows = [number for name, number in texts if name == part]
+    row = rows[0] if row is None and len(rows) == 1 else row
+    if row not in rows:
+        hint = f"choose one with --row, from {rows[0]} to {rows[-1]}"
+        raise UsageError(f"{file.source}: {hint if rows[0] else 'leave out --row'}")
+    return texts[part, row]
+
+
+def _within(outer: Part, name: str) -> Part:
+    path = f"{outer.name}/{name}" if outer.name else name
+    return Part(path, outer.path, (*outer.labels, *name.split("/")), outer.cover)
+
+
+def _part_of(table: Table, whole: Part) -> Part:
+    if table.part is None:
+        if table.sheet:
+            whole.labels = (*whole.labels, table.sheet)
+        return whole
+    part = _within(whole, table.part)
+    is_stacked = table.part != table.sheet and table.texts is None
+    return replace(part, labels=(*part.labels, *table.title[:1])) if is_stacked else part
+
+
+def _short_text(member: Member, part: Part) -> str | None:
+    if member.size < limits.MEGABYTE and not part.cause and member.suffix != ".eml":
+        # A workbook has been read as a part, and is no text.
+        with suppress(RefusedError):
+            return document_text(member)
+    return None
+
+
+def _is_decoration(picture: InputFile) -> bool:
+    if UNIT_NAME.search(picture.name):
+        return False
+    is_slight = picture.size <= _MOST_LOGO_BYTES and not _REPORT.search(picture.name)
+    return is_slight or _DECORATION.search(picture.name) is not None
 
 
 def _may_be_table(text: str, suffix: str) -> bool:
@@ -84,109 +233,51 @@ def _may_be_table(text: str, suffix: str) -> bool:
     return _HEADER_LINE.search(text) is not None
 
 
-def _first_part(
-    parts: Iterator[Table], text: str, suffix: str, labels: Mapping[str, str]
-) -> Table | None:
-    """The first rows of a text file, or None if it is better read as one document."""
+def _first_tables(
+    tables: Iterator[Table], text: str, suffix: str, labels: Mapping[str, str]
+) -> list[Table]:
+    """The first tables of a text file, or none if it is better read as one document."""
     is_object = is_json(text) and not is_json_array(text)
     is_object &= not (is_json_lines(text) or suffix in JSON_LINES_SUFFIXES)
     surely_table = not is_object and (suffix in _TABLE_SUFFIXES or is_json(text))
+    first: list[Table] = []
     try:
-        first = next(parts)
+        for table in tables:
+            first.append(table)
+            holds = what_it_holds(table, labels)
+            if holds is Holds.TELEMETRY and (is_object or len(first) == 1):
+                return first
+            if surely_table or is_object:
+                is_array = table.part is not None or len(first) == 1
+                if holds is not Holds.ONE_DOCUMENT and (
+                    surely_table or (is_array and _stands_alone_in_object(table, holds))
+                ):
+                    return first
+            elif not _stands_alone_in_text(table, holds):
+                return []
+            if len(first) == _MOST_TABLES_TRIED:
+                break
     except RefusedError:
         if surely_table:
             raise
-        return None
-    holds = what_it_holds(first, labels)
-    if holds is Holds.ONE_DOCUMENT:
-        return None
-    if surely_table or holds is Holds.TELEMETRY:
-        return first
-    # Figures or prose around a table may qualify it, and only the reader would notice.
-    alone = _alone_in_object(first) if is_object else _alone_in_text(first)
-    return first if alone and holds is not Holds.DOCUMENT_ROWS else None
+        return []
+    return [] if surely_table or is_object else first
 
 
-def _alone_in_object(table: Table) -> bool:
+def _stands_alone_in_object(table: Table, holds: Holds) -> bool:
+    """Figures around an array may qualify it, and only the reader would notice."""
+    if "der_id" in role_columns(table) and sum(map(holds_values, table.cells)) > 4:
+        return True
     fields = (line.partition(": ") for line in table.title)
-    return not any(
-        _FIGURE.fullmatch(value) and not _BOOKKEEPING.search(key) for key, _, value in fields
-    )
+    has_figure = any(is_figure(key, value) for key, _, value in fields)
+    return holds is not Holds.DOCUMENT_ROWS and not has_figure
 
 
-def _alone_in_text(table: Table) -> bool:
+def _stands_alone_in_text(table: Table, holds: Holds) -> bool:
+    """Prose around a table may qualify it, and only the reader would notice."""
+    if holds not in (Holds.QUANTITIES, Holds.TEXT_COLUMN):
+        return False
     if table.bad_rows or table.cells.is_empty() or len(table.title) > _MOST_TITLE_LINES:
         return False
     ends_in_data = any(is_value(cell.strip()) for cell in table.cells.row(-1) if cell)
-    return text_column(table) is not None or (ends_in_data and not _remarks(table).any())
-
-
-def _sheet_contents(parts: Iterator[Table], labels: Mapping[str, str]) -> Iterator[str | Rows]:
-    """A workbook's tables of records. Only where it has none do its other sheets count."""
-    others, found = [], False
-    for part in parts:
-        holds = what_it_holds(part, labels)
-        if part.sheet is not None and holds in (Holds.ONE_DOCUMENT, Holds.TELEMETRY):
-            others.append((part, holds))
-        elif holds is Holds.ONE_DOCUMENT:
-            yield _as_text(part)
-        else:
-            found = True
-            yield from table_rows(part, labels)
-    for part, holds in () if found else others:
-        if holds is Holds.TELEMETRY:
-            raise RefusedError(INSPECT_HINT)
-        yield _as_text(part)
-
-
-def _record_rows(table: Table, columns: list[QuantityColumn]) -> Iterator[Rows]:
-    table = table.filter(~_remarks(table))
-    records = table_records(table, columns).with_columns(row=table.rows)
-    empty = records["evidence"].is_null() & records["abstained"].is_null()
-    if table.texts is not None:
-        # JSON rows need not all have the same keys.
-        yield Rows(_documents(table.filter(empty), Holds.DOCUMENT_ROWS), [])
-        yield Rows(records.filter(~empty), [])
-    else:
-        nameless = empty & records["der_id"].is_null()
-        cause = "it names no DER and holds no quantity"
-        yield Rows(records.filter(~nameless), [(row, cause) for row in table.rows.filter(nameless)])
-
-
-def _remarks(table: Table) -> pl.Series:
-    """The rows, such as a footnote, that are a sentence in the first column and nothing else."""
-    if table.cells.width < 2 or table.cells.dtypes[0] != pl.String or table.texts is not None:
-        return pl.repeat(False, len(table.rows), eager=True)
-    alone = pl.sum_horizontal(pl.all().is_not_null()) == 1
-    sentence = pl.first().str.contains(r"\S\s+\S+\s+\S|:")
-    return table.cells.select((alone & sentence).fill_null(False)).to_series()
-
-
-def _documents(table: Table, holds: Holds) -> pl.DataFrame:
-    if holds is Holds.TEXT_COLUMN:
-        known, text = identities(table, CERTAIN_ROLES), text_column(table)
-        if text is not None and table.texts is not None:
-            text = text.zip_with(text.is_not_null(), table.texts)
-    elif table.texts is not None:
-        known, text = identities(table, {"der_id": CERTAIN_ROLES["der_id"]}), table.texts
-    else:
-        lines = (
-            pl.lit(f"{' '.join(table.headers[name]) or name}: ") + pl.lit(cells)
-            for name, cells in _printable_cells(table).to_dict().items()
-        )
-        joined = pl.concat_str(*map(pl.lit, table.title), *lines, separator="\n", ignore_nulls=True)
-        known, text = identities(table), pl.select(joined).to_series()
-    return known.with_columns(text=text, row=table.rows).with_columns(pl.col("text").fill_null(""))
-
-
-def _as_text(table: Table) -> str:
-    header = "\t".join(" ".join(cells) for cells in table.headers.values()).rstrip()
-    body = _printable_cells(table).write_csv(separator="\t", include_header=False)
-    return "\n".join((*table.title, header, body))
-
-
-def _printable_cells(table: Table) -> pl.DataFrame:
-    flat = [
-        cells for cells in table.cells if not (cells.dtype.is_nested() or cells.dtype == pl.Binary)
-    ]
-    return pl.DataFrame(flat).cast({pl.selectors.duration(): pl.Int64}).cast(pl.String)
+    return text_column(table) is not None or (ends_in_data and not footnotes(table).any())

@@ -2,13 +2,13 @@ from email.message import EmailMessage
 
 import pytest
 
-from dertrust.files.documents import document_text
 from dertrust.files.finding import input_file
+from dertrust.readers.routing import one_document
 
 
 @pytest.fixture
 def text_of(save):
-    return lambda name, content: document_text(input_file(save(name, content)))
+    return lambda name, data, part=None: one_document(input_file(save(name, data)), part, None)
 
 
 def message():
@@ -24,6 +24,10 @@ def message():
 )
 def test_short_files_are_decoded_exactly(text_of, text, encoding):
     assert text_of("note.txt", text.encode(encoding)) == text
+
+
+def test_a_stray_byte_spoils_no_other_character(text_of):
+    assert text_of("a.txt", "Süd-1 Éole ".encode() + b"25\xb0C") == "Süd-1 Éole 25°C"
 
 
 def test_a_plain_email_is_left_as_written(text_of):
@@ -44,7 +48,9 @@ def test_a_body_counts_once_and_attached_text_follows(text_of):
     mail.add_alternative("<p>EG 5 kWh</p>", subtype="html")
     mail.add_attachment("GAAG 4 kWh", filename="day.log")
     mail.add_attachment(b"\0\1", maintype="image", subtype="png", filename="logo.png")
-    assert text_of("a.eml", bytes(mail)).endswith("June\n\nEG 5 kWh\n\n\nGAAG 4 kWh\n")
+    together = text_of("a.eml", bytes(mail), "body and attachments")
+    assert together.endswith("June\n\nEG 5 kWh\n\n\nGAAG 4 kWh\n")
+    assert text_of("a.eml", bytes(mail), "day.log") == "GAAG 4 kWh\n"
 
 
 def test_an_html_body_keeps_its_table_rows(text_of):

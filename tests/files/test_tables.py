@@ -251,6 +251,13 @@ def test_blocks_never_split_a_quoted_cell(save, monkeypatch):
     assert table.rows.to_list() == list(range(2, 22))
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_a_name_reads_the_same_in_every_block(read, monkeypatch, encoding):
+    monkeypatch.setattr(text, "BLOCK_BYTES", 64)
+    content = ("id,a\n" + "Nord,1\n" * 30 + "Süd,1\n" * 30).encode(encoding) + b"x,1\xb0\n"
+    assert set(read(content + "Süd,1\n".encode(encoding)).column("id")) == {"Nord", "Süd", "x"}
+
+
 def test_a_workbook_keeps_its_types(read):
     noon = datetime(2026, 6, 1, 12)
     book = workbook(A=[["time", "p"], [noon, 1.234]], B=[["time", "q"], [noon, 2]])

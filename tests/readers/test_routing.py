@@ -2,9 +2,8 @@ import json
 
 import pytest
 
-from dertrust.errors import RefusedError
 from dertrust.files.finding import input_file
-from dertrust.readers.routing import contents
+from dertrust.readers.routing import Opener
 
 READINGS = [
     {"time": f"2026-06-01 {hour:02}:{minute:02}", "power_kw": hour * 9.5, "wind_ms": 6.1}
@@ -23,7 +22,7 @@ def routed(save):
     def route(name, content):
         return [
             kind
-            for piece in contents(input_file(save(name, content)), {})
+            for _, piece in Opener(name, {}).pieces(input_file(save(name, content)))
             for kind in (
                 ["document"]
                 if isinstance(piece, str)
@@ -92,6 +91,7 @@ def test_a_record_a_row(routed, name, content):
     ],
     ids=["csv", "tabs", "nested", "lines"],
 )
-def test_telemetry_never_reaches_the_reader(routed, name, content):
-    with pytest.raises(RefusedError, match="dertrust inspect"):
-        routed(name, content)
+def test_telemetry_never_reaches_the_reader(routed, scored, name, content):
+    assert routed(name, content) == []
+    _, (refusal,) = scored(name, content)
+    assert "dertrust inspect" in refusal.cause

@@ -12,7 +12,8 @@ from dertrust.core.quantities import QUANTITY_NAMES
 from dertrust.core.records import ROW_SCHEMA
 from dertrust.files.finding import find_files
 from dertrust.pipeline.scorer import Scorer, all_rows
-from dertrust.readers import pending, routing
+from dertrust.readers import batcher
+from dertrust.readers.tables import holds
 from dertrust.synthetic.fleet import fleet_units
 from dertrust.synthetic.logs import with_logs
 
@@ -50,7 +51,7 @@ def test_small_batches_change_no_row_and_no_refusal(logs, save, tmp_path, score_
     save("d.txt", "Dear all, the canteen is closed.")
     rows, refusals = score_paths(tmp_path)
     assert [refusal.row for refusal in refusals] == [1, 2, 3, 4, 17, None]
-    for module in (routing, pending):
+    for module in (holds, batcher):
         monkeypatch.setattr(module, "PIECE_ROWS", 3)
     batches = list(Scorer(open_bundle()).score_files(find_files([tmp_path])[0]))
     assert len(batches) > 5

@@ -10,7 +10,7 @@ import polars as pl
 
 from dertrust.bundle import Bundle
 from dertrust.errors import UsageError
-from dertrust.files.finding import NOT_FOUND, InputFile, find_files, is_url
+from dertrust.files.finding import InputFile, NotFound, find_files, is_url
 from dertrust.files.folders import full_folder
 from dertrust.files.limits import MEGABYTE
 from dertrust.pipeline.documents import GROUP_FILES, groups
@@ -93,7 +93,7 @@ def _setting(name: str, default: int) -> int:
 def _list_drop(drop: str, store: Store) -> tuple[list[InputFile], list[str]]:
     place = drop if is_url(drop) else str(Path(drop).absolute())
     files, refusals = find_files([place], skip=store.url)
-    if is_url(place) and [each.cause for each in refusals] == [NOT_FOUND] and _has_bucket(place):
+    if is_url(place) and [*map(type, refusals)] == [NotFound] and _has_bucket(place):
         # On S3 an empty folder is no folder.
         refusals = []
     # A stray link or socket is worth a line; a folder that cannot be searched may hide anything.

@@ -1,18 +1,23 @@
-"""What a table holds, told from its header and its first rows."""
+"""What a table holds, told from its header and its first rows, and its rows read that way."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from enum import Enum, auto
+from typing import NamedTuple
 
 import polars as pl
 
 from dertrust.core.quantities import DISTRACTORS, label_key
-from dertrust.files.header import TEXT_COLUMN, is_value
+from dertrust.errors import RefusedError
+from dertrust.files.header import TEXT_COLUMN, holds_values
 from dertrust.files.json_tables import AROUND
 from dertrust.files.table import Table
-from dertrust.fleet.headers import looks_like_telemetry
-from dertrust.readers.tables.identity import role_columns
-from dertrust.readers.tables.records import quantity_columns
+from dertrust.fleet.headers import INSPECT_HINT, looks_like_telemetry
+from dertrust.readers.tables.identity import CERTAIN_ROLES, NAME_ROLES, identities, role_columns
+from dertrust.readers.tables.records import QuantityColumn, quantity_columns, table_records
 from dertrust.readers.text.lookup import quantity_of_label
+
+# The most rows that are turned into records at once.
+PIECE_ROWS = 10_000
 
 _TAG_COLUMNS = {"tag", "tagname", "metric", "parameter", "quantity", "signal", "point", "key"}
 # With this many columns of figures, and few of them known, the rest are in a vendor's own words.
@@ -28,6 +33,15 @@ class Holds(Enum):
     TELEMETRY = auto()
 
 
+class Rows(NamedTuple):
+    """Rows of a table: documents if `frame` has a text column, else records. Both have `row`."""
+
+    frame: pl.DataFrame
+    bad_rows: Sequence[tuple[int, str]] = ()
+    # The rows that are totals, comments or footnotes.
+    remarks: Sequence[int] = ()
+
+
 def what_it_holds(table: Table, labels: Mapping[str, str]) -> Holds:
     named = {column.name for column in quantity_columns(table, labels)}
     text = text_column(table)
@@ -40,9 +54,10 @@ def what_it_holds(table: Table, labels: Mapping[str, str]) -> Holds:
     )
     roles = role_columns(table)
     unknown = sum(
-        _holds_figures(cells) and label_key(cells.name) not in DISTRACTORS
+        holds_values(cells) and label_key(cells.name) not in DISTRACTORS
         for cells in table.cells.head(20)
         if cells.name not in named and cells.name not in roles.values()
+        if AROUND not in table.headers[cells.name]
     )
     known = len(named) >= _MOSTLY_KNOWN_COLUMNS or len(named) + unknown < _FULL_REPORT_COLUMNS
     if len(named) > 1 and known and not nested:
@@ -67,10 +82,88 @@ def text_column(table: Table) -> pl.Series | None:
     return None
 
 
-def _holds_figures(cells: pl.Series) -> bool:
-    return cells.dtype.is_numeric() or (
-        cells.dtype == pl.String and any(map(is_value, cells.drop_nulls()))
-    )
+def footnotes(table: Table) -> pl.Series:
+    """The rows that are a sentence in the first column and nothing else."""
+    if table.cells.width < 2 or table.cells.dtypes[0] != pl.String or table.texts is not None:
+        return pl.repeat(False, len(table.rows), eager=True)
+    alone = pl.sum_horizontal(pl.all().is_not_null()) == 1
+    sentence = pl.first().str.contains(r"\S\s+\S+\s+\S|:")
+    return table.cells.select((alone & sentence).fill_null(False)).to_series()
+
+
+def table_rows(table: Table, holds: Holds, labels: Mapping[str, str]) -> Iterator[Rows]:
+    """Each row of the table, as a record, a document, a bad row or a remark."""
+    if holds is Holds.TELEMETRY:
+        raise RefusedError(INSPECT_HINT)
+    columns = quantity_columns(table, labels)
+    yield Rows(pl.DataFrame(), table.bad_rows, table.remarks)
+    for start in range(0, len(table.rows), PIECE_ROWS):
+        piece = table.slice(start, PIECE_ROWS)
+        if holds is Holds.QUANTITIES:
+            yield from _record_rows(piece, columns)
+        elif table.cells.width:
+            yield _documents(piece, holds)
+        else:
+            yield Rows(pl.DataFrame(), [(row, "an empty object") for row in piece.rows])
+
+
+def table_as_text(table: Table) -> str:
+    header = "\t".join(" ".join(cells) for cells in table.headers.values()).rstrip()
+    body = _printable_cells(table).write_csv(separator="\t", include_header=False)
+    return "\n".join((*table.title, header, body))
+
+
+def _record_rows(table: Table, columns: list[QuantityColumn]) -> Iterator[Rows]:
+    is_footnote = footnotes(table)
+    yield Rows(pl.DataFrame(), remarks=table.rows.filter(is_footnote).to_list())
+    table = table.filter(~is_footnote)
+    records = table_records(table, columns).with_columns(row=table.rows)
+    empty = records["evidence"].is_null() & records["abstained"].is_null()
+    if table.texts is not None:
+        # JSON rows need not all have the same keys.
+        yield _documents(table.filter(empty), Holds.DOCUMENT_ROWS)
+        yield Rows(records.filter(~empty))
+    else:
+        nameless = empty & records["der_id"].is_null()
+        cause = "it names no DER and holds no quantity"
+        yield Rows(pl.DataFrame(), [(row, cause) for row in table.rows.filter(nameless)])
+        yield _with_names(records.filter(~nameless))
+
+
+def _with_names(rows: pl.DataFrame) -> Rows:
+    """A blank under a name may stand for that name or for another unit, so its row is refused."""
+    blank = rows["der_id"].is_null() & rows["der_id"].forward_fill().is_not_null()
+    cause = "it names no DER, though a row above does; write the name in every row"
+    return Rows(rows.filter(~blank), [(row, cause) for row in rows["row"].filter(blank)])
+
+
+def _documents(table: Table, holds: Holds) -> Rows:
+    if holds is Holds.TEXT_COLUMN:
+        known, text = identities(table, CERTAIN_ROLES), text_column(table)
+        if text is not None and table.texts is not None:
+            text = text.zip_with(text.is_not_null(), table.texts)
+    elif table.texts is not None:
+        # The reader finds a name in the text, but would take a site's for the DER's.
+        has_site = "site" in role_columns(table)
+        roles = NAME_ROLES if has_site else {"der_id": CERTAIN_ROLES["der_id"]}
+        known, text = identities(table, roles), table.texts
+    else:
+        lines = (
+            pl.lit(f"{' '.join(table.headers[name]) or name}: ") + pl.lit(cells)
+            for name, cells in _printable_cells(table).to_dict().items()
+        )
+        joined = pl.concat_str(*map(pl.lit, table.title), *lines, separator="\n", ignore_nulls=True)
+        known, text = identities(table), pl.select(joined).to_series()
+    rows = known.with_columns(text=text, row=table.rows).with_columns(pl.col("text").fill_null(""))
+    is_text = holds is Holds.TEXT_COLUMN or table.texts is not None
+    return Rows(rows) if is_text else _with_names(rows)
+
+
+def _printable_cells(table: Table) -> pl.DataFrame:
+    flat = [
+        cells for cells in table.cells if not (cells.dtype.is_nested() or cells.dtype == pl.Binary)
+    ]
+    return pl.DataFrame(flat).cast({pl.selectors.duration(): pl.Int64}).cast(pl.String)
 
 
 def _names_quantities_in_cells(table: Table, labels: Mapping[str, str]) -> bool:

@@ -1,0 +1,126 @@
+"""The parts of a file, and what has come of each: read, refused by name, or passed over.
+
+A part is entered here as soon as it is found, and only `Outcome.settle` decides its fate. So no
+reader can drop one in silence.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from dertrust.files.finding import InputFile, Refusal
+from dertrust.files.limits import MEGABYTE
+
+NO_RECORD = "no record found: it states none of the 11 quantities"
+
+# PV-43, INV2, T07, DER_SOLAR_001 or Turbine 3, but not `wind 12 m/s` or `PV 2026`.
+UNIT_NAME = re.compile(
+    r"(?<![^\W_])(?:(?:pv|wtg?|inv|inverter|turbine|wea|wec|der|unit|solar|wind)(?:[-_][a-z]+)?[-_]?"
+    r"|(?:pv|wtg|inverter|turbine|unit) (?!\d{4})|(?<!\d)t)\d+(?![^\W_]|:\d)",
+    re.IGNORECASE,
+)
+# An amount of energy or time, or a number that fills a cell or a field.
+_FIGURE = re.compile(
+    r"\d ?(?:[kMG]?Wh|h)\b|(?<=[\t|;,:=]) *\"?-?\d[\d.]*\"? *(?=[\t|;,}]|\r?$)", re.MULTILINE
+)
+_FIGURES_OF_A_REPORT = 3
+_MOST_ROWS_NAMED = 5
+
+
+@dataclass(slots=True, eq=False)
+class Part:
+    """One document or table, or a file in the file that gave neither."""
+
+    # Its path in the file, such as `units.zip/june.xlsx/North`. None if it is the whole file.
+    name: str | None
+    # The source of the innermost file that holds it.
+    path: str
+    # The names that may say whose it is: its folders, file, sheet or title, outermost first.
+    labels: Sequence[str] = ()
+    # The headers and body of the email that it came with.
+    cover: str | None = None
+    # For the whole text of an email: its body and attachments, which are also read one by one.
+    joins: Sequence["Part"] = ()
+
+    has_record: bool = False
+    is_read_with_others: bool = False
+    # It is left unread for a telemetry source.
+    claimed: InputFile | None = None
+    # Why it, or the rest of it, could not be read.
+    cause: str | None = None
+    # Why it may be passed over in spite of that.
+    excuse: str | None = None
+    bad_rows: list[tuple[int, str]] = field(default_factory=list)
+    remarks: list[int] = field(default_factory=list)
+    # The rows and the text in which the reader found no record.
+    unread_rows: list[int | None] = field(default_factory=list)
+    unread_text: str = ""
+
+    def note_unread(self, row: int | None, text: str) -> None:
+        self.unread_rows.append(row)
+        if len(self.unread_text) < MEGABYTE:
+            self.unread_text += f"{text}\n"
+
+
+@dataclass(slots=True, eq=False)
+class Outcome:
+    source: str
+    parts: list[Part] = field(default_factory=list)
+    # The DERs that have a record, if there are several parts.
+    ders: set[str] = field(default_factory=set)
+
+    def settle(self) -> tuple[list[Refusal], list[Refusal]]:
+        """What is refused, and what is passed over with the reason."""
+        refused: list[Refusal] = []
+        passed: list[Refusal] = []
+        has_records = any(part.has_record or part.claimed for part in self.parts)
+        for part in self.parts:
+            if part.has_record:
+                rows = [*part.bad_rows, *((row, NO_RECORD) for row in part.unread_rows)]
+                rows.sort(key=lambda each: each[0] or 0)
+                rows += [(None, part.cause)] if part.cause else []
+                refused += [Refusal(self.source, cause, row, part.name) for row, cause in rows]
+                if part.remarks:
+                    passed.append(Refusal(self.source, _of_remarks(part.remarks), None, part.name))
+            elif part.claimed or part.joins:
+                continue
+            elif cause := self._cause_to_refuse(part, has_records):
+                refused.append(Refusal(self.source, cause, None, part.name))
+            elif not part.is_read_with_others:
+                reason = part.excuse or "it holds no record"
+                passed.append(Refusal(self.source, reason, None, part.name))
+        return (refused if refused or has_records else [Refusal(self.source, NO_RECORD)]), passed
+
+    def _cause_to_refuse(self, part: Part, has_records: bool) -> str | None:
+        """Of a part with no record: None if no unit can be hidden in it."""
+        if part.cause:
+            return None if part.excuse and has_records else part.cause
+        if part.bad_rows:
+            return "row {}: {}".format(*part.bad_rows[0])
+        if part.excuse:
+            return None
+        if len(self.parts) == 1:
+            return NO_RECORD
+        if not part.is_read_with_others:
+            is_report = len(_FIGURE.findall(part.unread_text)) >= _FIGURES_OF_A_REPORT
+            if is_report or len(part.unread_text) >= MEGABYTE:
+                return NO_RECORD
+            if part.labels and (name := UNIT_NAME.search(part.labels[-1])):
+                return f"no record found, though it is named for {name[0]}"
+        if any(each.claimed for each in self.parts):
+            # The units that it names may well be those of the telemetry, which is still unread.
+            return None
+        known = {_key(name) for der in self.ders for name in (der, *UNIT_NAME.findall(der))}
+        names = (name for name in UNIT_NAME.findall(part.unread_text) if _key(name) not in known)
+        return next((f"no record found for {name}, which it names" for name in names), None)
+
+
+def _key(name: str) -> str:
+    """Alike for `PV-07` and `pv 7`."""
+    return re.sub(r"[\W_]+0*|(?<=\D)0+(?=\d)", "", name.lower())
+
+
+def _of_remarks(rows: list[int]) -> str:
+    shown = ", ".join(map(str, sorted(rows)[:_MOST_ROWS_NAMED]))
+    more = f" and {len(rows) - _MOST_ROWS_NAMED:,} more" if len(rows) > _MOST_ROWS_NAMED else ""
+    return f"the total or remark in row {shown}{more}"

@@ -1,0 +1,347 @@
+"""Every part of a file is read, refused by name, or passed over for a stated reason."""
+
+import gzip
+import io
+import json
+import logging
+import random
+import zipfile
+from email import message_from_bytes
+from email.message import EmailMessage
+from email.policy import default
+
+import polars as pl
+import pytest
+import xlsxwriter
+
+from dertrust.bundle import open_bundle
+from dertrust.cli.main import main
+from dertrust.core.quantities import QUANTITY_NAMES
+from dertrust.files import limits
+from dertrust.files.finding import find_files
+from dertrust.pipeline.scorer import Scorer, all_rows
+from dertrust.readers import routing
+
+SOUND = dict(zip(QUANTITY_NAMES, (1431, 1398, 0, 0, 0, 0, 14.5, 9.5, 0, 288, 0), strict=True))
+FAILING = SOUND | {"gaag": 100, "fug": 1331, "foh": 13, "sh": 1.5}
+PNG = b"\x89PNG\r\n\x1a\n" + bytes(200)
+PDF = b"%PDF-1.4\n" + bytes(200)
+
+
+def unit(name, figures=SOUND, **more):
+    return {"der_id": name, "date": "2026-06-14", **more, **figures}
+
+
+def nameless(figures=SOUND):
+    return {"date": "2026-06-14", **figures}
+
+
+def grid(*units):
+    return [list(units[0]), *([each[key] for key in units[0]] for each in units)]
+
+
+def csv(*grids):
+    return "\n".join("".join(",".join(map(str, row)) + "\n" for row in rows) for rows in grids)
+
+
+def log(fields):
+    return "".join(f"{key}: {value}\n" for key, value in fields.items())
+
+
+def workbook(sheets):
+    saved = io.BytesIO()
+    with xlsxwriter.Workbook(saved) as book:
+        for name, rows in sheets.items():
+            sheet = book.add_worksheet(name)
+            for number, row in enumerate(rows):
+                sheet.write_row(number, 0, row)
+    return saved.getvalue()
+
+
+def zipped(members):
+    saved = io.BytesIO()
+    with zipfile.ZipFile(saved, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+    return saved.getvalue()
+
+
+def mail(attachments, body="Please see the attachment.", subject="Report"):
+    message = EmailMessage()
+    message["Subject"] = subject
+    message.set_content(body)
+    for name, content in attachments.items():
+        data = content.encode() if isinstance(content, str) else content
+        if name.endswith(".eml"):
+            message.add_attachment(message_from_bytes(data, policy=default), filename=name)
+        else:
+            message.add_attachment(data, "application", "octet-stream", filename=name)
+    return bytes(message)
+
+
+TABLE = csv(grid(unit("PV-1")))
+
+
+def random_leaf(rng, units):
+    """A file with these units in it, as its suffix and content."""
+    groups = [units[:1], units[1:]] if len(units) > 1 else [units]
+    shuffled = [{key: group[0][key] for key in rng.sample([*group[0]], 13)} for group in groups]
+    grids = [grid(first, *group[1:]) for first, group in zip(shuffled, groups, strict=True)]
+    parquet = io.BytesIO()
+    pl.DataFrame(units, strict=False).write_parquet(parquet)
+    forms = [
+        lambda: (".csv", csv(*grids)),
+        lambda: (".csv", csv(*([[f"Group {'AB'[n]}"], *rows] for n, rows in enumerate(grids)))),
+        lambda: (".csv.gz", gzip.compress(csv(grid(*units)).encode())),
+        lambda: (".xlsx", workbook(dict(zip("AB", grids, strict=False)))),
+        lambda: (".xlsx", workbook({"Data": [row for rows in grids for row in (*rows, [])]})),
+        lambda: (".xlsx", workbook({each["der_id"]: list(each.items()) for each in units})),
+        lambda: (".json", json.dumps(dict(zip(("solar", "wind"), groups, strict=False)))),
+        lambda: (".json", json.dumps([{"note": "x", "units": group} for group in groups])),
+        lambda: (".json", json.dumps({"units": units[1:] or units, "spare": units[0]})),
+        lambda: (".jsonl", "".join(json.dumps(each) + "\n" for each in units)),
+        lambda: (".jsonl", "".join(json.dumps({"units": group}) + "\n" for group in groups)),
+        lambda: (".parquet", parquet.getvalue()),
+        lambda: (".log", "\n".join(map(log, units))),
+    ]
+    return rng.choice(forms)()
+
+
+def random_file(rng, units, depth):
+    if not depth:
+        return random_leaf(rng, units)
+    cut = rng.randrange(len(units))
+    members = {"logo.png": PNG} if rng.random() < 0.3 else {}
+    body = log(units[0]) if cut and rng.random() < 0.3 else None
+    for number, group in enumerate(filter(None, (units[bool(body) : cut], units[cut:]))):
+        suffix, content = random_file(rng, group, rng.randrange(depth))
+        members[f"{'ab'[number]}{suffix}"] = content
+    if body or rng.random() < 0.5:
+        return ".eml", mail(members, body or "See the attachments.")
+    return ".zip", zipped(members)
+
+
+def test_a_failing_unit_is_found_wherever_it_is_put(save, tmp_path, score_paths):
+    rng, expected = random.Random(7), []
+    for number in range(120):
+        count = rng.randint(1, 5)
+        failing = rng.randrange(count)
+        units = [unit(f"PV-{n}", FAILING if n == failing else SOUND) for n in range(count)]
+        suffix, content = random_file(rng, units, rng.randrange(4))
+        source = str(save(f"report{number}{suffix}", content))
+        expected += [
+            (source, f"PV-{n}", "untrusted" if n == failing else "trusted") for n in range(count)
+        ]
+    rows, refusals = score_paths(tmp_path)
+    assert not refusals
+    assert set(rows.select("source", "der_id", "verdict").rows()) == set(expected)
+
+
+def test_a_damaged_file_is_refused_and_never_a_crash(save, tmp_path, score_paths):
+    rng, sources = random.Random(11), set()
+    for number in range(150):
+        suffix, content = random_file(rng, [unit("PV-1"), unit("PV-2")], rng.randrange(2))
+        data = bytearray(content.encode() if isinstance(content, str) else content)
+        for _ in range(rng.randint(1, 4)):
+            at = rng.randrange(len(data))
+            data[at : at + rng.choice([0, 1, 1, 40])] = rng.choice([b'"', b"\n", rng.randbytes(1)])
+        sources.add(str(save(f"{number}{suffix}", bytes(data))))
+    rows, refusals = score_paths(tmp_path)
+    assert {*rows["source"], *(refusal.source for refusal in refusals)} == sources
+
+
+def test_a_programming_error_is_not_blamed_on_the_file(scored, monkeypatch):
+    monkeypatch.setattr(routing, "what_it_holds", None)
+    with pytest.raises(TypeError):
+        scored("a.csv", TABLE)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("units.pdf", PDF, "PDF"),
+        ("units.docx", zipped({"[Content_Types].xml": "", "word/document.xml": ""}), "Word"),
+        ("units.doc", b"\xd0\xcf\x11\xe0" + bytes(600), "Office"),
+        ("PV-9.png", PNG, "picture"),
+        ("screenshot.png", PNG, "picture"),
+        ("cut.zip", zipped({"a.csv": TABLE})[:-30], "damaged"),
+        ("note.txt", "PV-9 has been dead since Monday.", "PV-9"),
+        ("other.csv", "Anlage,Soll,Ist\nNord,100,0\nOst,100,90\n", "no record"),
+        ("dates.csv", "der_id,date,eg,gaag\nA,01/02/2026,9,8\n", "day-first"),
+    ],
+    ids=lambda value: value if isinstance(value, str) and len(value) < 20 else "",
+)
+@pytest.mark.parametrize("wrap", [zipped, mail])
+def test_an_unreadable_part_is_refused_by_name(scored, wrap, name, content, cause):
+    rows, (refusal,) = scored("report.eml", wrap({name: content, "june.csv": TABLE}))
+    assert rows.select("der_id", "part").rows() == [("PV-1", "june.csv")]
+    assert refusal.part == name
+    assert cause in refusal.cause
+
+
+def test_what_holds_no_unit_is_passed_over_and_stated(scored, caplog):
+    notes = [["Notes"], ["Version", 2], ["Exported", "2026-06-15 08:00"], ["PV-1 was cleaned."]]
+    book = workbook({"Data": [*grid(unit("PV-1")), ["Total", None, 1431]], "Notes": notes})
+    attachments = {"logo.png": PNG, "smime.p7s": bytes(99), "june.xlsx": book}
+    with caplog.at_level(logging.INFO, "dertrust"):
+        rows, refusals = scored("a.eml", mail(attachments, "Figures for PV-1. Call 0555 123456."))
+    assert (rows.height, refusals) == (1, [])
+    assert [message.partition("a.eml, ")[2] for message in caplog.messages] == [
+        "body: it holds no record",
+        "logo.png: a logo or other decoration",
+        "smime.p7s: a hidden file, or a system's own",
+        "june.xlsx/Data: the total or remark in row 3",
+        "june.xlsx/Notes: it holds no record",
+    ]
+
+
+def test_a_picture_with_nothing_beside_it_is_the_report(scored):
+    _, (refusal,) = scored("a.eml", mail({"image001.png": PNG}))
+    assert refusal.part == "image001.png"
+
+
+def test_an_empty_sheet_named_for_a_unit_is_refused(scored):
+    _, (refusal,) = scored("a.xlsx", workbook({"PV-1": grid(nameless()), "PV-2": []}))
+    assert refusal.part == "PV-2"
+
+
+def test_archives_stay_within_their_limits(scored, monkeypatch):
+    locked = bytearray(zipped({"a.csv": TABLE, "b.csv": TABLE}))
+    locked[locked.index(b"PK\x01\x02") + 8] |= 1
+    rows, (refusal,) = scored("a.zip", bytes(locked))
+    assert (rows["part"].to_list(), refusal.part, refusal.cause[:9]) == (
+        ["b.csv"],
+        "a.csv",
+        "encrypted",
+    )
+    nested = zipped({"a.csv": TABLE})
+    for _ in range(limits.MAX_DEPTH):
+        nested = zipped({"a.zip": nested})
+    assert "within each other" in scored("a.zip", nested)[1][0].cause
+    monkeypatch.setattr(limits, "UNPACKED_ALLOWANCE_BYTES", limits.MEGABYTE)
+    rows, (refusal,) = scored("a.zip", zipped({"a.log": "0" * 2**21, "b.csv": TABLE}))
+    assert (rows.height, refusal.part) == (1, "a.log")
+    monkeypatch.setattr(limits, "MAX_MEMBERS", 1)
+    assert "members" in scored("a.zip", zipped({"a.csv": TABLE, "b.csv": TABLE}))[1][0].cause
+
+
+def test_an_email_that_is_cut_off_says_so(scored):
+    whole = mail({"a.csv": TABLE, "b.csv": TABLE})
+    rows, refusals = scored("a.eml", whole[: whole.rindex(b"Content-Type") - 40])
+    assert rows.height == 1
+    assert any("cut off" in refusal.cause for refusal in refusals)
+
+
+@pytest.mark.parametrize("attached", [log(FAILING), csv(grid(FAILING))], ids=["log", "table"])
+@pytest.mark.parametrize("others", [{}, {"PV-8.csv": csv(grid(SOUND))}], ids=["alone", "with more"])
+def test_an_attachment_takes_its_der_and_day_from_the_email(scored, attached, others):
+    content = mail({"production.txt": attached, **others}, subject="PV-7 report for 14 June 2026")
+    rows, refusals = scored("a.eml", content)
+    assert not refusals
+    assert rows["der_id"].to_list() == ["PV-7", *(["PV-8"] if others else [])]
+    assert (rows["verdict"][0], set(rows["period_start"])) == ("untrusted", {"2026-06-14T00:00:00"})
+
+
+def test_figures_split_over_body_and_attachments_make_one_record(scored):
+    lines = log(unit("PV-7")).splitlines(keepends=True)
+    attachments = {"a.log": "".join(lines[4:8]), "b.log": "".join(lines[8:])}
+    rows, refusals = scored("a.eml", mail(attachments, "".join(lines[:4])))
+    assert not refusals
+    assert rows.select("der_id", *SOUND).to_dicts() == [{"der_id": "PV-7", **SOUND}]
+
+
+def test_a_sound_body_does_not_absorb_a_failing_attachment(scored):
+    rows, _ = scored("a.eml", mail({"a.log": log(FAILING)}, log(unit("PV-7"))))
+    assert rows.select("part", "verdict").rows() == [("body", "trusted"), ("a.log", "untrusted")]
+
+
+def written_names(path):
+    """Each record's site and DER as the readers give them."""
+    batches = Scorer(open_bundle())._batcher.of_files(find_files([path])[0])
+    return [row for batch in batches for row in batch.rows.select("site", "der_id").rows()]
+
+
+INV1, UNNAMED = grid(unit("INV1")), grid(nameless())
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "names"),
+    [
+        ("a.csv", csv(grid(unit("INV1", Plant="North"))), [("North", "INV1")]),
+        ("a.csv", csv(grid({"site": "North", **SOUND})), [(None, "North")]),
+        ("a.csv", csv(grid({"id": 1, "site": "North", **SOUND})), [(None, "North")]),
+        ("a.csv", csv(grid({"park": "North", "name": "T1", **SOUND})), [("North", "T1")]),
+        ("a.json", json.dumps({"site": "N", "id": "x", "rows": [unit("T1")]}), [("N", "T1")]),
+        ("a.json", json.dumps({"T1": [SOUND], "T2": [SOUND]}), [(None, "T1"), (None, "T2")]),
+        (
+            "a.csv",
+            csv([["PV-1"], *UNNAMED], [["PV-2"], *UNNAMED]),
+            [(None, "PV-1"), (None, "PV-2")],
+        ),
+        ("a.csv", csv([["Site: N"], *INV1], [["Site: S"], *INV1]), [("N", "INV1"), ("S", "INV1")]),
+        ("a.xlsx", {"PV-1 June": UNNAMED, "PV-2": UNNAMED}, [(None, "PV-1"), (None, "PV-2")]),
+        ("a.xlsx", {"Hill": UNNAMED, "Dale": UNNAMED}, [(None, "Hill"), (None, "Dale")]),
+        ("a.xlsx", {"North": INV1, "South": INV1}, [("North", "INV1"), ("South", "INV1")]),
+        ("a.xlsx", {"North": INV1, "South": grid(unit("B"))}, [(None, "INV1"), (None, "B")]),
+        ("a.xlsx", {"May": INV1, "June 2026": INV1, "Sheet1": INV1}, [(None, "INV1")] * 3),
+        ("PV-7.xlsx", {"May": UNNAMED, "Data": UNNAMED}, [(None, "PV-7")] * 2),
+        ("PV-7.xlsx", {"Production": UNNAMED}, [(None, "PV-7")]),
+        ("PV-7.zip", zipped({"june.csv": csv(UNNAMED)}), [(None, "PV-7")]),
+        (
+            "a.zip",
+            zipped({"x/north/INV1.csv": csv(UNNAMED), "x/south/INV1.log": log(nameless())}),
+            [("north", "INV1"), ("south", "INV1")],
+        ),
+    ],
+    ids=lambda value: value if isinstance(value, str) and len(value) < 20 else "",
+)
+def test_a_part_may_be_named_for_its_unit_or_its_site(save, name, content, names):
+    content = workbook(content) if isinstance(content, dict) else content
+    assert written_names(save(name, content)) == names
+
+
+def test_a_blank_name_under_a_filled_one_is_refused(scored):
+    rows, (refusal,) = scored("PV-1.csv", csv(grid(unit("PV-1"), unit("", FAILING))))
+    assert (rows.height, refusal.row) == (1, 3)
+
+
+def test_tables_side_by_side_are_refused(scored):
+    rows = [a + b for a, b in zip(grid(unit("A")), grid(unit("B", FAILING)), strict=True)]
+    assert "two columns" in scored("a.csv", csv(rows))[1][0].cause
+
+
+FLEET = """sources:
+- {files: tele*, der_type: solar, der_id: {column: unit}, time: {column: time, zone: UTC},
+   power: {column: p, unit: kW}, irradiance: {column: poa, unit: W/m2}, rated_kw: 50}
+"""
+
+
+def readings(name, kw):
+    sun = [max(0, 900 - 25 * (hour - 12) ** 2) for hour in range(24)]
+    return [
+        {"unit": name, "time": f"2026-06-14 {hour:02}:00", "p": kw * poa / 1000, "poa": poa}
+        for hour, poa in enumerate(sun)
+    ]
+
+
+def test_members_that_a_source_claims_are_read_as_telemetry(save, score_paths):
+    inner = zipped({"day/tele.csv": csv(grid(*readings("INV1", 0)))})
+    path = save("a.eml", mail({"a.zip": inner}))
+    rows, refusals = score_paths(path, fleet=save("fleet.yaml", FLEET))
+    assert not refusals
+    assert rows.select("der_id", "verdict", "source").rows() == [
+        ("INV1", "untrusted", f"{path}/a.zip/day/tele.csv")
+    ]
+
+
+def test_a_document_in_a_part_can_be_explained_and_reviewed(save, capsys):
+    path = save(
+        "a.zip", zipped({"a.log": log(unit("PV-1")), "b.log": log(unit("PV-2")), "c": "Hi"})
+    )
+    assert main(["explain", str(path), "--part", "b.log"]) == 0
+    shown = capsys.readouterr().out
+    assert "der_id: PV-2" in shown
+    assert "PV-1" not in shown
+    (batch,) = Scorer(open_bundle()).score_files(find_files([path])[0])
+    assert batch.unsure.select("part", "text").rows() == [("c", "Hi")]
+    assert all_rows([batch])[0].height == 2
