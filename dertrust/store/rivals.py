@@ -8,7 +8,7 @@ import polars as pl
 
 from dertrust.core.quantities import QUANTITY_NAMES
 from dertrust.files.finding import Refusal
-from dertrust.readers.telemetry.load.namesakes import SAME_READING
+from dertrust.readers.telemetry.load.senders import SAME_READING
 
 COLUMNS = ("key", "place", "source", *QUANTITY_NAMES)
 

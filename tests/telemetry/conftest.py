@@ -27,6 +27,7 @@ class Site:
 
     def save(self, name, content):
         path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
         if isinstance(content, pl.DataFrame):
             telemetry.write_export(content, path)
         else:
@@ -42,6 +43,9 @@ class Site:
     def score(self, *exports, **changes):
         records, refusals = self.read(*exports, **changes)
         assert refusals == []
+        return self.judge(records)
+
+    def judge(self, records):
         return judge(records, self.network)
 
     def day(self, *exports, on=2, der=None, **changes):

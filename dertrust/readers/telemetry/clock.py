@@ -10,14 +10,17 @@ import polars as pl
 
 from dertrust.core.periods import DAY, HOUR
 from dertrust.fleet.layout import Time
+from dertrust.readers.telemetry.frames import DER_DAY
 
-DER_DAY = ("der", "day")
 # How far back a day looks for its hours of daylight, and for what is usual.
 HISTORY_DAYS = 7
 
 # A row that comes within this many usual steps is late; beyond that, rows are missing.
 LATE = 1.5
 MIN_STEPS_A_DAY = 4
+
+# The moment that the DERs of a site share, though their loggers may be seconds apart.
+SHARED_MOMENT = (pl.col("start") + pl.col("step") // 2) // pl.col("step") * pl.col("step")
 
 
 def instant(wall: pl.Expr, written_offset: pl.Expr, time: Time, second_pass: pl.Expr) -> pl.Expr:
@@ -107,7 +110,7 @@ def with_steps(rows: pl.DataFrame, time: Time) -> pl.DataFrame:
 
 
 def with_intervals(rows: pl.DataFrame, time: Time, zone: str | None) -> pl.DataFrame:
-    """Give each row its `start`, `hours` and `day`. It lasts one step at most, unless late."""
+    """Add `start`, `hours` and `day`. A row lasts until the next, or one step before a gap."""
     start, step = pl.col("start"), pl.col("step")
     ends = time.marks == "end"
     apart = (next_in_der(start, -1 if ends else 1) - start).abs()

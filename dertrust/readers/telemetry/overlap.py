@@ -9,7 +9,7 @@ from dertrust.fleet.source import EVERY_DER
 
 Floats = NDArray[np.float64]
 
-# Each DER's history gets its own stretch of one axis: 272 years, in seconds.
+# The DERs' histories are laid end to end on one time axis, each in a stretch of 272 years.
 STRETCH = 2**33
 
 INTERVAL_END = pl.col("start") + (pl.col("hours") * HOUR).round().cast(pl.Int64)
@@ -19,14 +19,14 @@ def on_axis(at: pl.Expr) -> pl.Expr:
     return pl.col("der").to_physical().cast(pl.Int64) * STRETCH + at
 
 
-def spans(frame: pl.DataFrame, start: pl.Expr, end: pl.Expr, by_der: bool = True) -> Floats:
+def windows_of(frame: pl.DataFrame, start: pl.Expr, end: pl.Expr, by_der: bool = True) -> Floats:
     """Two rows, of starts and of ends. Without `by_der`, all DERs share one stretch."""
     edges = (on_axis(start), on_axis(end)) if by_der else (start, end)
     return frame.select(start=edges[0], end=edges[1]).to_numpy().astype(np.float64).T
 
 
-def interval_spans(frame: pl.DataFrame, by_der: bool = True) -> Floats:
-    return spans(frame, pl.col("start"), INTERVAL_END, by_der)
+def interval_windows(frame: pl.DataFrame, by_der: bool = True) -> Floats:
+    return windows_of(frame, pl.col("start"), INTERVAL_END, by_der)
 
 
 def integrate(series: Floats, values: Floats, windows: Floats) -> Floats:
@@ -43,7 +43,7 @@ def average_over(series: pl.DataFrame, name: str, intervals: pl.DataFrame) -> pl
     """The mean of a finer or coarser series in each interval; null where it covers under half."""
     series = series.filter(pl.col(name).is_not_null())
     by_der = not (series["der"].head(1) == EVERY_DER).any()
-    known, windows = interval_spans(series, by_der), interval_spans(intervals, by_der)
+    known, windows = interval_windows(series, by_der), interval_windows(intervals, by_der)
     values = series[name].to_numpy()
     hours = pl.Series(integrate(known, np.ones(values.size), windows))
     # Rounding removes the noise of the running sum, which could tip a threshold.

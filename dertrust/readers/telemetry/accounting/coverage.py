@@ -1,7 +1,8 @@
-"""The hours of daylight, seen from a site's own readings, so that no coordinates are needed.
+"""How much of each day the readings cover, and what an outage in the gaps would have cost.
 
-Each day gets a profile of brightness by time of day: the most that any DER saw then, on that day
-or in the week before.
+For solar, only daylight counts. It is seen from the site's own readings, so that no coordinates
+are needed: each day gets a profile of brightness by time of day, which is the most that any DER
+saw at that time on that day or in the week before.
 """
 
 from dataclasses import dataclass
@@ -12,26 +13,31 @@ import polars as pl
 from numpy.typing import NDArray
 
 from dertrust.core.periods import DAY, HOUR
-from dertrust.readers.telemetry.clock import DER_DAY, HISTORY_DAYS, run_number
+from dertrust.readers.telemetry.clock import HISTORY_DAYS, SHARED_MOMENT, run_number
+from dertrust.readers.telemetry.frames import DER_DAY
 from dertrust.readers.telemetry.overlap import (
     INTERVAL_END,
     Floats,
     integrate,
-    interval_spans,
-    spans,
+    interval_windows,
+    windows_of,
 )
 from dertrust.readers.telemetry.quality.frozen import is_false_calm
 
+# A profile has a value for every ten minutes.
 SLOT = 600
 SLOTS = DAY // SLOT
 # Shares of the profile's peak.
 DAYLIGHT = 0.03
 BROAD_DAYLIGHT = 0.4
-# Where the readings break off above this share, the light went on, fading so much an hour.
+# If the rows stop while it is brighter than TWILIGHT, the light is taken to go on, and to fade by
+# FADING an hour.
 TWILIGHT = 0.15
 FADING = 0.2
 # Local hours that are taken for day where a whole week shows no light.
 ASSUMED_DAY = (8, 16)
+
+HOURS, POWER = pl.col("hours"), pl.col("power")
 
 
 @dataclass(frozen=True)
@@ -52,8 +58,8 @@ class Daylight:
             .explode("slot")
         )
         seen = np.full((days.size, SLOTS), np.nan)
-        place = (np.searchsorted(days, slots["day"]), slots["slot"].to_numpy() % SLOTS)
-        np.fmax.at(seen, place, slots["brightness"].to_numpy())
+        cells = (np.searchsorted(days, slots["day"]), slots["slot"].to_numpy() % SLOTS)
+        np.fmax.at(seen, cells, slots["brightness"].to_numpy())
         week = seen.copy()
         for back in range(1, min(HISTORY_DAYS + 1, days.size)):
             recent = (days[back:] - days[:-back] <= HISTORY_DAYS)[:, None]
@@ -97,22 +103,47 @@ def _completed(seen: Floats, offset: int) -> Floats:
     return np.where(peak > 0, np.maximum(profiles, faded), assumed)
 
 
-HOURS = pl.col("hours")
-
-
 def with_light(intervals: pl.DataFrame, daylight: Daylight | None) -> pl.DataFrame:
     """Add `lit`, the hours that count towards coverage, `light`, their weight in the day's
     yield, and `false_calm`. For wind, every hour counts alike."""
+    intervals = _with_site_share(intervals)
     if daylight is None:
         intervals = intervals.with_columns(lit=HOURS, light=HOURS, broad_daylight=False)
     else:
-        day, windows = intervals["day"], interval_spans(intervals, by_der=False)
+        day, windows = intervals["day"], interval_windows(intervals, by_der=False)
         intervals = intervals.with_columns(
             lit=daylight.hours(day, windows),
             light=daylight.light(day, windows),
             broad_daylight=pl.lit(daylight.hours(day, windows, BROAD_DAYLIGHT)) > HOURS / 2,
         )
     return intervals.with_columns(false_calm=is_false_calm())
+
+
+def _with_site_share(intervals: pl.DataFrame) -> pl.DataFrame:
+    """Add `site_share`, the share of their size at which the site's DERs generate if at least
+    half of them do, and `site_hours`, its sum over the day in hours."""
+    if intervals["der"].n_unique() < 2:
+        return intervals.with_columns(site_share=0.0, site_hours=0.0)
+    intervals = intervals.with_columns(moment=SHARED_MOMENT)
+    moments = (
+        intervals.select("moment", "day", "hours", "power", share=POWER / pl.col("size"))
+        .with_columns(share=pl.when(POWER > 0).then("share"))
+        .group_by("moment")
+        .agg(
+            pl.col("day", "hours").first(),
+            pl.col("share").mean(),
+            running=pl.col("share").count(),
+            reporting=POWER.count(),
+        )
+    )
+    most_run = 2 * pl.col("running") >= pl.col("reporting")
+    moments = moments.with_columns(site_share=pl.when(most_run).then("share").fill_null(0.0))
+    moments = moments.select(
+        "moment",
+        "site_share",
+        site_hours=(pl.col("site_share") * pl.col("hours")).sum().over("day"),
+    )
+    return intervals.join(moments, on="moment", how="left", maintain_order="left")
 
 
 def daily_gaps(
@@ -123,14 +154,13 @@ def daily_gaps(
 ) -> pl.DataFrame:
     """`days` with `coverage`, `gap_hours`, `gap_kwh`, and `bridged_kwh`: what the counter shows
     to have been generated in the gaps."""
-    windows = spans(days, pl.col("day_start"), pl.col("day_end"), by_der=False)
+    windows = windows_of(days, pl.col("day_start"), pl.col("day_end"), by_der=False)
     whole = days.with_columns(
         lit=daylight.hours(days["day"], windows) if daylight else pl.col("period_hours"),
         light=_weight(daylight, days["day"], windows),
     )
-    whole = whole.join(_seen(intervals), on=DER_DAY, how="left", maintain_order="left").join(
-        _bridged(days, intervals, leaps, daylight), on=DER_DAY, how="left", maintain_order="left"
-    )
+    for sums in (_covered(intervals), _energy_in_gaps(days, intervals, leaps, daylight)):
+        whole = whole.join(sums, on=DER_DAY, how="left", maintain_order="left")
 
     gap_hours = (pl.col("lit") - pl.col("sound_hours").fill_null(0)).round(6).clip(0)
     # The gaps may have been like the rest of the day, or like what the neighbours had.
@@ -152,7 +182,7 @@ def daily_gaps(
     )
 
 
-def _seen(intervals: pl.DataFrame) -> pl.DataFrame:
+def _covered(intervals: pl.DataFrame) -> pl.DataFrame:
     """By DER and day, what the readings cover, and what of that is `sound`: beyond suspicion."""
     generating, has_resource = pl.col("generating"), pl.col("has_resource")
 
@@ -188,7 +218,7 @@ def _weight(daylight: Daylight | None, day: pl.Series, windows: Floats) -> pl.Se
     return daylight.light(day, windows) if daylight else pl.Series(windows[1] - windows[0]) / HOUR
 
 
-def _bridged(
+def _energy_in_gaps(
     days: pl.DataFrame,
     intervals: pl.DataFrame,
     leaps: pl.DataFrame | None,
@@ -199,7 +229,7 @@ def _bridged(
         return days.select(*DER_DAY, bridged_kwh=0.0)
     start, end = pl.col("start"), pl.col("end")
     read = intervals.drop_nulls("gaag")
-    known, windows = interval_spans(read), spans(leaps, start, end)
+    known, windows = interval_windows(read), windows_of(leaps, start, end)
     unread_hours = (end - start) / HOUR - integrate(known, np.ones(read.height), windows)
     unread_kwh = pl.col("kwh") - integrate(known, read["power"].clip(0).to_numpy(), windows)
     ceilings = intervals.group_by("der").agg(pl.col("ceiling").max())
@@ -214,8 +244,8 @@ def _bridged(
         .explode("days")
         .join(days.select("der", "day_start", "day_end", days="day"), on=["der", "days"])
     )
-    in_day = spans(leaps, start.clip("day_start"), end.clip(None, "day_end"), by_der=False)
-    overall = spans(leaps, start, end, by_der=False)
+    in_day = windows_of(leaps, start.clip("day_start"), end.clip(None, "day_end"), by_der=False)
+    overall = windows_of(leaps, start, end, by_der=False)
     share = _weight(daylight, leaps["day"], in_day) / _weight(daylight, leaps["day"], overall)
     in_one_day = pl.col("day") == pl.col("end_day")
     share_of = pl.when(in_one_day).then(1.0).otherwise(pl.lit(share).fill_nan(0.5))

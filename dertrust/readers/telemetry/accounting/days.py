@@ -8,45 +8,44 @@ from dertrust.fleet.states import OUTAGES, STATES
 from dertrust.readers.telemetry import clock
 from dertrust.readers.telemetry.accounting.coverage import Daylight, daily_gaps, with_light
 from dertrust.readers.telemetry.accounting.intervals import (
-    assessed,
+    checked_intervals,
     joined_signals,
     with_log_shares,
 )
-from dertrust.readers.telemetry.accounting.quantities import with_accounts
-from dertrust.readers.telemetry.clock import DER_DAY
-from dertrust.readers.telemetry.load.channels import Channel
-from dertrust.readers.telemetry.load.events import as_log, daily_messages
-from dertrust.readers.telemetry.load.timeline import Timeline
-from dertrust.readers.telemetry.overlap import spans
+from dertrust.readers.telemetry.accounting.losses import accounted_intervals
+from dertrust.readers.telemetry.frames import DAYS, DER_DAY, SUMMED, declared, with_absent_as_null
+from dertrust.readers.telemetry.load.channels import Rows
+from dertrust.readers.telemetry.load.event_log import Timeline, as_log, daily_messages
+from dertrust.readers.telemetry.overlap import windows_of
 
 # Under this share of a full day at rated power, the energy ratios are noise.
 LOW_RESOURCE = 0.02
 # A longer interval does not show in which of its hours the unit ran.
 LONGEST_TIMED_STEP = 3 * HOUR
-ABOVE_RATING = 1.2
+# Hours of output above so many times the rating put the rating or the unit in doubt.
+DOUBTFUL_OVER_RATING = 1.2
 
 q = pl.col
-_SUMS = ("eg", "gaag", "pug", "mug", "fug", "sh", "ruh", "eprrh", "unexplained")
 
 
-def site_days(source: Source, rows: dict[Channel, pl.DataFrame]) -> pl.DataFrame:
-    """The quantities, and the facts from which `remarks` writes each day's notes and doubt."""
+def site_days(source: Source, rows: Rows) -> pl.DataFrame:
+    """The days of a site's rows, which must include some of the main channel."""
+    names = pl.Enum(sorted({der for frame in rows.values() for der in frame["der"].unique()}))
+    rows = {channel: frame.cast({"der": names}) for channel, frame in rows.items()}
     zone = source.time.zone
-    log = next(
-        (as_log(rows[c], c.events, c.time, zone) for c in rows if c.events and rows[c].height), None
-    )
+    log = next((as_log(rows[c], c.events, c.time, zone) for c in rows if c.events), None)
     if source.output_signal is None:
         assert log is not None
-        return _days_of_log(source, log)
+        return declared(with_absent_as_null(_days_of_log(source, log), DAYS), DAYS)
 
     intervals, leaps = joined_signals(source, {c: r for c, r in rows.items() if not c.events})
     if intervals.is_empty():
-        return pl.DataFrame()
+        return pl.DataFrame(schema={**DAYS, "der": names})
     days, timeline = _calendar(intervals, zone), None
     if log is not None and source.events:
         days = _every_day(days, zone, intervals.select(first=q("day").min(), last=q("day").max()))
         timeline = Timeline.of(log, source.events, days, intervals.filter(q("power") > 0))
-    intervals = with_accounts(assessed(with_log_shares(intervals, timeline), source))
+    intervals = accounted_intervals(checked_intervals(with_log_shares(intervals, timeline), source))
     daylight = (
         Daylight.seen_in(intervals, _brightness(source)) if source.der_type == "solar" else None
     )
@@ -57,7 +56,7 @@ def site_days(source: Source, rows: dict[Channel, pl.DataFrame]) -> pl.DataFrame
     days = days.filter(
         q("step").is_not_null() | (pl.sum_horizontal(f"log_{s}" for s in OUTAGES) > 0)
     )
-    return _with_quantities(days, source)
+    return declared(_with_quantities(days, source), DAYS)
 
 
 def _brightness(source: Source) -> pl.Expr:
@@ -96,9 +95,9 @@ def _with_log(
 ) -> pl.DataFrame:
     """Add the day's hours in each state of the log, and its messages."""
     if log is None or timeline is None:
-        names = (*STATES, "expected", "unexpected")
-        return days.with_columns(has_log=False, **{f"log_{name}": 0.0 for name in names})
-    windows = spans(days, q("day_start"), q("day_end"))
+        zeros = {f"log_{name}": 0.0 for name in (*STATES, "expected", "unexpected")}
+        return days.with_columns(has_log=False, unmapped=pl.lit(None, pl.String), **zeros)
+    windows = windows_of(days, q("day_start"), q("day_end"))
     days = days.with_columns(timeline.hours(s, windows).alias(f"log_{s}") for s in STATES)
     days = days.join(daily_messages(log), on=DER_DAY, how="left", maintain_order="left")
     return days.with_columns(q("log_expected", "log_unexpected").fill_null(0), has_log=True)
@@ -122,8 +121,8 @@ def _days_of_log(source: Source, log: pl.DataFrame) -> pl.DataFrame:
         sh=q("log_service") + q("log_curtailed"),
         ruh="log_resource",
         eprrh=pl.when(q("log_curtailed") == 0).then(0.0),
-        cexmsg="log_expected",
-        cuxmsg="log_unexpected",
+        cexmsg=q("log_expected").cast(pl.Float64),
+        cuxmsg=q("log_unexpected").cast(pl.Float64),
         coverage=(known / q("period_hours")).round(6),
         gap_hours=(q("period_hours") - known).round(6),
         rated_kw=q("der").replace_strict(ratings, default=None, return_dtype=pl.Float64),
@@ -145,21 +144,21 @@ def _sums(intervals: pl.DataFrame) -> pl.DataFrame:
         "rescaled": q("rescaled"),
         "frozen_hours": hours(q("frozen")),
         "false_calm_hours": hours(q("false_calm")),
-        "above_rating_hours": hours(q("power") > ABOVE_RATING * q("rated_kw")),
+        "above_rating_hours": hours(q("power") > DOUBTFUL_OVER_RATING * q("rated_kw")),
         "ordered_hours": hours(q("limit") < q("rated_kw").fill_null(q("power") * 1.05)),
     }
     return (
         intervals.with_columns(**added)
         .group_by(DER_DAY)
         .agg(
-            q(*_SUMS, *added).sum(),
+            q(*SUMMED, "unexplained", *added).sum(),
             q("step", "rated_kw", "skipped").first(),
             rows=pl.len(),
             readings=q("power").count(),
             has_expected=q("due").count() > 0,
             has_resource=q("has_resource").count() > 0,
             peak_kw=q("power").max(),
-            peers=q("peers").max() if "peers" in intervals.columns else pl.lit(None, pl.UInt32),
+            peers=q("peers").max(),
         )
     )
 
@@ -197,7 +196,7 @@ def _with_quantities(days: pl.DataFrame, source: Source) -> pl.DataFrame:
         mug=loss("mug", q("log_maintenance"), q("has_expected")),
         fug=loss("fug", q("foh"), q("has_expected") & timed),
         eprrh=loss("eprrh", q("log_curtailed") + q("ordered_hours"), q("has_expected")) / excess,
-        cexmsg=q("sound_rows").fill_null(0) + (0 if rows_are_the_log else q("log_expected")),
-        cuxmsg=q("bad_runs").fill_null(0) + q("log_unexpected"),
+        cexmsg=q("sound_rows").fill_null(0.0) + (0 if rows_are_the_log else q("log_expected")),
+        cuxmsg=q("bad_runs").fill_null(0.0) + q("log_unexpected"),
         low_resource=q("eg") < (LOW_RESOURCE * 24 * q("size")).fill_null(1e-9),
     )

@@ -3,23 +3,18 @@
 import polars as pl
 
 from dertrust.core.periods import HOUR
-from dertrust.fleet.curves import Curves, load_curves
+from dertrust.fleet.curves import load_curves
 from dertrust.fleet.layout import Counter
 from dertrust.fleet.signals import PERCENT, RATES
 from dertrust.fleet.source import Source
 from dertrust.fleet.states import EXCUSED, STOPS
-from dertrust.readers.telemetry.accounting.curves import fit_and_save
-from dertrust.readers.telemetry.accounting.expectation import (
-    resource_is_there,
-    with_expectation,
-    with_ratings,
-    with_site_share,
-)
-from dertrust.readers.telemetry.clock import DER_DAY, next_in_der
-from dertrust.readers.telemetry.load.channels import Channel
+from dertrust.readers.telemetry.clock import next_in_der
+from dertrust.readers.telemetry.expectation import fitted_curves, with_expectation, with_ratings
+from dertrust.readers.telemetry.frames import DER_DAY, INTERVALS, declared, with_absent_as_null
+from dertrust.readers.telemetry.load.channels import Rows
+from dertrust.readers.telemetry.load.event_log import Timeline
 from dertrust.readers.telemetry.load.series import as_series
-from dertrust.readers.telemetry.load.timeline import Timeline
-from dertrust.readers.telemetry.overlap import average_over, interval_spans
+from dertrust.readers.telemetry.overlap import average_over, interval_windows
 from dertrust.readers.telemetry.quality import glitches
 from dertrust.readers.telemetry.quality.counters import counter_power, unseen_by_coarse_meter
 from dertrust.readers.telemetry.quality.frozen import without_frozen_readings
@@ -30,31 +25,28 @@ _SIGNALS = ("power", "expected_power", "resource", "limit")
 POWER = pl.col("power")
 
 
-def joined_signals(
-    source: Source, rows: dict[Channel, pl.DataFrame]
-) -> tuple[pl.DataFrame, pl.DataFrame | None]:
+def joined_signals(source: Source, rows: Rows) -> tuple[pl.DataFrame, pl.DataFrame | None]:
     """The intervals of the first channel with the signals of all, and a counter's leaps."""
     intervals, leaps = None, None
     for channel, channel_rows in rows.items():
         series = as_series(channel_rows, channel, source.time.zone)
-        if isinstance(channel.place, Counter):
-            series, leaps = counter_power(series, channel.place)
+        if isinstance(channel.entry, Counter):
+            series, leaps = counter_power(series, channel.entry)
             # The reading that closes the last day begins no new one.
             closes = next_in_der(pl.col("day")).is_null() & (pl.len().over(DER_DAY) == 1)
             series = series.filter(~closes)
-        series = _in_common_terms(series, source)
+        series = _as_rates(series, source)
         if intervals is None:
-            absent = (name for name in _SIGNALS if name not in series.columns)
-            intervals = series.with_columns(
-                *(pl.lit(None, pl.Float64).alias(name) for name in absent), sensor_step="step"
-            )
+            intervals = with_absent_as_null(series, dict.fromkeys(_SIGNALS, pl.Float64))
+            intervals = intervals.with_columns(sensor_step="step")
         else:
             intervals = _joined(intervals, series)
     assert intervals is not None
     return intervals, leaps
 
 
-def _in_common_terms(series: pl.DataFrame, source: Source) -> pl.DataFrame:
+def _as_rates(series: pl.DataFrame, source: Source) -> pl.DataFrame:
+    """Totals over an interval become rates, under the names in `_SIGNALS`."""
     totals = {total: rate for total, rate in RATES.items() if total in series.columns}
     series = series.with_columns(
         (pl.col(total) / pl.col("hours")).alias(rate) for total, rate in totals.items()
@@ -78,20 +70,17 @@ def _joined(intervals: pl.DataFrame, series: pl.DataFrame) -> pl.DataFrame:
 
 
 def with_log_shares(intervals: pl.DataFrame, timeline: Timeline | None) -> pl.DataFrame:
-    """Add the share of each interval that the log puts in each state, named `in_<state>`, with
-    `curtailed` and `held` (the log explains some stop or reduction)."""
+    """Add the share of each interval that the log puts in each state, and `held`."""
     states = (*STOPS, "curtailed")
     if timeline is None:
         shares = {state: pl.lit(0.0) for state in states}
     else:
-        windows = interval_spans(intervals)
+        windows = interval_windows(intervals)
         shares = {
             state: (pl.lit(timeline.hours(state, windows)) / pl.col("hours")).round(6)
             for state in states
         }
-    intervals = intervals.with_columns(
-        curtailed=shares["curtailed"], **{f"in_{state}": shares[state] for state in STOPS}
-    )
+    intervals = intervals.with_columns(**{f"in_{state}": shares[state] for state in states})
     excused = [pl.col(f"in_{state}") for state in EXCUSED]
     stopped = pl.sum_horizontal(f"in_{state}" for state in STOPS)
     runs_regardless = ((POWER > 0) & (pl.sum_horizontal(excused) > 0.999)).fill_null(False)
@@ -99,27 +88,28 @@ def with_log_shares(intervals: pl.DataFrame, timeline: Timeline | None) -> pl.Da
         *(pl.when(~runs_regardless).then(share).fill_null(0.0) for share in excused),
         # An inverter that is off writes blanks.
         power=POWER.fill_null(pl.when(stopped > 0.999).then(0.0)),
-        held=stopped + pl.col("curtailed") > 0,
+        held=stopped + pl.col("in_curtailed") > 0,
     )
 
 
-def assessed(intervals: pl.DataFrame, source: Source) -> pl.DataFrame:
-    """With what was expected, without the readings that are false, and with `generating`."""
+def checked_intervals(intervals: pl.DataFrame, source: Source) -> pl.DataFrame:
+    """Adds what was expected of each interval, and leaves out the readings that are false."""
     curves = load_curves(source)
     intervals = with_ratings(intervals, source, curves)
     if source.power_limit and source.power_limit.unit == PERCENT:
         intervals = intervals.with_columns(limit=pl.col("limit") * pl.col("rated_kw"))
     if source.expectation == "column":
         intervals = glitches.without_spikes(intervals, "expected_power").drop("ceiling")
-    curves = curves or _fitted_curves(intervals, source)
+    curves = curves or fitted_curves(intervals, source)
 
     intervals = with_expectation(intervals, source, curves)
     if source.output_signal == "energy":
         glitches.refuse_power_as_energy(intervals)
-    intervals = glitches.in_one_unit(intervals)
-    glitches.refuse_reversed_sign(intervals)
+    intervals = glitches.without_unit_switches(intervals)
+    glitches.refuse_reversed_sign(intervals, source.output_signal or "")
     intervals = glitches.without_spikes(intervals, "power")
     if source.expectation == "peers":
+        # The peers' readings have changed since they were first compared.
         intervals = with_expectation(intervals, source, curves)
     sensor_step = intervals.select(pl.col("sensor_step").max()).item() / HOUR
     intervals = without_frozen_readings(intervals, sensor_step, source.der_type == "wind")
@@ -127,11 +117,5 @@ def assessed(intervals: pl.DataFrame, source: Source) -> pl.DataFrame:
     generating = POWER > 0
     if source.output_signal != "power" and source.expectation:
         generating |= (unseen_by_coarse_meter() & pl.col("has_resource")).fill_null(False)
-    return with_site_share(intervals.with_columns(generating=generating))
-
-
-def _fitted_curves(intervals: pl.DataFrame, source: Source) -> Curves:
-    if not (source.power_curve and source.power_curve.fit):
-        return {}
-    intervals = intervals.with_columns(has_resource=resource_is_there(source))
-    return fit_and_save(source, intervals, source.power_curve.fit)
+    intervals = with_absent_as_null(intervals, {"peers": pl.UInt32})
+    return declared(intervals.with_columns(generating=generating), INTERVALS)

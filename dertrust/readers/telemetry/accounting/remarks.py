@@ -4,11 +4,11 @@ import polars as pl
 
 from dertrust.core.doubts import Doubt, first_doubt
 from dertrust.fleet.source import Source
-from dertrust.readers.telemetry.accounting.days import ABOVE_RATING, LONGEST_TIMED_STEP
+from dertrust.readers.telemetry.accounting.days import DOUBTFUL_OVER_RATING, LONGEST_TIMED_STEP
 from dertrust.readers.telemetry.clock import best_of_week
 from dertrust.readers.telemetry.quality.glitches import is_off_by_a_thousand
 
-# Shorter stretches are left to the rule on gaps.
+# A fault that lasts less puts no doubt on its day. It still counts as a gap.
 DOUBTFUL_HOURS = 3.0
 # More than this share of a day's rows are no glitch, but a wrong fleet entry or a broken sensor.
 MOST_BAD_ROWS = 0.25
@@ -33,9 +33,8 @@ def with_remarks(days: pl.DataFrame, source: Source) -> pl.DataFrame:
         doubts += _doubts_on_readings(source)
     else:
         notes.append(pl.lit("An event log alone gives hours, and no energy."))
-    if "unmapped" in days.columns:
-        clause = "the event category '{}' has no meaning; give it one under events.categories"
-        doubts.append((Doubt.UNKNOWN_EVENT, pl.format(clause, q("unmapped").str.head(60))))
+    clause = "the event category '{}' has no meaning; give it one under events.categories"
+    doubts.append((Doubt.UNKNOWN_EVENT, pl.format(clause, q("unmapped").str.head(60))))
     return days.with_columns(
         notes=pl.concat_str(notes, separator=" ", ignore_nulls=True),
         **first_doubt(doubts),
@@ -113,8 +112,8 @@ def _doubts_on_readings(source: Source) -> list[tuple[Doubt, pl.Expr]]:
         _doubt(
             Doubt.ABOVE_RATING,
             q("above_rating_hours") >= DOUBTFUL_HOURS,
-            f"its output was over {ABOVE_RATING} times its rating for {{}} h; check rated_kw and "
-            "the unit",
+            f"its output was over {DOUBTFUL_OVER_RATING} times its rating for {{}} h; "
+            "check rated_kw and the unit",
             q("above_rating_hours"),
         ),
         _doubt(

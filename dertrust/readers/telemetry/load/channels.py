@@ -2,13 +2,16 @@
 
 from dataclasses import dataclass, field
 
+import polars as pl
+
 from dertrust.fleet.layout import Counter, Events, Name, Placed, RowFilter, Signal, Time
 from dertrust.fleet.source import Source
 
 
 @dataclass(frozen=True, eq=False)
 class Channel:
-    place: Placed
+    # Its first signal, or the event log, as the fleet file gives it.
+    entry: Placed
     time: Time
     der_id: str | Name | None
     where: RowFilter
@@ -16,29 +19,31 @@ class Channel:
 
     @property
     def events(self) -> Events | None:
-        return self.place if isinstance(self.place, Events) else None
+        return self.entry if isinstance(self.entry, Events) else None
 
     @property
     def is_wide(self) -> bool:
-        return isinstance(self.place, Signal) and self.place.columns is not None
+        return isinstance(self.entry, Signal) and self.entry.columns is not None
 
     @property
-    def columns(self) -> list[str]:
-        """The columns that it reads, but for those of a wide file's DERs."""
-        names: list[str | None] = [*self.time.column, *self.where]
-        if isinstance(self.der_id, Name):
-            names.append(self.der_id.column)
-        for signal in self.signals.values():
-            names += [signal.column, *signal.only_when]
-        if events := self.events:
-            names += [*(events.end or ()), events.category, events.code]
-            names.append(events.duration.column if events.duration else None)
-            names += [*events.stops, *events.unexpected]
-        return [name for name in names if name is not None]
+    def is_joined(self) -> bool:
+        """Whether it names files of its own, as a weather station or an event log does."""
+        return self.entry.files is not None
+
+    @property
+    def event_columns(self) -> list[str]:
+        if not (events := self.events):
+            return []
+        duration = events.duration.column if events.duration else None
+        names = (*(events.end or ()), duration, events.category, events.code)
+        return [*filter(None, names), *events.stops, *events.unexpected]
+
+
+Rows = dict[Channel, pl.DataFrame]
 
 
 def channels_of(source: Source) -> list[Channel]:
-    """The first holds actual generation, if the source has any; the last its events."""
+    """The first is the main one: actual generation, if the source has any. Events come last."""
     channels: dict[str, Channel] = {}
     for name, signal in source.signals.items():
         # A counter is read at instants, where the other signals cover intervals.
@@ -48,14 +53,14 @@ def channels_of(source: Source) -> list[Channel]:
     return [*channels.values(), *([_channel(source, source.events)] if source.events else [])]
 
 
-def _channel(source: Source, place: Placed) -> Channel:
-    time = place.time or source.time
+def _channel(source: Source, entry: Placed) -> Channel:
+    time = entry.time or source.time
     if time.zone is None and time.written_in is None:
         time = time.model_copy(update={"zone": source.time.zone})
-    if isinstance(place, Counter):
+    if isinstance(entry, Counter):
         time = time.model_copy(update={"marks": "start"})
-    if place is source.power_limit and place.files and not time.interval_minutes:
+    if entry is source.power_limit and entry.files and not time.interval_minutes:
         # Orders come at no regular pace, and each holds until the next.
         time = time.model_copy(update={"interval_minutes": 1})
-    where = place.where if place.files else {**source.where, **place.where}
-    return Channel(place, time, place.der_id or source.der_id, where)
+    where = entry.where if entry.files else {**source.where, **entry.where}
+    return Channel(entry, time, entry.der_id or source.der_id, where)

@@ -1,130 +1,164 @@
-"""One file's cells become rows of site, DER, time and readings in kW, kWh, m/s and W/m²."""
+"""One table's cells become a channel's rows. Each row is read, refused, or says nothing."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import polars as pl
 
-from dertrust.core.quantities import label_key
 from dertrust.errors import RefusedError
-from dertrust.files.finding import InputFile
-from dertrust.files.tables import Table, read_table
-from dertrust.fleet.layout import DER_PLACEHOLDER, Counter, Events, Name, RowFilter, Signal
-from dertrust.fleet.signals import PERCENT, SIGNAL_UNITS
+from dertrust.files.header import with_data_rows
+from dertrust.files.table import Table
+from dertrust.fleet.layout import Events, Name
 from dertrust.fleet.source import EVERY_DER, Source
 from dertrust.parsing.dates import DateOrder
+from dertrust.parsing.numbers import is_missing
 from dertrust.parsing.timestamps import joined_stamps, parse_times
-from dertrust.parsing.units import find_unit, split_label, unit_factors, unit_in_header
+from dertrust.readers.telemetry.frames import (
+    EVENT_ROWS,
+    READING_ROWS,
+    declared,
+    with_absent_as_null,
+)
 from dertrust.readers.telemetry.load.channels import Channel
 from dertrust.readers.telemetry.load.durations import seconds_of
+from dertrust.readers.telemetry.load.readings import columns_by_der, readings, rows_matching, texts
 
-# What loggers write for "no reading": the limits of their registers, and rows of nines.
-SENTINELS = (
-    *(32767, 65535, 2**31 - 1, 2**32 - 1, -32768, -(2**31)),
-    *(-999, -999.9, -999.99, -9999, -9999.9, -99999, -999999),
-)
+# A cause, and the first row that it applies to. With no row, it is about a DER's whole column.
+Fault = tuple[str, int | None]
+
+q = pl.col
 
 
-@dataclass(frozen=True)
-class FileRows:
-    """`site`, `der`, `wall` and `offset`, then the signals and `glitch`, or the event's cells."""
-
-    by_channel: dict[Channel, pl.DataFrame]
+class ChannelRows(NamedTuple):
+    rows: pl.DataFrame
+    faults: list[Fault]
     date_order: DateOrder | None
-    bad_rows: Sequence[tuple[int, str]]
 
 
-def read_rows(
-    source: Source, channels: list[Channel], file: InputFile, order: DateOrder | None = None
-) -> FileRows:
-    """The rows of each channel that stands in `file`, or a `RefusedError`."""
-    channels = [channel for channel in channels if source.holds(channel.place, file.source)]
-    wanted = [name for channel in channels for name in channel.columns]
-    if isinstance(source.site, Name) and source.site.column:
-        wanted.append(source.site.column)
-    table = read_table(file, None if any(c.is_wide for c in channels) else wanted)
-    by_channel = {}
-    for channel in channels:
-        try:
-            rows = _only(table, channel.where) if channel.where else table
-            by_channel[channel], order = _channel_rows(source, channel, rows, file, order)
-        except pl.exceptions.PolarsError as error:
-            cause = str(error).splitlines()[0]
-            raise RefusedError(f"its cells do not fit the fleet entry: {cause}") from error
-    if not any(rows.height or channel.events for channel, rows in by_channel.items()):
-        raise RefusedError("no row has both a time and a DER")
-    return FileRows(by_channel, order, table.bad_rows)
-
-
-def _channel_rows(
-    source: Source, channel: Channel, table: Table, file: InputFile, order: DateOrder | None
-) -> tuple[pl.DataFrame, DateOrder | None]:
+def channel_rows(
+    source: Source, channel: Channel, table: Table, path: str, order: DateOrder | None
+) -> ChannelRows:
+    """Raises a `RefusedError` if the whole table cannot be read."""
+    if channel.where:
+        table = table.filter(rows_matching(table, channel.where))
     height, events = table.cells.height, channel.events
     stamps = _time_cells(table, channel.time.column)
-    if events and events.end:
-        stamps = pl.concat([stamps.cast(pl.String), _time_cells(table, events.end).cast(pl.String)])
-    times, order = parse_times(stamps, channel.time.format, order)
+    # Starts and ends are read together, since either may show the order of day and month.
+    ends = [_time_cells(table, events.end).cast(pl.String)] if events and events.end else []
+    both = pl.concat([stamps.cast(pl.String), *ends]) if ends else stamps
+    times, order = parse_times(both, channel.time.format, order)
+    rows = times.head(height).with_columns(row=table.rows.cast(pl.UInt32))
+    if ends:
+        rows = rows.hstack(times.slice(height).select(pl.all().name.prefix("end_")))
+
     # A joined file need not name the site or the DER: it then holds for all of them.
-    joined = channel.place.files is not None
-    site = _name(source.site, table, file, optional=joined)
-    keys = times.head(height).with_columns(site=pl.lit(site, pl.String))
-    if channel.is_wide:
-        rows = _wide_rows(channel, table, keys)
+    site = _names(source.site, table, path, optional=channel.is_joined)
+    der_id = None if channel.is_wide else channel.der_id
+    der = _names(der_id, table, path, optional=channel.is_joined and not channel.entry.der_id)
+    rows = rows.with_columns(
+        site=pl.lit(site, pl.String), der=pl.lit(EVERY_DER if der is None else der, pl.String)
+    )
+    keys = {"wall": stamps}
+    for key, name, found in (("der", der_id, der), ("site", source.site, site)):
+        if isinstance(name, Name) and name.column and found is not None:
+            keys[key] = texts(table, name.column)
+    faults: list[Fault] = []
+    is_whole = rows.select(pl.all_horizontal(q(*keys).is_not_null())).to_series()
+    if not is_whole.all():
+        cells = pl.DataFrame({f"{key}_cell": cell.cast(pl.String) for key, cell in keys.items()})
+        broken = rows.hstack(cells).filter(~is_whole)
+        has_figure = _has_figure(table.filter(~is_whole), channel, keys)
+        faults += _row_faults(broken.with_columns(has_figure=has_figure), channel, table.rows[-1])
+        rows, table = rows.filter(is_whole), table.filter(is_whole)
+
+    if events:
+        rows = with_absent_as_null(rows.with_columns(**_event_cells(table, events)), EVENT_ROWS)
+    elif channel.is_wide:
+        rows = _wide_rows(channel, table, rows, faults)
     else:
-        der = _name(channel.der_id, table, file, optional=joined and not channel.place.der_id)
-        rows = keys.with_columns(der=pl.lit(EVERY_DER if der is None else der))
-        if events:
-            rows = rows.with_columns(_event_cells(table, events, times.slice(height)))
-        else:
-            columns = {name: signal.column for name, signal in channel.signals.items()}
-            rows = rows.with_columns(_readings(table, channel, columns))
-    needed = ["wall", "der", *(["site"] if source.site and not joined else [])]
-    return _with_fleet_names(source, rows.drop_nulls(needed)), order
+        columns = {name: signal.column or "" for name, signal in channel.signals.items()}
+        rows = _with_readings(rows, channel, table, columns)
+    rows = declared(rows, EVENT_ROWS if events else READING_ROWS, *channel.signals)
+    return ChannelRows(_with_fleet_names(source, rows), faults, order)
+
+
+def counted(cause: str, count: int, der: str | None = None) -> str:
+    rows = "1 row" if count == 1 else f"{count} rows"
+    return f"{cause} ({rows} of '{der}')" if der else f"{cause} ({rows})" if count > 1 else cause
 
 
 def _time_cells(table: Table, names: tuple[str, ...]) -> pl.Series:
-    return joined_stamps([table.column(name or next(iter(table.headers))) for name in names])
+    columns = [table.column(name or next(iter(table.headers))) for name in names]
+    if any(cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Duration) for cells in columns):
+        raise RefusedError(f"column '{names[0]}' holds no times")
+    return joined_stamps(columns)
 
 
-def _texts(table: Table, column: str) -> pl.Series:
-    """A column of names or codes. A spreadsheet stores the code 60 as 60.0."""
-    cells = table.column(column)
-    texts = cells.cast(pl.String).str.replace_many(["\u00a0", "\0"], [" ", ""]).str.strip_chars()
-    return texts.str.strip_suffix(".0") if cells.dtype.is_float() else texts
-
-
-def _matching(table: Table, wanted: RowFilter) -> pl.Series:
-    matches = pl.repeat(True, table.cells.height, eager=True)
-    for column, values in wanted.items():
-        cells = _texts(table, column).fill_null("").str.to_lowercase()
-        matches &= cells.is_in([value.lower() for value in values])
-    return matches
-
-
-def _only(table: Table, wanted: RowFilter) -> Table:
-    kept = _matching(table, wanted)
-    return replace(table, cells=table.cells.filter(kept), rows=table.rows.filter(kept))
-
-
-def _name(
-    name: str | Name | None, table: Table, file: InputFile, optional: bool
+def _names(
+    name: str | Name | None, table: Table, path: str, optional: bool
 ) -> pl.Series | str | None:
-    """Each row's name, or the one name of the whole file, or none."""
+    """Each row's name, or the one name of the whole table, or none."""
     if not isinstance(name, Name):
         return name
     if name.column is not None:
         if optional and table.find(name.column) is None:
             return None
-        texts = _texts(table, name.column).replace("", None)
-        return texts.str.extract(name.pattern) if name.pattern else texts
+        cells = texts(table, name.column).replace("", None)
+        if name.pattern is None:
+            return cells
+        names = {cell: _extracted(name.pattern, cell) for cell in cells.drop_nulls().unique()}
+        return cells.replace_strict(names, default=None, return_dtype=pl.String)
     pattern = name.title or name.path or ""
-    for line in table.title if name.title else (file.source,):
-        if found := re.search(pattern, line):
-            return found[1].strip()
+    for line in table.title if name.title else (path,):
+        if found := _extracted(pattern, line):
+            return found
     if optional:
         return None
     raise RefusedError(f"'{pattern}' finds no name in its {'title rows' if name.title else 'path'}")
+
+
+def _extracted(pattern: str, text: str) -> str | None:
+    found = re.search(pattern, text)
+    return ((found[1] or "").strip() or None) if found else None
+
+
+def _has_figure(table: Table, channel: Channel, keys: dict[str, pl.Series]) -> pl.Series:
+    """Whether a row holds anything besides its time and its names."""
+    known = {*map(table.find, (*channel.time.column, *channel.where))}
+    known |= {cells.name for cells in keys.values()}
+    others = table.cells.select(~pl.selectors.nested()).drop(known - {None}, strict=False)
+    filled = (
+        ~is_missing(cells) if cells.dtype == pl.String else cells.is_not_null() for cells in others
+    )
+    return pl.select(pl.any_horizontal(table.rows.is_null(), *filled)).to_series()
+
+
+def _row_faults(broken: pl.DataFrame, channel: Channel, last_row: int) -> Iterator[Fault]:
+    """For the rows that lack a time, a name or a site: a fault for each cause and DER."""
+    cells = dict.fromkeys(("wall_cell", "der_cell", "site_cell"), pl.String)
+    broken = with_absent_as_null(broken, cells).with_columns(q(*cells).replace("", None))
+    stamp, name = q("wall_cell"), q("der_cell")
+    # A remark under the table stands in one cell, and once. A dead unit may write only its name.
+    is_of_a_unit = name.is_not_null() & (stamp.str.contains(r"\d") | name.is_duplicated())
+    is_event = q("wall").is_not_null() & bool(channel.events)
+    # The word Total may stand in any of these cells, or in a column that is not loaded.
+    alone = (Table(broken.select(cell), broken["row"], {cell: ()}) for cell in cells)
+    is_total = q("row").is_in([row for each in alone for row in with_data_rows(each).remarks])
+    is_total |= stamp.is_null() & name.is_null() & (q("row") == last_row)
+    broken = broken.filter((q("has_figure") | is_of_a_unit | is_event) & ~is_total)
+    lacks = pl.coalesce(pl.when(q(key).is_null()).then(pl.lit(key)) for key in ("wall", "der"))
+    groups = broken.group_by("der", lacks=lacks.fill_null("site"), maintain_order=True)
+    for group in groups.agg(q("row", *cells).first(), pl.len()).iter_rows(named=True):
+        key, cell = group["lacks"], group[f"{group['lacks']}_cell"]
+        what = {"wall": "time", "der": "DER's name", "site": "site"}[key]
+        if cell is None:
+            cause = f"the {what} is missing"
+        elif key == "wall":
+            cause = f"the time {cell[:60]!r} is unreadable, or that of a clock that was not set"
+        else:
+            cause = f"the pattern for the {what} finds none in {cell[:60]!r}"
+        yield counted(cause, group["len"], group["der"]), group["row"]
 
 
 def _with_fleet_names(source: Source, rows: pl.DataFrame) -> pl.DataFrame:
@@ -137,103 +171,46 @@ def _with_fleet_names(source: Source, rows: pl.DataFrame) -> pl.DataFrame:
     return rows.with_columns(der="name").drop("name")
 
 
-def _wide_rows(channel: Channel, table: Table, keys: pl.DataFrame) -> pl.DataFrame:
-    columns = {name: _columns_by_der(table, signal) for name, signal in channel.signals.items()}
-    ders = dict.fromkeys(der for by_der in columns.values() for der in by_der)
-    return pl.concat(
-        keys.with_columns(der=pl.lit(der)).with_columns(
-            _readings(table, channel, {name: by_der.get(der) for name, by_der in columns.items()})
-        )
-        for der in ders
-    )
+def _wide_rows(
+    channel: Channel, table: Table, rows: pl.DataFrame, faults: list[Fault]
+) -> pl.DataFrame:
+    """The rows of each DER in turn. One whose column cannot be read is added to `faults`."""
+    columns = {name: columns_by_der(table, name, each) for name, each in channel.signals.items()}
+    for name, by_der in columns.items():
+        if not by_der:
+            raise RefusedError(f"no column fits '{channel.signals[name].columns}'")
+    frames, errors = [], {}
+    for der in dict.fromkeys(der for by_der in columns.values() for der in by_der):
+        own = {name: by_der[der] for name, by_der in columns.items() if der in by_der}
+        try:
+            frames.append(_with_readings(rows, channel, table, own, der))
+        except RefusedError as error:
+            errors[der] = error
+    if not frames:
+        raise next(iter(errors.values()))
+    faults += [(f"'{der}': {error}", None) for der, error in errors.items()]
+    absent = dict.fromkeys(channel.signals, pl.Float64)
+    return pl.concat((with_absent_as_null(frame, absent) for frame in frames), how="diagonal")
 
 
-def _columns_by_der(table: Table, signal: Signal) -> dict[str, str]:
-    if not isinstance(signal.columns, str):
-        return signal.columns or {}
-    before, after = map(re.escape, signal.columns.split(DER_PLACEHOLDER))
-    pattern = re.compile(f"{before}(.+?){after}", re.IGNORECASE)
-    columns = {}
-    for column, cells in table.headers.items():
-        if found := pattern.fullmatch(column) or pattern.fullmatch(" ".join(cells)):
-            columns[found[1].strip()] = column
-    if not columns:
-        raise RefusedError(f"no column fits '{signal.columns}'")
-    return columns
-
-
-def _readings(table: Table, channel: Channel, columns: dict[str, str | None]) -> list[pl.Expr]:
-    """Each signal, and `glitch` for the rows with a sentinel, which is then no reading."""
-    readings, glitch = [], pl.lit(False)
+def _with_readings(
+    rows: pl.DataFrame, channel: Channel, table: Table, columns: dict[str, str], der: str = ""
+) -> pl.DataFrame:
+    rows = rows.with_columns(glitch=False, der=pl.lit(der) if der else "der")
     for name, column in columns.items():
-        if column is None:
-            readings.append(pl.lit(None, pl.Float64).alias(name))
-            continue
-        signal = channel.signals[name]
-        numbers, factor = _numbers_and_factor(name, signal, table, column)
-        sentinel = numbers.is_in([float(value) for value in (*SENTINELS, *signal.sentinels)])
-        if isinstance(signal, Counter):
-            # A counter passes through every value, but does not leap to one.
-            sound = pl.select(pl.when(~sentinel).then(numbers)).to_series()
-            passing = (numbers / sound.forward_fill() - 1).abs() < 0.05
-            sentinel &= ~passing.fill_null(False)
-        value = pl.lit(numbers) * (factor * signal.scale)
-        if signal.only_when:
-            value = pl.when(_matching(table, signal.only_when)).then(value).otherwise(0.0)
-        readings.append(pl.when(~sentinel).then(value).alias(name))
-        glitch |= pl.lit(sentinel.fill_null(False))
-    return [*readings, glitch.alias("glitch")]
+        values, glitch = readings(table, name, channel.signals[name], column, der)
+        rows = rows.with_columns(values, glitch=q("glitch") | glitch)
+    return rows
 
 
-def _numbers_and_factor(
-    name: str, signal: Signal, table: Table, column: str
-) -> tuple[pl.Series, float | pl.Series]:
-    """A unit in the cell, as in `850 W` or `1.2 kW`, wins over the column's."""
-    cells = table.column(column)
-    numbers, written = table.figures(cells)
-    if cells.dtype != pl.String or not (
-        written.count() or cells.filter(numbers.is_null()).str.contains(r"\d").any()
-    ):
-        return numbers, _unit_factor(name, signal, table, column)
-    factor = unit_factors(written, SIGNAL_UNITS[name])
-    numbers = numbers.set(written.is_not_null() & factor.is_null(), None)
-    if not numbers.count():
-        example = cells.filter(cells.str.contains(r"\d"))[0][:40]
-        raise RefusedError(f"column '{column}' holds no numbers, but text such as {example!r}")
-    if (factor.is_null() & (numbers != 0)).any():
-        return numbers, factor.fill_null(_unit_factor(name, signal, table, column))
-    return numbers, factor.fill_null(1.0)
+def _event_cells(table: Table, events: Events) -> dict[str, pl.Expr]:
+    def text(column: str | None) -> pl.Expr:
+        return pl.lit(texts(table, column)).fill_null("") if column else pl.lit("")
 
-
-def _unit_factor(name: str, signal: Signal, table: Table, column: str) -> float:
-    found = table.column(column).name
-    header = " ".join((found, *table.headers[found]))
-    among = SIGNAL_UNITS[name]
-    unit = find_unit(signal.unit, among) if signal.unit else unit_in_header(header, among)
-    bare, own = split_label(found, among)
-    if own not in (None, unit) and signal.unit and label_key(bare) == label_key(column):
-        raise RefusedError(f"column '{found}' is not in {unit}; leave {name}.unit out")
-    if unit is None or (unit == PERCENT and not signal.unit):
-        units = ", ".join(SIGNAL_UNITS[name])
-        raise RefusedError(f"column '{column}' names no unit; set {name}.unit to one of {units}")
-    return SIGNAL_UNITS[name][unit]
-
-
-def _event_cells(table: Table, events: Events, ends: pl.DataFrame) -> list[pl.Expr]:
-    def texts(column: str | None) -> pl.Expr:
-        return pl.lit(_texts(table, column)).fill_null("") if column else pl.lit("")
-
-    def end(part: str) -> pl.Expr:
-        return pl.lit(ends[part] if events.end else None, pl.Int64)
-
-    seconds = seconds_of(table, events.duration) if events.duration else None
-    unexpected = _matching(table, events.unexpected) if events.unexpected else False
-    return [
-        end("wall").alias("end_wall"),
-        end("offset").alias("end_offset"),
-        pl.lit(seconds, pl.Int64).alias("seconds"),
-        texts(events.category).alias("category"),
-        texts(events.code).alias("code"),
-        pl.lit(_matching(table, events.stops)).alias("counts"),
-        pl.lit(unexpected).alias("unexpected"),
-    ]
+    return {
+        "seconds": pl.lit(events.duration and seconds_of(table, events.duration), pl.Int64),
+        "category": text(events.category),
+        "code": text(events.code),
+        "sets_state": pl.lit(rows_matching(table, events.stops)),
+        "unexpected": pl.lit(rows_matching(table, events.unexpected) & bool(events.unexpected)),
+    }

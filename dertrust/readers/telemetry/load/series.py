@@ -3,8 +3,8 @@
 import polars as pl
 
 from dertrust.core.periods import DAY, HOUR
-from dertrust.errors import RefusedError
 from dertrust.readers.telemetry import clock
+from dertrust.readers.telemetry.frames import DER_DAY, SERIES, declared, refuse_if
 from dertrust.readers.telemetry.load.channels import Channel
 from dertrust.readers.telemetry.overlap import on_axis
 
@@ -12,8 +12,6 @@ LONGEST_STEP = 25 * HOUR
 
 
 def as_series(rows: pl.DataFrame, channel: Channel, zone: str | None) -> pl.DataFrame:
-    """Adds `start`, `hours`, `step`, `day`, `conflict`, and `skipped` for the day's rows that are
-    stamped in an hour which the clock skipped. `rows` has the number of each row's `file`."""
     names = list(channel.signals)
     rows = _with_instants(rows, channel, names)
     skipped = rows.filter(pl.col("start").is_null() & pl.coalesce(names).is_not_null())
@@ -21,15 +19,16 @@ def as_series(rows: pl.DataFrame, channel: Channel, zone: str | None) -> pl.Data
     rows = rows.drop_nulls("start").select("der", "start", "offset", "glitch", *names)
     rows = _without_duplicates(rows.sort(on_axis(pl.col("start")), maintain_order=True), names)
     rows = clock.with_steps(clock.with_local_day(rows, zone), channel.time)
-    if rows["step"].has_nulls():
-        raise RefusedError("one row does not show how long it lasts; set time.interval_minutes")
-    if rows.height and (rows["step"] > LONGEST_STEP).all():
-        raise RefusedError(
-            "its rows are more than a day apart, so it gives no daily figures; "
-            "if the rows between are missing, set time.interval_minutes"
-        )
+    lone = "one row does not show how long it lasts; set time.interval_minutes"
+    refuse_if(rows, pl.col("step").has_nulls(), names[0], lone)
+    sparse = (
+        "its rows are more than a day apart, so it gives no daily figures; "
+        "if the rows between are missing, set time.interval_minutes"
+    )
+    refuse_if(rows, (pl.col("step") > LONGEST_STEP).all(), names[0], sparse)
     rows = clock.with_intervals(rows, channel.time, zone)
-    return rows.join(skipped, on=clock.DER_DAY, how="left", maintain_order="left")
+    rows = rows.join(skipped, on=DER_DAY, how="left", maintain_order="left")
+    return declared(rows, SERIES, *names)
 
 
 def _with_instants(rows: pl.DataFrame, channel: Channel, names: list[str]) -> pl.DataFrame:
@@ -50,10 +49,10 @@ def _with_instants(rows: pl.DataFrame, channel: Channel, names: list[str]) -> pl
         differs = pl.col("counter") > pl.col("counter").min().over(same_time)
     else:
         differs = values.ne_missing(values.first().over(same_time))
-    # Equal rows are the two passes if one file holds both, and a copy if two files do.
-    again_in_file = pl.int_range(pl.len()).over(*same_time, "file") > 0
+    # Equal rows are the two passes if one table holds both, and a copy if two tables do.
+    again_in_table = pl.int_range(pl.len()).over(*same_time, "part") > 0
     repeated = rows.filter(twice).with_columns(differs=differs.fill_null(False))
-    second_pass = pl.col("differs") | (again_in_file & ~pl.col("differs").any().over(same_time))
+    second_pass = pl.col("differs") | (again_in_table & ~pl.col("differs").any().over(same_time))
     repeated = repeated.with_columns(start=instant(second_pass)).drop("differs")
     return pl.concat([rows.filter(~twice), repeated])
 

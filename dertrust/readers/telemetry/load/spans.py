@@ -12,8 +12,7 @@ from dertrust.fleet.source import Source
 from dertrust.parsing.dates import DateOrder
 from dertrust.readers.telemetry.clock import HISTORY_DAYS
 from dertrust.readers.telemetry.load.channels import channels_of
-from dertrust.readers.telemetry.load.gather import read_files
-from dertrust.readers.telemetry.load.rows import FileRows
+from dertrust.readers.telemetry.load.parts import FileRows, read_files
 
 # A date as written may be a day off the local one, and a counter's gain needs the next reading.
 MARGIN = timedelta(1)
@@ -56,25 +55,17 @@ def file_spans(
     `orders` has that order for files that were read earlier, by path.
     """
     paths = [file.source for file in files]
-    read, failed = read_files(source, channels_of(source), files, paths, orders or {})
-    return [
-        FileSpan(None, [Refusal(path, str(failed[n]))])
-        if n in failed
-        else FileSpan(_span(source, read[n]), [Refusal(path, c, r) for r, c in read[n].bad_rows])
-        for n, path in enumerate(paths)
-    ]
+    read = read_files(source, channels_of(source), files, paths, orders or {})
+    return [FileSpan(_span(source, file) if file.parts else None, file.refusals) for file in read]
 
 
 def _span(source: Source, file: FileRows) -> Span:
-    by_channel = file.by_channel
-    rows = pl.concat(rows.select("wall", "der") for rows in by_channel.values())
-    wall = pl.col("wall")
-    start, end = rows.select(pl.from_epoch(pl.concat([wall.min(), wall.max()]).fill_null(0)))[
-        "wall"
-    ]
+    frames = (frame for rows in file.parts.values() for frame in rows.values())
+    rows = pl.concat(frame.select("wall", "der") for frame in frames)
+    start, end = pl.from_epoch(pl.Series([rows["wall"].min() or 0, rows["wall"].max() or 0]))
     lasting = source.output_signal is None or any(
-        channel.place.files and (channel.events or "power_limit" in channel.signals)
-        for channel in by_channel
+        channel.is_joined and (channel.events or "power_limit" in channel.signals)
+        for channel in file.channels
     )
     ders = tuple(rows["der"].unique().sort())
     return Span(start, end, ders, lasting and rows.height > 0, file.date_order)

@@ -3,15 +3,15 @@
 import polars as pl
 
 from dertrust.core.periods import HOUR
-from dertrust.errors import RefusedError
 from dertrust.fleet.layout import Counter
-from dertrust.readers.telemetry.clock import DER_DAY, LATE, next_in_der, run_number
+from dertrust.readers.telemetry.clock import LATE, next_in_der, run_number
+from dertrust.readers.telemetry.frames import DER_DAY, refuse_if
 
-# A counter that falls by more than this share has started again. Less is a slip.
+# A counter that falls by more than this share has started again. A smaller fall is an error.
 RESET_FALL = 0.5
 # Over a longer gap across midnight, a daily counter has been reset, even if it reads more.
 OVERNIGHT = 6 * HOUR
-# In readings.
+# How many readings in a row may be false before the counter is believed.
 LONGEST_EXCURSION = 6
 # Shorter than a night, so that the start of a daily counter's next day is no dip.
 LONGEST_DIP = 6 * HOUR
@@ -53,11 +53,11 @@ def _refuse_rises_and_falls(series: pl.DataFrame) -> None:
     # A counter's last digits may flicker.
     falls = (changed & (0.99 * before > READING)).sum()
     too_many = falls > pl.max_horizontal(MOST_FALLS, MOST_FALLING_SHARE * changed.sum())
-    if series.filter(READING > 0).select(too_many).item():
-        raise RefusedError(
-            "its `counter` rises and falls all day, as no running total does; "
-            "declare the column as `power`, or as `energy` if it is each interval's"
-        )
+    cause = (
+        "its `counter` rises and falls all day, as no running total does; "
+        "declare the column as `power`, or as `energy` if it is each interval's"
+    )
+    refuse_if(series.filter(READING > 0), too_many, "counter", cause)
 
 
 def _without(series: pl.DataFrame, is_false: pl.Expr, as_glitch: bool = True) -> pl.DataFrame:

@@ -2,7 +2,8 @@
 
 import polars as pl
 
-from dertrust.readers.telemetry.clock import DER_DAY, next_in_der, run_number
+from dertrust.readers.telemetry.clock import next_in_der, run_number
+from dertrust.readers.telemetry.frames import DER_DAY
 
 MIN_HOURS = 2.0
 MIN_READINGS = 4
@@ -21,8 +22,8 @@ def without_frozen_readings(
 ) -> pl.DataFrame:
     """Adds `frozen`, for stretches that are held in doubt.
 
-    Where the other signal moves, the frozen one is not judged by: output that the weather could
-    not have given is dropped, and otherwise nothing is expected of the stretch.
+    If one of power and resource is frozen while the other moves, nothing is expected of the
+    stretch. Frozen output that the weather could not have given is dropped as well.
     """
     rows = intervals.with_row_index()
     sensor_hours = max(MIN_HOURS, MIN_READINGS * sensor_step_hours)
@@ -44,7 +45,7 @@ def _frozen_power(rows: pl.DataFrame) -> pl.DataFrame:
     # An inverter at its limit, or under an order, rightly holds its output.
     least_share = (pl.col("expected") / POWER).min().over("run")
     clipped = (0.9 * pl.col("day_peak") <= POWER) & (least_share >= 0.7).fill_null(True)
-    ordered = (pl.col("curtailed") > 0) | (pl.col("limit") < 1.05 * POWER).fill_null(False)
+    ordered = (pl.col("in_curtailed") > 0) | (pl.col("limit") < 1.05 * POWER).fill_null(False)
     peaks = rows.group_by(DER_DAY).agg(day_peak=POWER.max())
     runs = runs.join(peaks, on=DER_DAY).filter(~clipped & ~ordered)
     moves = _moves(pl.coalesce("resource", "expected"))

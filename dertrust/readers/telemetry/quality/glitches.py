@@ -2,26 +2,27 @@
 
 import polars as pl
 
-from dertrust.errors import RefusedError
-from dertrust.readers.telemetry.clock import DER_DAY, best_of_week, run_number
+from dertrust.readers.telemetry.clock import best_of_week, run_number
+from dertrust.readers.telemetry.frames import DER_DAY, refuse_if
 
 # A pyranometer reads a little below 0 at night, and cloud edges lift it above the clear sky.
 POSSIBLE = {"wind_speed": (-1.0, 75.0), "irradiance": (-100.0, 2000.0)}
 
-# How many times its size a unit cannot deliver: by its rating, or by its recent peak.
-ABOVE_RATING = 2.0
-ABOVE_PEAK = 5.0
-# More than this share of its size is no idle draw.
+# Power is a spike above so many times the rating or, with no rating, the recent peak.
+SPIKE_OVER_RATING = 2.0
+SPIKE_OVER_PEAK = 5.0
+# A unit at rest draws some power, but never more than this share of its size.
 IDLE_DRAW = 0.25
 MIN_READINGS_FOR_A_PEAK = 6
 # Fewer readings in a row that are off by a thousand are a spike, not another unit.
 MIN_SWITCHED_READINGS = 3
 
 POWER = pl.col("power")
-WELL_DUE = pl.when(pl.col("expected") > 0.05 * pl.col("size")).then("expected")
+# Expected power, where it is large enough to compare the output with.
+CLEARLY_EXPECTED = pl.when(pl.col("expected") > 0.05 * pl.col("size")).then("expected")
 
 
-def without(rows: pl.DataFrame, name: str, impossible: pl.Expr) -> pl.DataFrame:
+def _without(rows: pl.DataFrame, name: str, impossible: pl.Expr) -> pl.DataFrame:
     """The impossible readings of a signal become glitches, with no value."""
     impossible = impossible.fill_null(False)
     return rows.with_columns(pl.when(~impossible).then(name), glitch=pl.col("glitch") | impossible)
@@ -30,7 +31,7 @@ def without(rows: pl.DataFrame, name: str, impossible: pl.Expr) -> pl.DataFrame:
 def without_impossible_weather(series: pl.DataFrame) -> pl.DataFrame:
     for name, (lowest, highest) in POSSIBLE.items():
         if name in series.columns:
-            series = without(series, name, ~pl.col(name).is_between(lowest, highest))
+            series = _without(series, name, ~pl.col(name).is_between(lowest, highest))
     return series
 
 
@@ -61,24 +62,24 @@ def without_spikes(rows: pl.DataFrame, name: str) -> pl.DataFrame:
     else:
         seen = pl.lit(None, pl.Float64)
     rows = rows.with_columns(
-        ceiling=pl.coalesce(pl.col("rated_kw") * ABOVE_RATING, seen * ABOVE_PEAK)
+        ceiling=pl.coalesce(pl.col("rated_kw") * SPIKE_OVER_RATING, seen * SPIKE_OVER_PEAK)
     )
     size = pl.coalesce("rated_kw", pl.col("ceiling"))
-    rows = without(rows, name, value < -IDLE_DRAW * size)
+    rows = _without(rows, name, value < -IDLE_DRAW * size)
     too_high = value > pl.col("ceiling")
     if not rows.select(too_high.any()).item():
         return rows
     distinct = pl.when(too_high).then(value).drop_nulls().n_unique().over(DER_DAY)
     sustained = (distinct > 3) & (distinct > 0.25 * (value > 0).sum().over(DER_DAY))
-    return without(rows, name, too_high & ~(sustained & (value < 10 * pl.col("ceiling"))))
+    return _without(rows, name, too_high & ~(sustained & (value < 10 * pl.col("ceiling"))))
 
 
-def refuse_reversed_sign(intervals: pl.DataFrame) -> None:
+def refuse_reversed_sign(intervals: pl.DataFrame, signal: str) -> None:
     """Output that a meter counts as negative would otherwise pass for a dead unit's."""
-    large = POWER.abs().is_between(0.05 * pl.col("size"), ABOVE_RATING * pl.col("size"))
+    large = POWER.abs().is_between(0.05 * pl.col("size"), SPIKE_OVER_RATING * pl.col("size"))
     drawn = POWER.filter(large & (POWER < 0)).n_unique()
-    if intervals.select(drawn > pl.max_horizontal((large & (POWER > 0)).sum(), 12)).item():
-        raise RefusedError("its output is mostly negative; if that is generation, set scale: -1")
+    cause = "its output is mostly negative; if that is generation, set scale: -1"
+    refuse_if(intervals, drawn > pl.max_horizontal((large & (POWER > 0)).sum(), 12), signal, cause)
 
 
 def refuse_power_as_energy(intervals: pl.DataFrame) -> None:
@@ -86,20 +87,20 @@ def refuse_power_as_energy(intervals: pl.DataFrame) -> None:
 
     def level(power: pl.Expr) -> pl.Expr:
         of_rating = (power / pl.col("rated_kw")).filter(POWER > 0).quantile(0.95)
-        return pl.coalesce((power / WELL_DUE).filter(POWER > 0).median(), of_rating)
+        return pl.coalesce((power / CLEARLY_EXPECTED).filter(POWER > 0).median(), of_rating)
 
     fits_as_power = level(POWER * pl.col("hours")).is_between(0.5, 1.5)
-    if intervals.select((level(POWER) > ABOVE_RATING) & fits_as_power).item():
-        raise RefusedError(
-            "its `energy` is far more than the unit can make in an interval, but would fit as "
-            "power; declare the column as `power`, or mend the rating"
-        )
+    cause = (
+        "its `energy` is far more than the unit can make in an interval, but would fit as "
+        "power; declare the column as `power`, or mend the rating"
+    )
+    refuse_if(intervals, (level(POWER) > SPIKE_OVER_RATING) & fits_as_power, "energy", cause)
 
 
-def in_one_unit(intervals: pl.DataFrame) -> pl.DataFrame:
+def without_unit_switches(intervals: pl.DataFrame) -> pl.DataFrame:
     """Rescales the stretches in which power is a thousand times, or a thousandth of, what the
     unit should make, and marks them `rescaled`."""
-    ratio, of_rating = POWER / WELL_DUE, POWER / pl.col("rated_kw")
+    ratio, of_rating = POWER / CLEARLY_EXPECTED, POWER / pl.col("rated_kw")
     vote = (
         pl.when(ratio.is_between(200, 3000))
         .then(1e-3)
@@ -120,7 +121,8 @@ def in_one_unit(intervals: pl.DataFrame) -> pl.DataFrame:
     votes = votes.filter(is_stretch | (pl.col("factor") == 1)).select("index", "factor")
     voted = intervals.with_row_index().join(votes, on="index", how="left", maintain_order="left")
 
-    # Low readings show no unit: they take that of the side which brings them nearer the expected.
+    # A low reading does not show its unit. It takes that of the stretch before or after it,
+    # whichever brings it nearer to what was expected.
     before = pl.col("factor").forward_fill().over("der")
     after = pl.col("factor").backward_fill().over("der")
     before, after = pl.coalesce(before, after, 1.0), pl.coalesce(after, before, 1.0)

@@ -3,17 +3,15 @@
 import polars as pl
 
 from dertrust.fleet.states import EXCUSED, OUTAGES, STOPS
+from dertrust.readers.telemetry.frames import ACCOUNTED_INTERVALS, declared
 
 HOURS = pl.col("hours")
 GENERATING, HAS_RESOURCE = pl.col("generating"), pl.col("has_resource")
 
 
-def with_accounts(intervals: pl.DataFrame) -> pl.DataFrame:
-    """Add `gaag`, `due` (expected energy), `eg`, the three losses, `sh`, `ruh`, `eprrh` and
-    `unexplained` (hours of a stop with the resource there, which are forced).
-
-    An interval with no power reading has none of them.
-    """
+def accounted_intervals(intervals: pl.DataFrame) -> pl.DataFrame:
+    """An interval with no power reading adds to no quantity."""
+    # `free` is the share of the interval in which no logged stop holds the unit.
     due, shortfall, free = pl.col("due"), pl.col("shortfall"), pl.col("free")
     stopped = pl.sum_horizontal(f"in_{state}" for state in STOPS).clip(0, 1)
     intervals = intervals.with_columns(
@@ -26,32 +24,32 @@ def with_accounts(intervals: pl.DataFrame) -> pl.DataFrame:
     logged_loss = pl.min_horizontal(due * (1 - free), shortfall)
     per_share = pl.when(free < 1).then(logged_loss / (1 - free)).otherwise(due * 0)
     over_limit = (due - pl.col("limit") * HOURS).clip(0) * free
-    ordered = pl.when(over_limit > 0).then(over_limit).otherwise(due * pl.col("curtailed"))
+    ordered = pl.when(over_limit > 0).then(over_limit).otherwise(due * pl.col("in_curtailed"))
     # The share in which the unit stands still because it was told to.
     told_to_stop = (
         pl.when(pl.col("limit") <= 0)
         .then(free)
         .when(over_limit > 0)
         .then(0.0)
-        .otherwise("curtailed")
+        .otherwise("in_curtailed")
     )
     intervals = intervals.with_columns(
         per_share=per_share,
-        cut=pl.min_horizontal(ordered, shortfall - logged_loss),
+        curtailed_kwh=pl.min_horizontal(ordered, shortfall - logged_loss),
         told_to_stop=told_to_stop,
     )
 
     def loss(*states: str) -> pl.Expr:
         return pl.col("per_share") * pl.sum_horizontal(f"in_{state}" for state in states)
 
-    cut = pl.col("cut")
+    cut = pl.col("curtailed_kwh")
     down = ~GENERATING & HAS_RESOURCE
     unexplained = pl.when(down).then((free - pl.col("told_to_stop")).clip(0)).otherwise(0.0)
     unexplained_loss = pl.when(unexplained > 0).then((due * free - cut).clip(0)).otherwise(0.0)
     sh = HOURS * pl.when(GENERATING).then(free).when(down).then("told_to_stop")
     calm = pl.when(~GENERATING & ~HAS_RESOURCE).then(free).otherwise(0.0)
     losses = {quantity: loss(state) for state, quantity in OUTAGES.items()}
-    return intervals.with_columns(
+    intervals = intervals.with_columns(
         **{**losses, "fug": losses["fug"] + unexplained_loss},
         # Where nothing is known to be expected, the output counts neither for nor against.
         eg=pl.coalesce(due - loss(*EXCUSED) - cut, "gaag"),
@@ -60,3 +58,4 @@ def with_accounts(intervals: pl.DataFrame) -> pl.DataFrame:
         eprrh=pl.when(cut > 0).then(pl.min_horizontal(HOURS * cut / due, sh.fill_null(0.0))),
         unexplained=HOURS * unexplained,
     )
+    return declared(intervals, ACCOUNTED_INTERVALS)

@@ -1,10 +1,20 @@
-"""What each DER should have generated, and whether the wind or sun for it was there."""
+"""What each DER should have generated, and whether the wind or sun for it was there.
 
+It comes from a column, a power curve, irradiance and the rating, or peers. A curve that is fitted
+to a reference period is saved and never fitted again, so that a slow decline shows against it.
+"""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
 import polars as pl
 
-from dertrust.fleet.curves import Curves, curve_of
-from dertrust.fleet.source import Source
-from dertrust.readers.telemetry.accounting.curves import power_on_curves
+from dertrust.core.periods import day_number
+from dertrust.errors import UsageError
+from dertrust.fleet.curves import Curves, curve_of, load_curves
+from dertrust.fleet.source import EVERY_DER, Source
+from dertrust.readers.telemetry.clock import SHARED_MOMENT
 from dertrust.readers.telemetry.quality.glitches import with_recent_peak
 
 # In m/s and W/m².
@@ -12,10 +22,13 @@ RESOURCE_FROM = {"wind": 4.5, "solar": 50.0}
 RATED_IRRADIANCE = 1000.0
 # With no sensor, the share of the unit's size that must be expected: 50 of 1,000 W/m².
 EXPECTED_SHARE_FROM = RESOURCE_FROM["solar"] / RATED_IRRADIANCE
+# The method of bins, with the 0.5 m/s of IEC 61400-12-1.
+BIN_WIDTHS = {"wind": 0.5, "solar": 50.0}
+RESOURCE_COLUMNS = {"wind": "wind_speed_ms", "solar": "irradiance_wm2"}
+MIN_READINGS_A_BIN = 3
+MIN_BINS = 6
 
 POWER, RESOURCE, EXPECTED = pl.col("power"), pl.col("resource"), pl.col("expected")
-# The moment that the DERs of a site share, though their loggers may be seconds apart.
-MOMENT = (pl.col("start") + pl.col("step") // 2) // pl.col("step") * pl.col("step")
 
 
 def with_ratings(intervals: pl.DataFrame, source: Source, curves: Curves) -> pl.DataFrame:
@@ -33,7 +46,7 @@ def with_ratings(intervals: pl.DataFrame, source: Source, curves: Curves) -> pl.
     )
 
 
-def resource_is_there(source: Source) -> pl.Expr:
+def _resource_is_there(source: Source) -> pl.Expr:
     """By the sensor. Null where there is none."""
     enough = (source.resource_from or RESOURCE_FROM[source.der_type]) <= RESOURCE
     return enough & (source.cut_out > RESOURCE) if source.der_type == "wind" else enough
@@ -44,7 +57,7 @@ def with_expectation(intervals: pl.DataFrame, source: Source, curves: Curves) ->
     expected of it) and `has_resource`."""
     level = EXPECTED
     if source.expectation == "curve":
-        on_curve = pl.lit(power_on_curves(intervals, curves))
+        on_curve = pl.lit(_power_on_curves(intervals, curves))
         in_storm = (source.cut_out <= RESOURCE) & (source.der_type == "wind")
         expected = pl.when(in_storm).then(on_curve * 0).otherwise(on_curve)
     elif source.expectation == "rating":
@@ -60,7 +73,7 @@ def with_expectation(intervals: pl.DataFrame, source: Source, curves: Curves) ->
         intervals = intervals.with_columns(size=pl.coalesce("rated_kw", "size"))
 
     if source.resource_signal:
-        has_resource = resource_is_there(source) & (EXPECTED > 0).fill_null(True)
+        has_resource = _resource_is_there(source) & (EXPECTED > 0).fill_null(True)
     else:
         least = source.resource_from or EXPECTED_SHARE_FROM * pl.col("size")
         has_resource = (level > 0) & (level >= least)
@@ -75,7 +88,7 @@ def _with_peers(intervals: pl.DataFrame, source: Source) -> tuple[pl.DataFrame, 
     is_peer = pl.col("der").is_in(peers)
     all_rated = all(source.rating(der) for der in peers)
     # A peer under an order says nothing about the weather.
-    free = (pl.col("curtailed") == 0) & ~(pl.col("limit") < 1.05 * POWER).fill_null(False)
+    free = (pl.col("in_curtailed") == 0) & ~(pl.col("limit") < 1.05 * POWER).fill_null(False)
 
     def median(value: pl.Expr) -> pl.Expr:
         among_generating = pl.when(POWER > 0).then(value).median().fill_null(0.0)
@@ -83,14 +96,14 @@ def _with_peers(intervals: pl.DataFrame, source: Source) -> tuple[pl.DataFrame, 
 
     moments = (
         intervals.filter(is_peer & free)
-        .group_by(moment=MOMENT)
+        .group_by(moment=SHARED_MOMENT)
         .agg(
             peers_kw=median(POWER),
             peers_share=median(POWER / pl.col("rated_kw")),
             peers=POWER.count(),
         )
     )
-    intervals = intervals.drop(moments.columns, strict=False).with_columns(moment=MOMENT)
+    intervals = intervals.drop(moments.columns, strict=False).with_columns(moment=SHARED_MOMENT)
     intervals = intervals.join(moments, on="moment", how="left", maintain_order="left")
     if all_rated:
         return intervals, pl.col("peers_share") * pl.col("rated_kw")
@@ -98,28 +111,56 @@ def _with_peers(intervals: pl.DataFrame, source: Source) -> tuple[pl.DataFrame, 
     return intervals, pl.when(is_peer).then("peers_kw")
 
 
-def with_site_share(intervals: pl.DataFrame) -> pl.DataFrame:
-    """Add `site_share`, the share of their size at which the site's DERs generate if at least
-    half of them do, and `site_hours`, its sum over the day in hours."""
-    if intervals["der"].n_unique() < 2:
-        return intervals.with_columns(site_share=0.0, site_hours=0.0)
-    intervals = intervals.with_columns(moment=MOMENT)
-    moments = (
-        intervals.select("moment", "day", "hours", "power", share=POWER / pl.col("size"))
-        .with_columns(share=pl.when(POWER > 0).then("share"))
-        .group_by("moment")
-        .agg(
-            pl.col("day", "hours").first(),
-            pl.col("share").mean(),
-            running=pl.col("share").count(),
-            reporting=POWER.count(),
-        )
+def _power_on_curves(intervals: pl.DataFrame, curves: Curves) -> pl.Series:
+    """Linear between the points. Past the last one, the power stays."""
+    resource = intervals["resource"].to_numpy()
+    power = np.full(resource.size, np.nan)
+    first = 0
+    for count, der in intervals["der"].rle().struct.unnest().iter_rows():
+        rows = slice(first, first + count)
+        first += count
+        if (curve := curve_of(curves, der)) is not None:
+            power[rows] = np.interp(resource[rows], curve["resource"], curve["kw"], left=0.0)
+    return pl.Series(power).fill_nan(None)
+
+
+def fitted_curves(intervals: pl.DataFrame, source: Source) -> Curves:
+    """Fits and saves a curve for each DER and one for all, once the readings span the period."""
+    if not (source.curve_path and source.power_curve and source.power_curve.fit):
+        return {}
+    first, last = map(day_number, source.power_curve.fit)
+    reference = intervals.filter(pl.col("day").is_between(first, last)).drop_nulls("resource")
+    days = reference["day"].unique()
+    if 2 * days.len() <= last - first or not (intervals["day"] >= last).any():
+        return {}
+    # Stops say nothing about the curve, but a standstill for want of wind or sun does.
+    running = (POWER > 0) | ((POWER <= 0) & ~_resource_is_there(source))
+    unhindered = ~(pl.col("limit") < 1.05 * POWER).fill_null(False) & ~pl.col("held")
+    reference = reference.filter(running & unhindered).select(
+        "resource", pl.col("der").cast(pl.String), kw=POWER.clip(0)
     )
-    most_run = 2 * pl.col("running") >= pl.col("reporting")
-    moments = moments.with_columns(site_share=pl.when(most_run).then("share").fill_null(0.0))
-    moments = moments.select(
-        "moment",
-        "site_share",
-        site_hours=(pl.col("site_share") * pl.col("hours")).sum().over("day"),
+    points = (
+        pl.concat([reference, reference.with_columns(der=pl.lit(EVERY_DER))])
+        .group_by("der", bin=(pl.col("resource") / BIN_WIDTHS[source.der_type]).round())
+        .agg(pl.col("resource", "kw").median().round(3), pl.len())
+        .filter(pl.col("len") >= MIN_READINGS_A_BIN)
+        .filter((pl.col("kw") > 0).sum().over("der") >= MIN_BINS)
+        .sort("der", "resource")
     )
-    return intervals.join(moments, on="moment", how="left", maintain_order="left")
+    if points.is_empty():
+        return {}
+    columns = {"der": "der_id", "resource": RESOURCE_COLUMNS[source.der_type], "kw": "power_kw"}
+    _save(points.select(*columns).rename(columns), source.curve_path)
+    return load_curves(source)
+
+
+def _save(points: pl.DataFrame, path: Path) -> None:
+    """Whole or not at all, since another run may be reading."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as folder:
+            draft = Path(folder, path.name)
+            points.write_csv(draft)
+            draft.replace(path)
+    except OSError as error:
+        raise UsageError(f"{path}: the fitted curve cannot be saved: {error.strerror}") from error

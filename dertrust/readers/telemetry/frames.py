@@ -1,0 +1,144 @@
+"""The columns of the frames that pass between the steps, in the order of the steps.
+
+    files ─▶ rows ─▶ series ─▶ intervals ─▶ accounted intervals ─▶ days ─▶ records
+                └──▶ event log ──▶┘
+
+Times are whole seconds, and days whole days, from 1970. Power is in kW and energy in kWh. From
+the series on, a frame holds one site, and is sorted by DER and time.
+"""
+
+from collections.abc import Mapping
+
+import polars as pl
+
+from dertrust.core.quantities import QUANTITY_NAMES
+from dertrust.errors import RefusedError
+from dertrust.fleet.states import STOPS
+
+Columns = Mapping[str, type[pl.DataType]]
+
+DER_DAY = ("der", "day")
+
+_ROW: Columns = {
+    "site": pl.String,
+    "der": pl.String,  # Its name in the fleet, or EVERY_DER.
+    "wall": pl.Int64,  # The time as the clock showed it.
+    "offset": pl.Int64,  # How far that clock is ahead of UTC, if the time says so.
+    "row": pl.UInt32,  # Its number in the file.
+}
+# With a column for each signal of the channel. The rows of several tables also have `part`.
+READING_ROWS: Columns = {**_ROW, "glitch": pl.Boolean}  # A false reading was left out.
+EVENT_ROWS: Columns = {
+    **_ROW,
+    "end_wall": pl.Int64,
+    "end_offset": pl.Int64,
+    "seconds": pl.Int64,  # Its duration, where the log gives that in place of an end.
+    "category": pl.String,
+    "code": pl.String,
+    "sets_state": pl.Boolean,  # It matches `events.stops`.
+    "unexpected": pl.Boolean,
+}
+
+_TIMED: Columns = {
+    "der": pl.Enum,
+    "start": pl.Int64,  # In UTC.
+    "offset": pl.Int64,  # Of the DER's own zone.
+    "day": pl.Int64,  # On the DER's own calendar.
+}
+EVENT_LOG: Columns = {
+    **_TIMED,
+    "end": pl.Int64,  # Null while it is open, and in a log of state changes.
+    "state": pl.String,  # One of STATES, or `ignore`.
+    "starts": pl.String,  # The lasting state that its code begins.
+    "unmapped": pl.String,  # Its category, if the fleet file gives that no meaning.
+    "unexpected": pl.Boolean,
+}
+# One channel, with each interval once, and a column for each signal.
+SERIES: Columns = {
+    **_TIMED,
+    "hours": pl.Float64,
+    "step": pl.Int64,  # The usual seconds between the DER's rows on that day.
+    "glitch": pl.Boolean,
+    "conflict": pl.Boolean,  # Another row gave other readings for it.
+    "skipped": pl.UInt32,  # The day's rows that are stamped in an hour which the clock skipped.
+}
+# All channels on the intervals of the output, without the readings that are false.
+INTERVALS: Columns = {
+    **SERIES,
+    "power": pl.Float64,
+    "generating": pl.Boolean,
+    "resource": pl.Float64,  # Wind speed or irradiance.
+    "has_resource": pl.Boolean,  # There was enough of it to run on.
+    "expected": pl.Float64,
+    "peers": pl.UInt32,  # How many reported, where they give `expected`.
+    "limit": pl.Float64,  # What the operator allowed.
+    "rated_kw": pl.Float64,
+    "size": pl.Float64,  # The rating, or else the most that was lately expected.
+    "ceiling": pl.Float64,  # More power than this is a spike.
+    "rescaled": pl.Boolean,  # Power was off by a factor of 1,000.
+    "frozen": pl.Boolean,  # Power or the resource repeated one value for hours.
+    # The share of the interval that the event log puts in each state.
+    **{f"in_{state}": pl.Float64 for state in (*STOPS, "curtailed")},
+    "held": pl.Boolean,  # Any of those shares is above 0.
+}
+# What an interval adds to its day's quantity of the same name.
+SUMMED = ("eg", "gaag", "pug", "mug", "fug", "sh", "ruh", "eprrh")
+ACCOUNTED_INTERVALS: Columns = {
+    **INTERVALS,
+    **dict.fromkeys(SUMMED, pl.Float64),
+    "due": pl.Float64,  # Expected energy, before excused losses are taken out.
+    "unexplained": pl.Float64,  # Hours of a stop, with the resource there and no event.
+}
+
+# The first group goes into the record. Its notes and its doubt are written from the second.
+DAYS: Columns = {
+    "der": pl.Enum,
+    "day": pl.Int64,
+    **dict.fromkeys((*QUANTITY_NAMES, "period_hours", "rated_kw"), pl.Float64),
+    **dict.fromkeys(("coverage", "gap_hours", "gap_kwh"), pl.Float64),
+    "low_resource": pl.Boolean,
+} | {
+    "step": pl.Int64,
+    "size": pl.Float64,
+    "peak_kw": pl.Float64,
+    "bridged_kwh": pl.Float64,  # What the counter shows to have been made in the gaps.
+    "has_log": pl.Boolean,
+    "has_expected": pl.Boolean,
+    "unmapped": pl.String,
+    "peers": pl.UInt32,
+    # How many intervals there are: in all, with power, and with each fault.
+    **dict.fromkeys(("rows", "readings", "glitches", "conflicts", "rescaled"), pl.UInt32),
+    "skipped": pl.UInt32,
+    **dict.fromkeys(("frozen_hours", "false_calm_hours", "above_rating_hours"), pl.Float64),
+    "unexplained": pl.Float64,
+}
+
+
+def declared(frame: pl.DataFrame, columns: Columns, *signals: str) -> pl.DataFrame:
+    """Just those columns and signals. One that is absent or of another type is a bug."""
+    columns = {**columns, **dict.fromkeys(signals, pl.Float64)}
+    frame = frame.select(*columns)
+    if wrong := {name: kind for name, kind in frame.schema.items() if kind != columns[name]}:
+        raise TypeError(f"columns are not of their declared types: {wrong}")
+    return frame
+
+
+def with_absent_as_null(frame: pl.DataFrame, columns: Columns) -> pl.DataFrame:
+    absent = (name for name in columns if name not in frame.columns)
+    return frame.with_columns(pl.lit(None, columns[name]).alias(name) for name in absent)
+
+
+class UnusableSignalError(RefusedError):
+    """One signal of some DERs cannot be used. The rest of their site is read without it."""
+
+    def __init__(self, cause: str, signal: str, ders: list[str]) -> None:
+        super().__init__(cause)
+        self.signal, self.ders = signal, ders
+
+
+def refuse_if(frame: pl.DataFrame, is_unusable: pl.Expr, signal: str, cause: str) -> None:
+    """If the test holds for the site, refuses the DERs for which it holds alone, or else all."""
+    if frame.height and frame.select(is_unusable).item():
+        ders = frame.group_by("der").agg(unusable=is_unusable.fill_null(False))
+        ders = ders.filter(pl.col("unusable") | ~pl.col("unusable").any())
+        raise UnusableSignalError(cause, signal, ders["der"].to_list())
