@@ -8,8 +8,11 @@ import polars as pl
 
 from dertrust.bundle import open_bundle
 from dertrust.core.quantities import QUANTITIES
+from dertrust.pipeline.arrival import Run
+from dertrust.pipeline.keys import DAY, KIND, identified_keys
 from dertrust.pipeline.scorer import Scorer
-from dertrust.store.store import Store, new_run
+from dertrust.pipeline.settling import store_accounts
+from dertrust.store import Store
 from dertrust.synthetic.fleet import fleet_units
 from dertrust.synthetic.logs import printed_label
 
@@ -26,7 +29,8 @@ def fill_store(store: Store, ders: int, days: int, rng: np.random.Generator) -> 
     records = list(_daily_records(ders, days, rng))
     for first in range(0, days, DAYS_PER_BATCH):
         batch = _with_log_lines(pl.concat(records[first : first + DAYS_PER_BATCH]), rng)
-        store.add(scorer.score_records(batch), "benchmark", new_run())
+        rows = scorer.score_records(batch).with_columns(origin="source", received=0.0, kind=KIND)
+        store_accounts(store, rows.with_columns(identified_keys(rows), day=DAY), None, Run())
 
 
 def _daily_records(ders: int, days: int, rng: np.random.Generator) -> Iterator[pl.DataFrame]:

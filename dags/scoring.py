@@ -69,8 +69,11 @@ def summarise(night: Json | None) -> Json:
 def report(night: Json) -> None:
     from dertrust.pipeline.nightly.night import Night
     from dertrust.pipeline.nightly.run import write_night_report
+    from dertrust.pipeline.nightly.summary import mark_told
 
     write_night_report(Night(**night))
+    if not NOTIFIER:
+        mark_told(Night(**night))
 
 
 @task(trigger_rule="none_failed")
@@ -80,10 +83,14 @@ def conclude(outcome: Json) -> None:
 
 
 @task(trigger_rule="all_done")
-def notify(outcome: Json | None) -> None:
+def notify(night: Json | None, outcome: Json | None) -> None:
+    from dertrust.pipeline.nightly.night import Night
     from dertrust.pipeline.nightly.notification import send
+    from dertrust.pipeline.nightly.summary import mark_told
 
     send(NOTIFIER or "", outcome, get_current_context())
+    if night and outcome:
+        mark_told(Night(**night))
 
 
 with DAG(
@@ -106,4 +113,4 @@ with DAG(
     # The only other last task is `notify`, so any failure above reaches this one and the run.
     [scored, reported] >> conclude(summarised)
     if NOTIFIER:
-        reported >> notify(summarised)
+        reported >> notify(planned, summarised)

@@ -6,6 +6,7 @@ from dertrust.core.records import as_records
 from dertrust.errors import UsageError
 from dertrust.files.finding import find_files
 from dertrust.fleet.file import load_fleet
+from dertrust.fleet.identity import identified
 from dertrust.readers.telemetry.records import daily_records
 from dertrust.synthetic import telemetry
 
@@ -28,7 +29,7 @@ def der_days(fleet, folder):
         daily_records(source, [f for f in files if source in fleet.sources_of(f.source)]).records
         for source in fleet.sources
     )
-    return dict(fleet.identify(records)["der_id"].value_counts().iter_rows())
+    return dict(records["der_id"].value_counts().iter_rows())
 
 
 @pytest.mark.parametrize(
@@ -91,6 +92,14 @@ def test_a_der_renamed_at_noon_is_one_der(fleet_of, tmp_path, rng):
 def test_logs_get_their_site_and_main_name(fleet_of):
     fleet = fleet_of(sites={"north": "north/*"}, ders={"north/INV1": {"aliases": ["SN-7"]}})
     logs = {"der_id": ["INV1", "INV1", "SN-7", None], "source": ["north/a", "b", "c", "north/d"]}
-    named = fleet.identify(as_records(pl.DataFrame(logs)))
+    named = identified(as_records(pl.DataFrame(logs)), fleet.aliases, fleet.site_of)
     assert named["der_id"].to_list() == ["north/INV1", "INV1", "north/INV1", None]
-    assert fleet.identify(named).equals(named)
+    assert identified(named, fleet.aliases, fleet.site_of, again=True).equals(named)
+
+
+def test_an_alias_of_one_site_does_not_take_in_the_same_name_of_another(fleet_of):
+    fleet = fleet_of(ders={"A": {"aliases": ["north/INV1"]}})
+    logs = {"der_id": ["INV1", "INV1", "A"], "site": ["north", "south", "south"]}
+    named = identified(as_records(pl.DataFrame(logs)), fleet.aliases)
+    assert named["der_id"].to_list() == ["A", "south/INV1", "south/A"]
+    assert identified(named, fleet.aliases, again=True).equals(named)

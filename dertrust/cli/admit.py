@@ -25,7 +25,7 @@ def run(args: argparse.Namespace) -> int:
     from dertrust.trust.standing import admission
 
     history = read_history(args)
-    rows = admission(history.rows, history.network, history.fleet, args.days)
+    rows = admission(history.rows, history.network, history.roster, args.days)
     write_rows([rows], args.format)
     for der, admitted in rows.select("der_id", "admitted").iter_rows():
         tell(printable(f"{der}: {'admitted' if admitted else 'not admitted'}"))

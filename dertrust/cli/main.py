@@ -31,6 +31,8 @@ COMMANDS = (
     "nightly",
     "rescore",
     "refused",
+    "history",
+    "verify",
     "review",
     "correct",
     "init",

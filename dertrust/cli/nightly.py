@@ -12,6 +12,7 @@ the good files are stored all the same.
 
 import argparse
 from datetime import date
+from functools import partial
 from pathlib import Path
 
 HELP = "score what is new in the drop folder, and summarise it"
@@ -37,11 +38,10 @@ def run(args: argparse.Namespace) -> int:
 
     from dertrust.pipeline.nightly.plan import plan_night
     from dertrust.pipeline.nightly.run import run_night
-    from dertrust.pipeline.nightly.wording import summary_text
     from dertrust.platform.registry.resolve import resolve_model
 
     bundle = resolve_model(args.model, project)
     fleet = args.fleet or (project.fleet if project else None)
-    summary = run_night(plan_night(drop, store, bundle, fleet, args.night, args.retry_refused))
-    print(summary_text(summary))
+    night = plan_night(drop, store, bundle, fleet, args.night, args.retry_refused)
+    summary = run_night(night, partial(print, flush=True))
     return 1 if summary["problems"] else 0

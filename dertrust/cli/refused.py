@@ -27,8 +27,8 @@ def run(args: argparse.Namespace) -> int:
     from dertrust.store import Store
 
     refused = Store(args.store or Project.current().store).refused()
-    for refusal in refused.select("source", "cause", "row").iter_rows():
-        print(printable(str(Refusal(*refusal))))
+    for refusal in refused.iter_rows(named=True):
+        print(printable(str(Refusal(**refusal))))
     if refused.is_empty():
         tell("Nothing stands refused.")
     return 0

@@ -10,6 +10,7 @@ A store is filled by `dertrust score --out STORE` or by the nightly run.
 import argparse
 
 from dertrust.cli.messages import tell
+from dertrust.cli.score import scorer_of
 
 HELP = "the morning report of a store, as one HTML file"
 
@@ -24,15 +25,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from dertrust.fleet.file import load_fleet
-    from dertrust.platform.registry.resolve import resolve_model
+    from dertrust.pipeline.standings import standings_for_report
     from dertrust.report.page import write_report
     from dertrust.store import Store
-    from dertrust.trust.network import TrustNetwork
 
-    store = Store(args.store)
-    fleet = load_fleet(args.fleet) if args.fleet else None
-    network = TrustNetwork(resolve_model(args.model).trust_folder)
-    write_report(store, args.html, network, fleet, args.der)
+    store, scorer = Store(args.store), scorer_of(args)
+    write_report(store, args.html, standings_for_report(store, scorer), scorer.network, args.der)
     tell(f"Wrote {args.html}")
     return 0

@@ -89,7 +89,10 @@ class _Tally:
         self.refused: Counter[str] = Counter()
 
     def watch(self, batches: Iterable["Batch"]) -> Iterator["pl.DataFrame"]:
-        for rows, refusals, *_ in batches:
+        for batch in batches:
+            rows, refusals = batch.rows, batch.refusals
+            if batch.disputes is not None:
+                _tell_of_disputes(batch.disputes)
             self.verdicts.update(rows["verdict"])
             rows_refused: Counter[str] = Counter()
             for refusal in refusals:
@@ -113,6 +116,15 @@ class _Tally:
             + (f": {verdicts}" if verdicts else "")
             + (f"; {refused} refused" if refused else "")
         )
+
+
+def _tell_of_disputes(records: "pl.DataFrame") -> None:
+    """Once for each DER."""
+    disputes = records.select("der_id", "day", "dispute").unique("der_id", maintain_order=True)
+    for der, day, dispute in disputes.head(_ROW_REFUSALS_SHOWN).iter_rows():
+        tell(printable(f"two accounts of {der} on {day}, and the worse counts: {dispute}"))
+    if disputes.height > _ROW_REFUSALS_SHOWN:
+        tell(f"Accounts disagree on {disputes.height - _ROW_REFUSALS_SHOWN:,} more DERs.")
 
 
 def _counted(count: int, noun: str) -> str:

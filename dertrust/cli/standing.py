@@ -20,7 +20,6 @@ from dertrust.errors import UsageError
 if TYPE_CHECKING:
     import polars as pl
 
-    from dertrust.fleet.file import Fleet
     from dertrust.trust.network import TrustNetwork
 
 HELP = "each DER's verdict over its last 30 days, and which are silent"
@@ -29,7 +28,7 @@ HELP = "each DER's verdict over its last 30 days, and which are silent"
 class History(NamedTuple):
     rows: "pl.DataFrame"
     network: "TrustNetwork"
-    fleet: "Fleet | None"
+    roster: "pl.DataFrame"
     exit_status: int
 
 
@@ -57,7 +56,8 @@ def run(args: argparse.Namespace) -> int:
     from dertrust.trust.standing import standing
 
     history = read_history(args)
-    rows = standing(history.rows, history.network, args.as_of, history.fleet, args.days)
+    rows = standing(history.rows, history.network, args.as_of, history.roster, args.days)
+    rows = rows.join(history.roster.filter("retired"), on="der_id", how="anti").sort("der_id")
     write_rows([rows], args.format)
     for der, last_seen in rows.filter("silent").select("der_id", "last_seen").iter_rows():
         tell(printable(f"silent: {der}, last seen {last_seen or 'never'}"))
@@ -70,6 +70,7 @@ def read_history(args: argparse.Namespace) -> History:
     """The rows of the stores among the paths, and those that the other paths score to."""
     import polars as pl
 
+    from dertrust.fleet.identity import ROSTER_SCHEMA
     from dertrust.pipeline.score import score_inputs
     from dertrust.pipeline.scorer import all_rows
     from dertrust.store import Store, is_store
@@ -85,4 +86,5 @@ def read_history(args: argparse.Namespace) -> History:
         tell(printable(f"refused {refusal}"))
     if nameless := rows["der_id"].null_count():
         tell(f"Records left out because they name no DER: {nameless:,}")
-    return History(rows, scorer.network, scorer.fleet, 1 if refusals else 0)
+    roster = scorer.fleet.roster if scorer.fleet else ROSTER_SCHEMA.to_frame()
+    return History(rows, scorer.network, roster, 1 if refusals else 0)

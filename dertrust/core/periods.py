@@ -12,14 +12,9 @@ HOUR, DAY = 3600, 86400
 
 MOMENT = pl.Datetime("us")
 ENDS = ("period_start", "period_end")
+IS_DATED = pl.coalesce(ENDS).is_not_null()
 
 _ISO = "%Y-%m-%dT%H:%M:%S"
-
-# Null for a record with no period. One with no end lasts until the end of its first day.
-FIRST_DAY = pl.col("period_start").dt.date()
-LAST_DAY = pl.max_horizontal(
-    "period_start", pl.col("period_end") - pl.duration(seconds=1)
-).dt.date()
 
 
 def day_number(day: date) -> int:
@@ -32,6 +27,11 @@ def from_iso(text: pl.Expr) -> pl.Expr:
         text.str.head(19).str.to_datetime(_ISO, time_unit="us", strict=False),
         text.str.head(10).str.to_datetime("%Y-%m-%d", time_unit="us", strict=False),
     )
+
+
+def last_day(start: pl.Expr, end: pl.Expr) -> pl.Expr:
+    """Null with no period. One with no end lasts until the end of its first day."""
+    return pl.max_horizontal(start, end - pl.duration(seconds=1)).dt.date()
 
 
 def with_typed_periods(frame: pl.DataFrame) -> pl.DataFrame:

@@ -59,6 +59,8 @@ JUDGED_SCHEMA = pl.Schema(
         **dict.fromkeys((*SHAPLEY_COLUMNS, *ATTENTION_COLUMNS, *BOUND_COLUMNS), pl.Float64()),
     }
 )
+# Two ways of writing one figure, as after a spreadsheet has rounded it, differ by less than this.
+SAME_FIGURE = 1e-3
 VERDICTS_WORST_FIRST = ("untrusted", "unscored", "provisional", "trusted")
 # Sorting by this puts the worst verdict first.
 SEVERITY = pl.col("verdict").cast(pl.Enum(VERDICTS_WORST_FIRST)).to_physical()

@@ -1,21 +1,22 @@
-"""The folder that a file comes from, which tells a correction from another site's file."""
+"""Who sent a file, as far as its folder shows. Only one sender's files may correct each other."""
 
 import os
 import re
+from fnmatch import fnmatchcase
 from functools import lru_cache
 
 from dertrust.files.finding import is_url
+from dertrust.parsing import dates
 
 _DATE = re.compile(
-    r"(?<!\d)(?:20\d\d[-_.]?[01]\d[-_.]?[0-3]\d|\d\d?[-_.]\d\d?[-_.]20\d\d|20\d\d[-_.]w?\d\d)"
-    r"(?:[t_ -]?\d\d(?:[-_.:]?\d\d){1,2}z?)?(?!\d)"
+    rf"(?<![0-9])(?:{dates.DAY}|{dates.COMPACT_DAY}|{dates.WEEK}|{dates.MONTH})"
+    r"(?:[t -]?[0-2][0-9](?:[-.:]?[0-5][0-9]){1,2}z?)?(?![0-9])",
+    re.IGNORECASE,
 )
-# What is left of the name of a folder that holds one delivery: not `site2`, nor a plant's long id.
-_DELIVERY = re.compile(
-    r"\W*(?:night|day|week|month|year|date|dt|drop|batch|run|export|upload|delivery|v|rev"
-    r"|corrected|corrections?)?[\W_]*\d{0,4}"
+# A date in a folder for each of its parts: 2026/06/01, or year=2026/month=6.
+_NESTED_DATE = re.compile(
+    rf"(?<=/)(?:year=)?{dates.YEAR}/(?:month=)?(?:0?[1-9]|1[0-2])/(?:(?:day=)?[0-3]?[0-9]/)?"
 )
-_NUMBERED_SITE = re.compile(r"\b(site|plant|park|farm|system)s?/(?=\d{1,3}/)")
 _REVISION = re.compile(r"[-_ .](?:corrected|correction|fixed|final|(?:v|rev)\d+|\(\d+\))(?=\.)")
 
 
@@ -26,24 +27,22 @@ def full_folder(folder: str) -> str:
     return _resolved(folder)
 
 
-def place_of(path: str) -> str:
-    """The file's folder, without the dates and numbers by which deliveries are told apart."""
-    folder, slash, _ = path.rpartition("/")
-    return _undated(full_folder(folder + slash))
+@lru_cache(maxsize=4096)
+def sender_of(folder: str, deliveries: tuple[str, ...] = ()) -> str:
+    """A full folder without its dates, and without the folders that match `deliveries`."""
+    names = (
+        _DATE.sub("", name.replace("_", "-")).strip("-. ")
+        for name in _NESTED_DATE.sub("", folder).split("/")
+        if not any(fnmatchcase(name.lower(), pattern.lower()) for pattern in deliveries)
+    )
+    return "/".join(filter(None, names))
 
 
-def lineage_of(path: str) -> str:
-    """Alike for the versions of one file, as for `1/export.csv` and `2/export_v2.csv`."""
-    return f"{place_of(path)}/{_REVISION.sub('', path.rpartition('/')[2].lower())}"
+def unrevised_name(path: str) -> str:
+    """The same for the versions of one file, such as `export.csv` and `export_v2.csv`."""
+    return _REVISION.sub("", path.rpartition("/")[2].lower())
 
 
 @lru_cache(maxsize=4096)
 def _resolved(folder: str) -> str:
     return (folder if is_url(folder) else os.path.realpath(folder)).rstrip("/") + "/"
-
-
-@lru_cache(maxsize=4096)
-def _undated(folder: str) -> str:
-    parts = _NUMBERED_SITE.sub(r"\1", folder.lower()).split("/")
-    names = (_DATE.sub("", part).strip("-_. ") for part in parts)
-    return "/".join(name for name in names if not _DELIVERY.fullmatch(name))

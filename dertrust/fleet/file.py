@@ -10,8 +10,9 @@ from pydantic import Field, PositiveFloat, PrivateAttr, field_validator, model_v
 from dertrust.core.quantities import QUANTITY_NAMES
 from dertrust.errors import UsageError
 from dertrust.fleet.curves import load_curves
+from dertrust.fleet.identity import ROSTER_SCHEMA, SITE_SEPARATOR
 from dertrust.fleet.layout import Text, Texts
-from dertrust.fleet.source import SITE_SEPARATOR, Source, matches
+from dertrust.fleet.source import Source, matches
 from dertrust.settings import Settings, load_settings
 
 
@@ -31,6 +32,8 @@ class Fleet(Settings):
     labels: dict[Text, str] = Field(default_factory=dict)
     # For logs and tables: each site, and the files in which names are that site's.
     sites: dict[Text, Texts] = Field(default_factory=dict)
+    # Names of folders that only tell one sender's deliveries apart, such as `night-*`.
+    deliveries: Texts = ()
 
     _path: Path | None = PrivateAttr(default=None)
 
@@ -52,21 +55,10 @@ class Fleet(Settings):
         """The sources that read this file: as readings, as a joined signal or as an event log."""
         return [source for source in self.sources if source.claims(path)]
 
-    def identify(self, records: pl.DataFrame) -> pl.DataFrame:
-        """Give each record its DER's fleet-wide name. Telemetry records have it already."""
-        written = pl.col("der_id")
-        name = written
-        if self.sites:
-            site = pl.col("source").replace_strict(
-                {path: self._site_of(path) for path in records["source"].drop_nulls().unique()},
-                default=None,
-                return_dtype=pl.String,
-            )
-            lacks_site = pl.col("reader").ne_missing("telemetry") & ~written.str.starts_with(
-                site + SITE_SEPARATOR
-            )
-            name = pl.when(lacks_site).then(site + SITE_SEPARATOR + written).otherwise(written)
-        return records.with_columns(der_id=name.replace(self.aliases))
+    @property
+    def roster(self) -> pl.DataFrame:
+        rows = [(name, der.rated_kw, der.retired) for name, der in self.ders.items()]
+        return pl.DataFrame(rows, ROSTER_SCHEMA, orient="row")
 
     def is_unmistakable(self) -> pl.Expr:
         """Whether the fleet file says which DER a `der_id` is: by its site, or by its aliases."""
@@ -74,7 +66,7 @@ class Fleet(Settings):
         of_site = (name.str.starts_with(site + SITE_SEPARATOR) for site in self.sites)
         return pl.any_horizontal(name.is_in(list(self.aliases.values())), *of_site)
 
-    def _site_of(self, path: str) -> str | None:
+    def site_of(self, path: str) -> str | None:
         return next((site for site, files in self.sites.items() if matches(files, path)), None)
 
     @field_validator("ders", mode="before")
@@ -110,7 +102,7 @@ def load_fleet(path: Path | str) -> Fleet:
     fleet = load_settings(path, Fleet)
     fleet._path = path
     for source in fleet.sources:
-        source.place_in_fleet(path.parent, fleet.aliases, fleet.ratings)
+        source.place_in_fleet(path.parent, fleet.aliases, fleet.ratings, fleet.deliveries)
         if source.power_curve and not source.power_curve.fit and not load_curves(source):
             raise UsageError(f"{path}: the power curve {source.curve_path} does not exist")
     return fleet

@@ -8,7 +8,8 @@ from typing import Annotated, Any, Literal, Self, cast
 
 from pydantic import BeforeValidator, Field, PositiveFloat, PrivateAttr, model_validator
 
-from dertrust.files.folders import place_of
+from dertrust.files.folders import full_folder, sender_of
+from dertrust.fleet.identity import SITE_SEPARATOR, fleet_name
 from dertrust.fleet.layout import (
     Counter,
     Events,
@@ -31,7 +32,6 @@ from dertrust.fleet.signals import (
 from dertrust.parsing.units import find_unit
 from dertrust.settings import Settings
 
-SITE_SEPARATOR = "/"
 # The name in rows that hold for all DERs of a site, such as a weather station's.
 EVERY_DER = ""
 
@@ -75,15 +75,22 @@ class Source(Settings):
     _folder: Path = PrivateAttr(default_factory=Path)
     _aliases: Mapping[str, str] = PrivateAttr(default_factory=dict)
     _ratings: Mapping[str, float] = PrivateAttr(default_factory=dict)
+    _deliveries: tuple[str, ...] = PrivateAttr(default=())
 
     def place_in_fleet(
-        self, folder: Path, aliases: Mapping[str, str], ratings: Mapping[str, float]
+        self,
+        folder: Path,
+        aliases: Mapping[str, str],
+        ratings: Mapping[str, float],
+        deliveries: tuple[str, ...],
     ) -> None:
         self._folder, self._aliases, self._ratings = folder, aliases, ratings
+        self._deliveries = deliveries
 
     def sender_of(self, path: str) -> str:
         """Equal for the files that may correct each other."""
-        return place_of(path)
+        folder, slash, _ = path.rpartition("/")
+        return sender_of(full_folder(folder + slash), self._deliveries)
 
     @property
     def name(self) -> str:
@@ -135,8 +142,7 @@ class Source(Settings):
 
     def der_name(self, written: str, site: str | None = None) -> str:
         """The fleet-wide name of the DER that this source calls `written`."""
-        name = f"{site}{SITE_SEPARATOR}{written}" if site else written
-        return self._aliases.get(name, name)
+        return fleet_name(written, site or None, self._aliases)
 
     def is_named(self, der: str, written: str) -> bool:
         """Whether `written`, with or without a site, is a name of `der`."""

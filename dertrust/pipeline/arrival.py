@@ -3,14 +3,24 @@
 import hashlib
 import io
 import time
+import uuid
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime
 from typing import IO
 
-from dertrust.files.finding import InputFile, Refusal
+from dertrust.files.finding import InputFile, Refusal, is_url
 from dertrust.files.limits import MAX_FILE_BYTES, MEGABYTE
-from dertrust.store.ledger import Entry, entry_key, path_of
-from dertrust.store.store import new_run
+from dertrust.store import Store
+from dertrust.store.ledger import Entry
+
+_DOWNLOADS_AT_ONCE = 16
+
+
+def new_run() -> str:
+    """A name that sorts after those of the runs that began earlier."""
+    return f"{datetime.now(UTC):%Y%m%dT%H%M%S.%f}-{uuid.uuid4().hex[:6]}"
 
 
 @dataclass(frozen=True)
@@ -45,24 +55,44 @@ class Arrival:
     refusal: Refusal | None = None
 
 
-def take(file: InputFile, feed: str, previous: Entry | None, run: Run, hold: int) -> Arrival:
-    """Reads the file for its digest, and keeps its bytes if there are at most `hold` of them."""
-    path = path_of(file)
-    received = min(file.modified or time.time(), time.time())
-    if previous:
-        # A correction follows what it corrects, even if it was copied with an older date.
-        received = max(received, previous.received + 1e-3)
-    entry = Entry(
-        entry_key(feed, path),
-        feed,
-        path,
-        file.size,
-        file.modified,
-        "",
-        received,
-        run.name,
-        run.night,
+def take_files(
+    store: Store, feed: str, files: Sequence[InputFile], run: Run, hold: int
+) -> list[Arrival]:
+    """Reads each file for its digest, and keeps its bytes if there are at most `hold` of them."""
+
+    def take(file: InputFile, previous: Entry | None) -> Arrival:
+        return _compared(file, _new_entry(store, feed, file, previous, run), previous, run, hold)
+
+    known = store.ledger.entries(feed, files)
+    if not any(is_url(file.source) for file in files[:1]):
+        return list(map(take, files, known))
+    with ThreadPoolExecutor(_DOWNLOADS_AT_ONCE) as pool:
+        return list(pool.map(take, files, known))
+
+
+def _new_entry(store: Store, feed: str, file: InputFile, previous: Entry | None, run: Run) -> Entry:
+    now = time.time()
+    misdated = not 0 < file.modified <= now
+    received = now if misdated else file.modified
+    return Entry(
+        key=store.ledger.key_of(feed, file),
+        feed=feed,
+        path=store.paths.lasting(file.source),
+        size=file.size,
+        modified=file.modified,
+        digest="",
+        # A new version follows the old one, even if it was copied with an older date.
+        received=max(received, previous.received + 1e-3) if previous else received,
+        misdated=misdated,
+        arrived=run.name,
+        run=run.name,
+        night=run.night,
     )
+
+
+def _compared(
+    file: InputFile, entry: Entry, previous: Entry | None, run: Run, hold: int
+) -> Arrival:
     try:
         file, start, entry.digest = _read(file, previous.size if previous else 0, hold)
     except OSError as error:
@@ -73,9 +103,9 @@ def take(file: InputFile, feed: str, previous: Entry | None, run: Run, hold: int
         continues = previous is not None and start == previous.digest
         return Arrival(file, entry, previous, continues, needs_scoring=True)
     if run.again or previous.causes:
-        entry.received, entry.night = previous.received, previous.night
-        # Its rows stay in the store even if it is refused this time.
-        entry.first, entry.last = previous.first, previous.last
+        # It keeps its date and its days, since its rows stay even if it is refused this time.
+        entry = replace(previous, modified=file.modified, run=run.name, generation=None)
+        entry.refused, entry.causes = False, None
         return Arrival(file, entry, previous, continues=True, needs_scoring=True)
     return Arrival(file, replace(previous, modified=file.modified), previous, continues=True)
 

@@ -1,42 +1,38 @@
 """Scores logs and tables into the store, a bounded number of files and rows at a time."""
 
-import logging
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from datetime import date
 
 import polars as pl
 
-from dertrust.core.quantities import QUANTITY_NAMES
 from dertrust.core.records import ROW_SCHEMA
-from dertrust.files.finding import InputFile, Refusal, is_url
-from dertrust.files.folders import place_of
+from dertrust.files.finding import InputFile, Refusal
 from dertrust.files.limits import MEGABYTE
-from dertrust.pipeline.arrival import Arrival, Run, take
-from dertrust.pipeline.scorer import Batch, Scorer
-from dertrust.store.keys import (
-    DAY,
-    FIRST_DAY,
-    IS_IDENTIFIED,
-    KIND,
-    UNDATED,
-    KeyMaker,
-    months_between,
-)
-from dertrust.store.ledger import DOCUMENTS, Entry, as_text
-from dertrust.store.store import STORED_SCHEMA, Store
-from dertrust.store.table import Sweep
+from dertrust.pipeline.arrival import Arrival, Run, take_files
+from dertrust.pipeline.keys import DAY, FIRST_DAY, KIND, KeyMaker
+from dertrust.pipeline.scorer import Batch, Scorer, split_by_source
+from dertrust.pipeline.settling import POSITION, Withdrawal, store_accounts
+from dertrust.pipeline.telemetry import TelemetryFeed
+from dertrust.store import Store
+from dertrust.store.ledger import DOCUMENTS
+from dertrust.store.paths import as_text
 from dertrust.store.unsure import keep_unsure, sample
 
-logger = logging.getLogger(__name__)
-
 GROUP_FILES = 20_000
-_GROUP_BYTES = 64 * MEGABYTE
-_ROWS_A_COMMIT = 30_000
-_HELD_BYTES = 16 * MEGABYTE
-_DOWNLOADS_AT_ONCE = 16
+ROWS_A_COMMIT = 30_000
 
-EVERY_ROW = pl.lit(True)
+_GROUP_BYTES = 64 * MEGABYTE
+_HELD_BYTES = 16 * MEGABYTE
+_EVERY_ROW = pl.lit(True)
+
+q = pl.col
+
+# The folders inside an archive tell senders apart just as those on a disk do.
+_FOLDER_IN_ARCHIVE = pl.when(q("source").str.contains(r"(?i)\.zip$")).then(
+    q("part").str.extract(r"^((?:[^/]+/)*?)[^/]*\.[A-Za-z]+(?:/|$)")
+)
+_PLACE = q("path").str.replace(r"[^/]*$", "") + _FOLDER_IN_ARCHIVE.fill_null("")
 
 
 def groups(
@@ -56,95 +52,102 @@ def groups(
 
 
 def store_documents(
-    store: Store, scorer: Scorer, files: Sequence[InputFile], run: Run, scope: pl.Expr = EVERY_ROW
+    store: Store, scorer: Scorer, files: Sequence[InputFile], run: Run, scope: pl.Expr = _EVERY_ROW
 ) -> Iterator[Batch]:
     """Only the rows within `scope` are stored or replaced. All are stored when this ends."""
     for group in groups(files):
-        yield from _Group(store, run, scope, _take_all(store, group, run)).score(scorer)
-
-
-def _take_all(store: Store, files: list[InputFile], run: Run) -> list[Arrival]:
-    def take_one(file: InputFile, previous: Entry | None) -> Arrival:
-        return take(file, DOCUMENTS, previous, run, _HELD_BYTES)
-
-    known = store.ledger.entries(DOCUMENTS, files)
-    if not is_url(files[0].source):
-        return list(map(take_one, files, known))
-    with ThreadPoolExecutor(_DOWNLOADS_AT_ONCE) as pool:
-        return list(pool.map(take_one, files, known))
+        arrivals = take_files(store, DOCUMENTS, group, run, _HELD_BYTES)
+        yield from _Group(store, scorer, run, scope, arrivals).score()
 
 
 class _Group:
     """Files that are scored together, and entered in the ledger once their rows are stored."""
 
-    def __init__(self, store: Store, run: Run, scope: pl.Expr, arrivals: list[Arrival]) -> None:
-        self._store, self._run, self._scope, self._arrivals = store, run, scope, arrivals
+    def __init__(
+        self, store: Store, scorer: Scorer, run: Run, scope: pl.Expr, arrivals: list[Arrival]
+    ) -> None:
+        self._store, self._scorer, self._run = store, scorer, run
+        self._scope, self._arrivals = scope, arrivals
         self._scored = {as_text(each.file.source): each for each in arrivals if each.needs_scoring}
-        entries = [each.entry for each in self._scored.values()]
         self._files = pl.DataFrame(
-            {
-                "source": list(self._scored),
-                "path": [entry.path for entry in entries],
-                "origin": [entry.origin for entry in entries],
-                "place": [place_of(entry.path) for entry in entries],
-                "received": [entry.received for entry in entries],
-            },
-            schema_overrides={"source": pl.String, "received": pl.Float64},
+            [
+                (source, e.path, e.origin, e.received, e.misdated, e.arrived)
+                for source, each in self._scored.items()
+                if (e := each.entry)
+            ],
+            schema={"source": str, "path": str, "origin": str, "received": float}
+            | {"misdated": bool, "arrived": str},
+            orient="row",
         )
         self._key_maker = KeyMaker()
-        self._keys = pl.Series("key", [], pl.String)
-        self._waiting = STORED_SCHEMA.to_frame()
-        self._unsure = sample()
+        self._positions = pl.Series(dtype=pl.UInt64)
+        self._waiting: list[pl.DataFrame] = []
+        # The files of which more than single rows were refused.
+        self._incomplete: set[str] = set()
 
-    def score(self, scorer: Scorer) -> Iterator[Batch]:
+    def score(self) -> Iterator[Batch]:
         if unreadable := [each.refusal for each in self._arrivals if each.refusal]:
             yield Batch(ROW_SCHEMA.to_frame(), unreadable)
-        sure = scorer.fleet.is_unmistakable() if scorer.fleet else pl.lit(False)
-        for batch in scorer.score_files(each.file for each in self._scored.values()):
-            if self._waiting.height >= _ROWS_A_COMMIT:
-                yield from self._commit()
-            self._add(batch, sure)
+        unsure, claimed = sample(), list[InputFile]()
+        for batch in self._scorer.score_logs([each.file for each in self._scored.values()]):
+            if sum(map(len, self._waiting)) >= ROWS_A_COMMIT:
+                yield self._commit()
+            self._note(batch.refusals)
+            self._add(batch.rows)
+            if batch.unsure is not None and batch.unsure.height:
+                unsure = sample(unsure, batch.unsure)
+            claimed += batch.claimed
             yield batch
-        yield from self._commit(self._sweep())
+        yield self._commit(self._withdrawal())
+        yield from self._store_claimed(claimed)
         read_again = [source for source, each in self._scored.items() if each.continues]
-        keep_unsure(self._store.folder, self._unsure, read_again)
-        self._store.ledger.record([each.entry for each in self._arrivals])
+        with self._store.journal.transaction():
+            keep_unsure(self._store.journal, unsure, read_again)
+            self._store.ledger.record([each.entry for each in self._arrivals])
 
-    def _commit(self, sweep: Sweep | None = None) -> Iterator[Batch]:
-        _warn_of_corrections(self._waiting)
-        refusals = self._store.put(self._waiting, sweep)
-        self._waiting = STORED_SCHEMA.to_frame()
-        if refusals:
-            self._note(refusals)
-            yield Batch(ROW_SCHEMA.to_frame(), refusals)
+    def _store_claimed(self, members: list[InputFile]) -> Iterator[Batch]:
+        """Telemetry in archives and emails. Its refusals are noted for the file that held it, so
+        that trying that file again tries them too."""
+        fleet, run = self._scorer.fleet, replace(self._run, again=True)
+        _, by_source = split_by_source(members, fleet)
+        for source in fleet.sources if fleet else ():
+            if files := by_source.get(source.name):
+                batch = TelemetryFeed(self._store, self._scorer, source, run).add(files)
+                self._note([self._in_its_container(refusal) for refusal in batch.refusals])
+                yield batch
+
+    def _in_its_container(self, refusal: Refusal) -> Refusal:
+        container = member = as_text(refusal.source)
+        while container not in self._scored:
+            container = container.rpartition("/")[0]
+        part = "/".join(filter(None, (member.removeprefix(f"{container}/"), refusal.part)))
+        return replace(refusal, source=container, part=part)
+
+    def _commit(self, withdrawal: Withdrawal | None = None) -> Batch:
+        accounts = pl.concat([ROW_SCHEMA.to_frame(), *self._waiting], how="diagonal")
+        self._waiting = []
+        disputed = store_accounts(self._store, accounts, self._scorer.fleet, self._run, withdrawal)
+        return Batch(ROW_SCHEMA.to_frame(), [], disputes=disputed)
 
     def _note(self, refusals: list[Refusal]) -> None:
         for refusal in refusals:
-            self._scored[as_text(refusal.source)].entry.note(refusal)
+            entry = self._scored[as_text(refusal.source)].entry
+            entry.note(refusal)
+            if refusal.row is None:
+                self._incomplete.add(entry.key)
 
-    def _add(self, batch: Batch, is_unmistakable: pl.Expr) -> None:
-        self._note(batch.refusals)
-        if batch.unsure is not None and batch.unsure.height:
-            self._unsure = sample(self._unsure, batch.unsure)
-        rows = batch.rows.join(self._files, on="source", maintain_order="left")
-        rows = rows.with_columns(
-            self._key_maker.keys(rows),
-            pl.when(IS_IDENTIFIED, ~is_unmistakable).then("place"),
-            day=DAY,
-            kind=KIND,
-            run=pl.lit(self._run.name),
-        )
-        spans = rows.group_by("source").agg(first=FIRST_DAY.min(), last=pl.col("day").max())
+    def _add(self, rows: pl.DataFrame) -> None:
+        rows = rows.join(self._files, on="source", maintain_order="left")
+        rows = rows.with_columns(self._key_maker.keys(rows), place=_PLACE, day=DAY, kind=KIND)
+        spans = rows.group_by("source").agg(first=FIRST_DAY.min(), last=q("day").max())
         for source, first, last in spans.iter_rows():
             entry = self._scored[source].entry
-            entry.first, entry.last = (
-                min(first, entry.first or first),
-                max(last, entry.last or last),
-            )
-        self._keys.append(rows["key"])
-        self._waiting = pl.concat([self._waiting, rows.filter(self._scope).select(*STORED_SCHEMA)])
+            entry.first = min(first, entry.first or first)
+            entry.last = max(last, entry.last or last)
+        self._positions.append(rows.select(POSITION).to_series())
+        self._waiting.append(rows.filter(self._scope))
 
-    def _sweep(self) -> Sweep | None:
+    def _withdrawal(self) -> Withdrawal | None:
         """What an earlier reading of the same bytes gave and this one does not.
 
         A new alias or model may change a record's key, and so may more lines in a log.
@@ -152,28 +155,13 @@ class _Group:
         earlier = [
             each.previous
             for each in self._scored.values()
-            if each.continues and each.previous and each.previous.first and not each.entry.refused
+            if each.continues and each.previous and each.entry.key not in self._incomplete
         ]
         if not earlier:
             return None
-        first = min(entry.first or date.max for entry in earlier)
-        last = max(entry.last or date.min for entry in earlier)
-        return Sweep(
-            months_between(self._store.scores.partitions(), first, last) | {UNDATED},
-            pl.col("origin").is_in([entry.origin for entry in earlier])
-            & ~pl.col("key").is_in(self._keys.implode())
+        return Withdrawal(
+            self._store.months((each.first or date.max, each.last or date.min) for each in earlier),
+            q("origin").is_in([entry.origin for entry in earlier])
+            & ~POSITION.is_in(self._positions.implode())
             & self._scope,
-        )
-
-
-def _warn_of_corrections(rows: pl.DataFrame) -> None:
-    """A correction seldom comes together with what it corrects."""
-    accounts = rows.filter(pl.col("key").is_duplicated(), pl.col("place").is_not_null())
-    accounts = accounts.unique(["key", *QUANTITY_NAMES])
-    rivals = accounts.filter(pl.col("source").n_unique().over("key", "place") > 1)
-    if rivals.height:
-        logger.warning(
-            "Files of one folder give one DER and period different figures, such as for %r. "
-            "The store keeps the latest. If two DERs share a name, give the fleet file `sites`.",
-            rivals["der_id"].min(),
         )

@@ -8,8 +8,9 @@ from dertrust.files.finding import InputFile
 from dertrust.pipeline.arrival import Run
 from dertrust.pipeline.documents import store_documents
 from dertrust.pipeline.scorer import Batch, Scorer, split_by_source
+from dertrust.pipeline.telemetry import TelemetryFeed
+from dertrust.store import Store
 from dertrust.store.ledger import DOCUMENTS
-from dertrust.store.store import Store
 
 if TYPE_CHECKING:
     from dertrust.fleet.file import Fleet
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 def score_into(store: Store, scorer: Scorer, files: Sequence[InputFile]) -> Iterator[Batch]:
     """Like `scorer.score_files`, and the rows are stored. Known files too give their rows."""
+    store.check()
     run = Run(again=True)
     batches = (
         batch
@@ -45,6 +47,4 @@ def store_feed(
         yield from store_documents(store, scorer, files, run)
     for source in scorer.fleet.sources if scorer.fleet else ():
         if source.name == feed:
-            from dertrust.pipeline.telemetry import TelemetryFeed
-
             yield TelemetryFeed(store, scorer, source, run).add(files)

@@ -1,8 +1,7 @@
 """From files to judged rows, each stamped with the model that gave it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,6 +13,7 @@ from dertrust.core.records import ROW_SCHEMA, as_records
 from dertrust.errors import UsageError
 from dertrust.files.finding import InputFile, Location, Refusal
 from dertrust.files.table import Table
+from dertrust.fleet.identity import identified
 from dertrust.readers.batch import Batch
 from dertrust.trust.network import TrustNetwork
 from dertrust.trust.verdict import judge
@@ -52,21 +52,23 @@ class Scorer:
 
     def score_files(self, files: Iterable[InputFile]) -> Iterator[Batch]:
         """Logs and tables in the order given, then each telemetry source of the fleet."""
-        telemetry: dict[str, list[InputFile]] = {}
-        plain = _unclaimed(files, self.fleet, telemetry)
-        if first := next(plain, None):
-            claims = self.fleet.sources_of if self.fleet else None
-            for batch in self._judged(self._batcher.of_files(chain([first], plain), claims)):
-                for member in batch.claimed:
-                    for source in claims(member.source) if claims else ():
-                        telemetry.setdefault(source.name, []).append(member)
-                yield batch
+        logs, telemetry = split_by_source(files, self.fleet)
+        for batch in self.score_logs(logs):
+            for name, members in split_by_source(batch.claimed, self.fleet)[1].items():
+                telemetry.setdefault(name, []).extend(members)
+            yield batch
         for source in self.fleet.sources if self.fleet else ():
             if source.name in telemetry:
+                # Imported late, since logs alone need none of it.
                 from dertrust.readers.telemetry.records import daily_records
 
                 read = daily_records(source, telemetry[source.name])
                 yield Batch(self.score_records(read.records), read.refusals)
+
+    def score_logs(self, files: Sequence[InputFile]) -> Iterator[Batch]:
+        """Files that no telemetry source claims, though one may claim a member of theirs."""
+        claims = self.fleet.sources_of if self.fleet else None
+        return self._judged(self._batcher.of_files(files, claims) if files else ())
 
     def score_frame(self, frame: pl.DataFrame, source: str = "DataFrame") -> Iterator[Batch]:
         """A table in memory, as if it were a file. Its rows are numbered from 0."""
@@ -78,10 +80,11 @@ class Scorer:
         """The rows for a `text` column. `row` is each document's place in it, from 0."""
         return all_rows(self.score_frame(documents))[0]
 
-    def score_records(self, records: pl.DataFrame) -> pl.DataFrame:
-        # macOS writes ü as two characters, and that is still the same DER.
-        records = as_records(records).with_columns(pl.col("der_id").str.normalize("NFC"))
-        rows = judge(self.fleet.identify(records) if self.fleet else records, self.network)
+    def score_records(self, records: pl.DataFrame, again: bool = False) -> pl.DataFrame:
+        """`again` is for records that have been scored before."""
+        site_of = self.fleet.site_of if self.fleet and self.fleet.sites else None
+        aliases = self.fleet.aliases if self.fleet else {}
+        rows = judge(identified(as_records(records), aliases, site_of, again), self.network)
         rows = with_iso_periods(rows).with_columns(model=pl.lit(self.model_name))
         return rows.match_to_schema(ROW_SCHEMA, missing_columns="insert", extra_columns="ignore")
 
@@ -101,9 +104,19 @@ def open_scorer(bundle: Bundle, fleet_file: Location | None, reader: "Mode" = "a
 def split_by_source(
     files: Iterable[InputFile], fleet: "Fleet | None"
 ) -> tuple[list[InputFile], dict[str, list[InputFile]]]:
-    """The logs and tables, and the files of each telemetry source by its name."""
-    telemetry: dict[str, list[InputFile]] = {}
-    return list(_unclaimed(files, fleet, telemetry)), telemetry
+    """The logs and tables, and each telemetry source's files by its name, less the fleet's own."""
+    if fleet is None:
+        return list(files), {}
+    logs, telemetry = [], dict[str, list[InputFile]]()
+    own = fleet.own_files
+    own_names = {path.name for path in own}
+    for file in files:
+        if not (file.name in own_names and Path(file.source).resolve() in own):
+            sources = fleet.sources_of(file.source)
+            logs += [] if sources else [file]
+            for source in sources:
+                telemetry.setdefault(source.name, []).append(file)
+    return logs, telemetry
 
 
 def all_rows(batches: Iterable[Batch]) -> tuple[pl.DataFrame, list[Refusal]]:
@@ -112,19 +125,3 @@ def all_rows(batches: Iterable[Batch]) -> tuple[pl.DataFrame, list[Refusal]]:
         frames.append(batch.rows)
         refusals += batch.refusals
     return pl.concat(frames), refusals
-
-
-def _unclaimed(
-    files: Iterable[InputFile], fleet: "Fleet | None", telemetry: dict[str, list[InputFile]]
-) -> Iterator[InputFile]:
-    """The files that the fleet does not claim. Those of its sources go into `telemetry`."""
-    own = fleet.own_files if fleet else frozenset()
-    own_names = {path.name for path in own}
-    for file in files:
-        if file.name in own_names and Path(file.source).resolve() in own:
-            continue
-        sources = fleet.sources_of(file.source) if fleet else []
-        for source in sources:
-            telemetry.setdefault(source.name, []).append(file)
-        if not sources:
-            yield file

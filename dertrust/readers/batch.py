@@ -16,3 +16,5 @@ class Batch(NamedTuple):
     unsure: pl.DataFrame | None = None
     # Archive members and attachments that a telemetry source claims, and which are still unread.
     claimed: Sequence[InputFile] = ()
+    # From a store: the records on which accounts now disagree.
+    disputes: pl.DataFrame | None = None

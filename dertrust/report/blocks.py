@@ -3,28 +3,35 @@
 import base64
 import gzip
 import json
+from datetime import date, timedelta
 
 import polars as pl
 
 from dertrust.core.metrics import METRIC_NAMES
+from dertrust.core.periods import IS_DATED
 from dertrust.core.quantities import QUANTITY_NAMES
 from dertrust.core.records import JUDGED_SCHEMA, RECORD_SCHEMA, SEVERITY
-from dertrust.report.history import IS_DATED, MOST_POINTS, SPANS_DAYS
-from dertrust.report.status import energy_lost, trust_is_bound
 from dertrust.store import Store
 from dertrust.trust.network import TrustNetwork
 from dertrust.trust.remedy import remedies
+from dertrust.trust.status import SPANS_DAYS, SUBJECT, energy_lost, trust_is_bound
 
 DERS_PER_BLOCK = 100
+# Shared among the DERs, so that a small fleet shows years and 5,000 DERs show 100 days.
+MOST_POINTS = 500_000
 # Records that come with their reasons and log lines: so many at most, in so many bytes.
 MOST_RECORDS = 15_000
 MOST_RECORD_BYTES = 4_500_000
 
 q = pl.col
 
+_DRAWN = [
+    *(*METRIC_NAMES, "trust", "verdict", "der_id", "key"),
+    *("day", "period_start", "period_end", "period_hours"),
+]
 _ABOUT = (
     *("name", "der_type", "status", "by_standing", "silent", "last_seen", "change"),
-    *("standing", "standing_trust", "standing_reason", "standing_lost"),
+    *("standing", "standing_trust", "standing_reason", "standing_lost", "standing_remedy"),
 )
 
 
@@ -33,15 +40,21 @@ def packed(text: str) -> str:
     return base64.b64encode(gzip.compress(text.encode(), 6, mtime=0)).decode()
 
 
-def history_points(rows: pl.DataFrame, lines: pl.DataFrame) -> pl.DataFrame:
+def history_points(store: Store, lines: pl.DataFrame) -> pl.DataFrame:
     """The rows to draw, each with its `line` of the table and its place `point` in that history."""
-    latest = lines.select("subject", "line", latest_key="key")
+    most = MOST_POINTS // max(lines.height, 1)
+    latest = lines.select("subject", "line", latest_key="key", since=q("day") - timedelta(most))
+    days = lines["day"].drop_nulls().unique()
+    months = store.months((date.fromordinal(max(d.toordinal() - most, 1)), d) for d in days)
+    rows = pl.concat(
+        piece.with_columns(subject=SUBJECT).join(latest, on="subject").filter(q("day") > q("since"))
+        for piece in store.scores.pieces(months, _DRAWN)
+    )
     age = pl.int_range(pl.len()).reverse().over("line")
     return (
-        rows.join(latest, on="subject")
-        .with_columns(is_latest=q("key") == q("latest_key"))
+        rows.with_columns(is_latest=q("key") == q("latest_key"))
         .sort("line", "day", "period_start", "key")
-        .filter(q("is_latest") | (age < MOST_POINTS // max(lines.height, 1)))
+        .filter(q("is_latest") | (age < most))
         .with_columns(point=pl.int_range(pl.len()).over("line"), age=age)
     )
 
@@ -50,7 +63,8 @@ def full_records(store: Store, points: pl.DataFrame, network: TrustNetwork) -> p
     """The records that matter most, in that order: each DER's latest, then its worst and newest."""
     chosen = points.sort(~q("is_latest"), SEVERITY, "age", "line").head(MOST_RECORDS)
     columns = ["key", "origin", "row", "model", *RECORD_SCHEMA, *JUDGED_SCHEMA]
-    stored = store.rows(columns=columns, where=q("key").is_in(chosen["key"].implode()))
+    months = store.months((day, day) for day in chosen["day"].unique())
+    stored = store.scores.read(months, columns, q("key").is_in(chosen["key"].implode()))
     records = chosen.select("key", "line", "point", "is_latest").join(
         stored, on="key", maintain_order="left"
     )
@@ -58,14 +72,12 @@ def full_records(store: Store, points: pl.DataFrame, network: TrustNetwork) -> p
 
 
 def data_blocks(
-    lines: pl.DataFrame, points: pl.DataFrame, records: pl.DataFrame, network: TrustNetwork
+    lines: pl.DataFrame, points: pl.DataFrame, records: pl.DataFrame
 ) -> dict[str, dict[int, str]]:
-    return {"ders": _history_blocks(lines, points, network), "records": _record_blocks(records)}
+    return {"ders": _history_blocks(lines, points), "records": _record_blocks(records)}
 
 
-def _history_blocks(
-    lines: pl.DataFrame, points: pl.DataFrame, network: TrustNetwork
-) -> dict[int, str]:
+def _history_blocks(lines: pl.DataFrame, points: pl.DataFrame) -> dict[int, str]:
     """Scores are in hundredths, and days are steps from 1970, both of which compress well."""
     day = q("day").to_physical()
     histories = points.group_by("line").agg(
@@ -79,11 +91,7 @@ def _history_blocks(
         latest=q("point").filter("is_latest").first(),
     )
     histories = histories.select("line", history=pl.struct(pl.exclude("line")))
-    about = lines.select("line", *_ABOUT).with_columns(
-        q("status").cast(pl.String),
-        q(pl.Float64).round(4),
-        standing_remedy=remedies(lines["standing_record"].struct.unnest(), network),
-    )
+    about = lines.select("line", *_ABOUT).with_columns(q(pl.Float64).round(4))
     return _blocks(about.join(histories, on="line", how="left"))
 
 

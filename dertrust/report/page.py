@@ -1,30 +1,26 @@
-"""Gathers what a report shows, and writes it."""
+"""Gathers what a report shows from the store and its standings, and writes it."""
 
+from datetime import date, timedelta
+from difflib import get_close_matches
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import fsspec
 import polars as pl
 
+from dertrust.core.periods import IS_DATED
+from dertrust.core.records import VERDICTS_WORST_FIRST
+from dertrust.errors import UsageError
 from dertrust.report.blocks import data_blocks, full_records, history_points
-from dertrust.report.changes import with_changes
-from dertrust.report.history import (
-    FILE_NAME,
-    FleetHistory,
-    day_of_report,
-    der_history,
-    with_subjects,
-)
-from dertrust.report.redaction import redacted
+from dertrust.report.redaction import FILE_NAME, redacted
 from dertrust.report.render import render
-from dertrust.report.status import assess
-from dertrust.report.survey import survey_fleet
-from dertrust.store import Store
+from dertrust.store.store import REPORT, Store
 from dertrust.trust.network import TrustNetwork
+from dertrust.trust.status import SUBJECT, Standings
 from dertrust.trust.wording import phrase
 
-if TYPE_CHECKING:
-    from dertrust.fleet.file import Fleet
+MOST_LINES = 10_000
+TREND_DAYS = 90
 
 q = pl.col
 
@@ -32,71 +28,94 @@ q = pl.col
 def write_report(
     store: Store,
     path_or_url: str | Path,
+    standings: Standings,
     network: TrustNetwork,
-    fleet: "Fleet | None" = None,
     der_id: str | None = None,
 ) -> None:
-    """The fleet's report, or the page of one DER alone.
-
-    Verdicts are the stored ones. `network` gives standings and
-    remedies, and `fleet` adds the DERs that never reported and leaves out the retired.
-    """
+    """The fleet's report, or the page of one DER alone. `network` gives the remedies and θ."""
     if der_id is None:
-        page = _fleet_page(store, network, fleet)
+        page = _fleet_page(store, standings, network)
     else:
-        page = _der_page(store, network, fleet, der_id)
+        page = _der_page(store, standings, network, der_id)
     # A file name that is not valid Unicode must not cost the night its report.
     data = page.encode(errors="replace")
     if str(path_or_url) == store.report_url:
-        store.folder.write("report.html", data)
+        store.journal.write(REPORT, data, listed=False)
     else:
         filesystem, path = fsspec.url_to_fs(str(path_or_url), auto_mkdir=True)
         filesystem.pipe_file(path, data)
 
 
-def _fleet_page(store: Store, network: TrustNetwork, fleet: "Fleet | None") -> str:
-    summary, as_of = store.summary(), day_of_report(store)
-    history = FleetHistory(store, fleet)
-    survey = survey_fleet(history, network, as_of, fleet, summary["run"] if summary else None)
-    listed = _named(survey.worst)
-    points = history_points(history.to_draw(listed["subject"]), listed)
+def _fleet_page(store: Store, standings: Standings, network: TrustNetwork) -> str:
+    summary, lines = store.summary(), standings.lines.filter(~q("retired"))
+    has_yesterday = lines["has_yesterday"].any()
+    if not has_yesterday:
+        lines = _without_changes(lines)
+    listed = _named(lines.head(MOST_LINES))
+    points = history_points(store, listed)
     records = full_records(store, points, network)
-    blocks = data_blocks(listed, points, records, network)
-    listed = _with_reasons(listed.drop("standing_record"), records)
+    listed = _with_reasons(listed, records)
     changes = _changes(listed)
     return render(
         "fleet.html",
-        as_of=as_of,
+        as_of=standings.as_of,
         theta=network.theta,
         models=_models(records.filter("is_latest")),
-        blocks=blocks,
-        trend=survey.trend,
-        counts=survey.counts,
+        blocks=data_blocks(listed, points, records),
+        trend=_trend(store, standings.as_of),
+        counts=_counts(lines),
         lines=listed.to_dicts(),
-        changes=changes.to_dicts() if survey.has_yesterday else None,
+        changes=changes.to_dicts() if has_yesterday else None,
         other_turns=_other_turns(summary, changes),
         summary=summary,
         refused=store.refused(),
     )
 
 
-def _der_page(store: Store, network: TrustNetwork, fleet: "Fleet | None", der_id: str) -> str:
-    as_of = day_of_report(store)
-    rows = with_subjects(der_history(store, der_id))
-    line = assess(rows, network, as_of, fleet).filter(der_id=der_id)
-    if line.is_empty():  # It is retired, and still has a history to show.
-        line = assess(rows, network, as_of, None)
-    line = _named(with_changes(line, None))
-    points = history_points(rows, line)
-    records = redacted(full_records(store, points, network), store, der_id)
+def _der_page(store: Store, standings: Standings, network: TrustNetwork, der_id: str) -> str:
+    ders = standings.lines.drop_nulls("verdict")["der_id"].drop_nulls()
+    if der_id not in ders:
+        nearest = get_close_matches(der_id, ders.to_list(), n=1)
+        hint = f"; did you mean '{nearest[0]}'?" if nearest else ""
+        raise UsageError(f"the store holds no DER '{der_id}'{hint}")
+    line = _named(_without_changes(standings.lines.filter(der_id=der_id)))
+    points = history_points(store, line)
+    records = redacted(full_records(store, points, network), store, der_id, ders)
     return render(
         "alone.html",
-        as_of=as_of,
+        as_of=standings.as_of,
         theta=network.theta,
         models=_models(records.filter("is_latest")),
-        blocks=data_blocks(line, points, records, network),
+        blocks=data_blocks(line, points, records),
         name=der_id,
     )
+
+
+def _without_changes(lines: pl.DataFrame) -> pl.DataFrame:
+    return lines.with_columns(change=pl.lit(None, pl.String), new_verdict=False)
+
+
+def _counts(lines: pl.DataFrame) -> dict[str, int]:
+    totals = lines.select(
+        all=pl.len(),
+        attention=q("needs_attention").sum(),
+        silent=q("silent").sum(),
+        changed=q("change").count(),
+        nameless=q("der_id").null_count(),
+    )
+    return dict(lines["status"].value_counts().iter_rows()) | totals.row(0, named=True)
+
+
+def _trend(store: Store, as_of: date | None) -> dict[str, list[Any]] | None:
+    """For each recent day, how many DERs had each verdict but `trusted`."""
+    if as_of is None:
+        return None
+    rows = store.rows(
+        as_of - timedelta(TREND_DAYS - 1), as_of, ["day", "verdict", "der_id", "key"], IS_DATED
+    )
+    counts = {name: SUBJECT.filter(verdict=name).n_unique() for name in VERDICTS_WORST_FIRST[:-1]}
+    days = rows.group_by(q("day").cast(pl.String)).agg(**counts).sort("day")
+    return days.to_dict(as_series=False) if days.height > 1 else None
 
 
 def _named(lines: pl.DataFrame) -> pl.DataFrame:

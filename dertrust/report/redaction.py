@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterable
 
 import polars as pl
 
-from dertrust.fleet.source import SITE_SEPARATOR
-from dertrust.report.history import FILE_NAME
+from dertrust.fleet.identity import SITE_SEPARATOR
 from dertrust.store import Store
 
 WITHHELD = "(withheld: it concerns other DERs too)"
@@ -18,12 +17,14 @@ _DOCUMENT = ["source", "origin", "row"]
 Words = tuple[str, ...]
 q = pl.col
 
+FILE_NAME = q("source").str.extract(r"([^/\\]*)$")
 
-def redacted(records: pl.DataFrame, store: Store, der_id: str) -> pl.DataFrame:
+
+def redacted(records: pl.DataFrame, store: Store, der_id: str, all_ders: pl.Series) -> pl.DataFrame:
     """Without folders, the lines of logs shared with other DERs, or any text that names one."""
-    others = store.rows(columns=["der_id", *_DOCUMENT], where=q("der_id").ne_missing(der_id))
-    names_another = _name_finder(der_id, others["der_id"].drop_nulls().unique())
-    shared = others.select(_DOCUMENT).unique().with_columns(shared=True)
+    names_another = _name_finder(der_id, set(all_ders.drop_nulls()) - {der_id})
+    is_shared = q("origin").is_in(records["origin"].implode()) & q("der_id").ne_missing(der_id)
+    shared = store.rows(columns=_DOCUMENT, where=is_shared).unique().with_columns(shared=True)
     records = records.join(
         shared, on=_DOCUMENT, how="left", nulls_equal=True, maintain_order="left"
     ).with_columns(

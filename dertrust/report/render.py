@@ -15,7 +15,7 @@ from dertrust.core.metrics import METRIC_NAMES
 from dertrust.core.quantities import QUANTITIES
 from dertrust.core.records import VERDICTS_WORST_FIRST
 from dertrust.report.blocks import DERS_PER_BLOCK, packed
-from dertrust.report.status import STATUSES
+from dertrust.trust.status import STATUSES
 
 _SCRIPTS = ("wording.js", "blocks.js", "charts.js", "der.js", "table.js", "main.js")
 

@@ -1,4 +1,4 @@
-"""The store: each record exactly once as plain Parquet, and what has been read to get there."""
+"""The store keeps records, the accounts behind them and what has been read. It decides nothing."""
 
 from dertrust.store.store import Store, is_store
 

@@ -5,95 +5,73 @@ tonight's export.csv takes the place of last night's.
 """
 
 import io
-from collections.abc import Collection, Sequence
-from dataclasses import asdict, dataclass
-from typing import IO, Any
+import uuid
+import zlib
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import IO
 
 import polars as pl
 
 from dertrust.files.finding import InputFile
-from dertrust.readers.telemetry.load.spans import Span
-from dertrust.store.folder import Folder
-from dertrust.store.table import KeyedTable, Sweep
+from dertrust.store.journal import DamagedError, Journal
+from dertrust.store.table import KeyedTable
 
-_SCHEMA = pl.Schema(
+COPY_SCHEMA = pl.Schema(
     {
-        "key": pl.String(),
-        "feed": pl.String(),
-        "path": pl.String(),
-        "source": pl.String(),
-        "size": pl.Int64(),
+        # As in the ledger. The key is the entry's origin.
+        **dict.fromkeys(("key", "feed", "path", "source", "arrived"), pl.String()),
         "received": pl.Float64(),
-        "lasting": pl.Boolean(),
+        "misdated": pl.Boolean(),
+        # The times of its first and last rows, and what else was learned by reading it.
         "start": pl.Datetime(),
         "end": pl.Datetime(),
         "ders": pl.List(pl.String()),
+        "lasting": pl.Boolean(),
+        "date_order": pl.String(),
+        # Its bytes. They are too many files for the manifest, so they are checked from here.
+        "file": pl.String(),
+        "size": pl.Int64(),
+        "checksum": pl.Int64(),
     }
 )
-_PARTITION = "files"
-
-
-@dataclass(frozen=True)
-class Copy:
-    """One version of one file of a telemetry source."""
-
-    key: str
-    feed: str
-    path: str
-    source: str
-    size: int
-    received: float
-    span: Span
-
-    def corrects(self, other: "Copy") -> bool:
-        """Whether it tells all that an earlier version told. Otherwise it is the next file."""
-        new, old = self.span, other.span
-        return (
-            new.start <= old.start
-            and new.end >= old.end
-            and (not old.ders or set(new.ders) >= set(old.ders))
-        )
 
 
 @dataclass(frozen=True, slots=True)
 class _CopiedFile(InputFile):
     """Goes by the original's name, which the fleet file matches and the rows show."""
 
-    folder: Folder
-    key: str
+    journal: Journal
+    file: str
+    checksum: int
 
     def open_stored(self) -> IO[bytes]:
-        return io.BytesIO(self.folder.read(f"telemetry/{self.key}"))
+        data = self.journal.read_if_intact(self.file, self.size, self.checksum)
+        if data is None:
+            url = self.journal.folder.url_of(self.file)
+            raise DamagedError(f"{url}, the copy of {self.source}, is damaged or missing")
+        return io.BytesIO(data)
 
 
 class Copies:
-    def __init__(self, folder: Folder) -> None:
-        self._folder = folder
-        self._table = KeyedTable(folder, "copies", _SCHEMA, pl.lit(_PARTITION))
+    def __init__(self, journal: Journal) -> None:
+        self._journal = journal
+        self.table = KeyedTable(journal, "copies", COPY_SCHEMA, pl.lit("files"))
 
-    def all(self, feed: str | None = None) -> list[Copy]:
-        rows = self._table.read(where=True if feed is None else pl.col("feed") == feed)
-        return [_as_copy(row) for row in rows.iter_rows(named=True)]
+    def save(self, data: bytes) -> tuple[str, int, int]:
+        """Gives `file`, `size` and `checksum`. The copy does not count until `update` lists it."""
+        name = f"telemetry/{uuid.uuid4().hex}"
+        self._journal.folder.create(name, data)
+        return name, len(data), zlib.crc32(data)
 
-    def file(self, copy: Copy) -> InputFile:
-        return _CopiedFile(copy.source, copy.size, copy.received, self._folder, copy.key)
+    def open(self, source: str, file: str, size: int, checksum: int) -> InputFile:
+        return _CopiedFile(source, size, 0.0, self._journal, file, checksum)
 
-    def save(self, copy: Copy, data: bytes) -> None:
-        """The copy is not listed until `update` adds it."""
-        self._folder.write(f"telemetry/{copy.key}", data)
-
-    def update(self, added: Sequence[Copy], removed: Collection[str]) -> None:
-        """Lists the copies `added`, and deletes those with the keys `removed`."""
-        rows = [vars(copy) | asdict(copy.span) | {"ders": list(copy.span.ders)} for copy in added]
-        gone = Sweep(frozenset([_PARTITION]), pl.col("key").is_in(list(removed)))
-        self._table.upsert(
-            pl.DataFrame([[row[name] for name in _SCHEMA] for row in rows], _SCHEMA, orient="row"),
-            gone if removed else None,
-        )
-        for key in removed:
-            self._folder.remove(f"telemetry/{key}")
-
-
-def _as_copy(row: dict[str, Any]) -> Copy:
-    span = Span(row.pop("start"), row.pop("end"), tuple(row.pop("ders")), row.pop("lasting"))
-    return Copy(**row, span=span)
+    def update(self, added: pl.DataFrame, removed: Collection[str]) -> None:
+        """Lists the copies `added`, and deletes those whose `file` is among `removed`."""
+        is_replaced = pl.col("key").is_in(added["key"].implode())
+        with self._journal.transaction():
+            gone = self.table.read(where=is_replaced | pl.col("file").is_in(list(removed)))
+            self.table.replace(added, self.table.keys_of(pl.concat([added, gone])))
+            for name in {*removed, *gone["file"]}:
+                self._journal.remove(name)

@@ -1,21 +1,13 @@
-"""Where a store lies. A file appears whole or not at all, and a lock dies with its holder."""
+"""Where a store lies, and the few operations that a local folder and S3 can both do safely."""
 
-import io
 import os
-import time
-import uuid
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
-import polars as pl
 from filelock import FileLock
 
-from dertrust.errors import DertrustError, UsageError
-from dertrust.files.finding import is_url
-
-_ABANDONED_SECONDS = 3600
+from dertrust.errors import DertrustError
 
 
 class StoreError(DertrustError):
@@ -31,124 +23,87 @@ class Folder(ABC):
     def url_of(self, name: str) -> str:
         return f"{self.url}/{name}"
 
-    def write(self, name: str, data: bytes) -> None:
-        try:
-            self._replace(name, data)
-        except OSError as error:
-            raise StoreError(
-                f"cannot write {self.url_of(name)}: {error.strerror or error}. "
-                "Nothing stored is lost; mend that and run again"
-            ) from error
-
-    def write_table(self, name: str, table: pl.DataFrame) -> None:
-        buffer = io.BytesIO()
-        table.write_parquet(buffer)
-        self.write(name, buffer.getvalue())
-
-    def read_table(self, name: str, columns: Sequence[str] | None = None) -> pl.DataFrame:
-        try:
-            return self._read_table(name, list(columns) if columns else None)
-        except (pl.exceptions.PolarsError, ValueError) as error:
-            raise StoreError(
-                f"{self.url_of(name)} is damaged ({error}); restore it from a backup"
-            ) from error
-
     @abstractmethod
-    def names(self, subfolder: str) -> list[str]:
-        """The files directly in `subfolder`, sorted."""
+    def sizes(self, subfolder: str) -> dict[str, int]:
+        """The files directly in `subfolder`, by name."""
 
     @abstractmethod
     def read(self, name: str) -> bytes:
         """Raises `FileNotFoundError` if there is no such file."""
 
     @abstractmethod
+    def create(self, name: str, data: bytes) -> None:
+        """Only for a name that is never used again, so that no other writer can be in the way."""
+
+    @abstractmethod
     def remove(self, name: str) -> None:
-        """A file that is gone already is no fault."""
+        """Only for a name that is never used again. A file that is gone already is no fault."""
+
+    @abstractmethod
+    def version(self, name: str) -> str | None:
+        """What `move` needs in order to tell whether the file has changed since."""
+
+    @abstractmethod
+    def move(self, draft: str, name: str, version: str | None) -> bool:
+        """Puts `draft` in place of `name` in one step, unless that is no longer at `version`."""
 
     @abstractmethod
     def lock(self, name: str) -> AbstractContextManager[object]:
-        """Waits until no other process holds the lock `name`."""
-
-    @abstractmethod
-    def _replace(self, name: str, data: bytes) -> None: ...
-
-    @abstractmethod
-    def _read_table(self, name: str, columns: list[str] | None) -> pl.DataFrame: ...
+        """Waits until no other process holds the lock `name`. A lock dies with its holder."""
 
 
 class LocalFolder(Folder):
+    """A living process never loses a file lock, so files need no versions here."""
+
     def __init__(self, url: str) -> None:
         super().__init__(os.path.abspath(url))  # noqa: PTH100
         self._root = Path(self.url)
-        # Drafts lie apart, since a scan of a data set would take one for data.
-        self._drafts = self._root / "drafts"
-        self._tidied = False
 
-    def names(self, subfolder: str) -> list[str]:
-        try:
-            names = [path.name for path in (self._root / subfolder).iterdir()]
-        except (FileNotFoundError, NotADirectoryError):
-            return []
-        return sorted(f"{subfolder}/{name}" for name in names if not name.startswith((".", "_")))
+    def sizes(self, subfolder: str) -> dict[str, int]:
+        sizes = {}
+        # Readers of a data set pass over names that begin with these marks.
+        for path in (self._root / subfolder).glob("[!._]*"):
+            with suppress(FileNotFoundError):
+                sizes[f"{subfolder}/{path.name}"] = path.stat().st_size
+        return sizes
 
     def read(self, name: str) -> bytes:
         return (self._root / name).read_bytes()
 
+    def create(self, name: str, data: bytes) -> None:
+        path = self._root / name
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(data)
+            _flush_to_disk(path, path.parent)
+        except OSError as error:
+            self.remove(name)
+            raise StoreError(
+                f"cannot write {path}: {error.strerror or error}. "
+                "Nothing stored is lost; mend that and run again"
+            ) from error
+
     def remove(self, name: str) -> None:
         (self._root / name).unlink(missing_ok=True)
+
+    def version(self, name: str) -> None:
+        return None
+
+    def move(self, draft: str, name: str, version: str | None) -> bool:
+        path = self._root / name
+        path.parent.mkdir(exist_ok=True)
+        (self._root / draft).replace(path)
+        _flush_to_disk(path.parent)
+        return True
 
     def lock(self, name: str) -> AbstractContextManager[object]:
         return FileLock(self._root / "locks" / name)
 
-    def _read_table(self, name: str, columns: list[str] | None) -> pl.DataFrame:
-        # Through one handle, so that a file replaced meanwhile is still read whole.
-        with (self._root / name).open("rb") as file:
-            return pl.read_parquet(file, columns=columns)
 
-    def _replace(self, name: str, data: bytes) -> None:
-        path = self._root / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with self._draft() as draft:
-            draft.write_bytes(data)
-            _flush_to_disk(draft)
-            draft.replace(path)
-        _flush_to_disk(path.parent)
-
-    @contextmanager
-    def _draft(self) -> Iterator[Path]:
-        if not self._tidied:
-            self._drafts.mkdir(exist_ok=True)
-            self._remove_abandoned_drafts()
-            self._tidied = True
-        draft = self._drafts / uuid.uuid4().hex
+def _flush_to_disk(*paths: Path) -> None:
+    for path in paths:
+        descriptor = os.open(path, os.O_RDONLY)
         try:
-            yield draft
+            os.fsync(descriptor)
         finally:
-            draft.unlink(missing_ok=True)
-
-    def _remove_abandoned_drafts(self) -> None:
-        for draft in self._drafts.iterdir():
-            with suppress(FileNotFoundError):
-                if time.time() - draft.stat().st_mtime > _ABANDONED_SECONDS:
-                    draft.unlink()
-
-
-def open_folder(url: str) -> Folder:
-    path = url.removeprefix("file://")
-    if not is_url(path):
-        return LocalFolder(path)
-    if not url.startswith(("s3://", "s3a://")):
-        raise UsageError(f"{url}: a store is a local folder or an s3:// URL")
-    try:
-        from dertrust.store.s3 import S3Folder
-    except ImportError as error:
-        raise UsageError(f"{url}: a store on S3 needs s3fs; install the extra `s3`") from error
-    return S3Folder(url)
-
-
-def _flush_to_disk(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+            os.close(descriptor)

@@ -1,42 +1,42 @@
 """Which files have been read, and what came of each. An entry is written after the file's rows."""
 
+import hashlib
 import json
-import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import date
 
 import polars as pl
 
 from dertrust.files.finding import InputFile, Refusal
-from dertrust.files.folders import full_folder
-from dertrust.store.folder import Folder
-from dertrust.store.keys import digest
-from dertrust.store.table import KeyedTable, Sweep
+from dertrust.store.journal import Journal
+from dertrust.store.paths import Paths, as_text
+from dertrust.store.table import KeyedTable
 
 # The feed of all logs and tables. Every other feed is a telemetry source, by its name.
 DOCUMENTS = ""
-_MOST_REFUSALS_A_FILE = 20
-_FILES_AT_ONCE = 50_000
 
-_SCHEMA = pl.Schema(
+LEDGER_SCHEMA = pl.Schema(
     {
-        "key": pl.String(),
-        "feed": pl.String(),
-        "path": pl.String(),
+        **dict.fromkeys(("key", "feed", "path"), pl.String()),
         "size": pl.Int64(),
         "modified": pl.Float64(),
         "digest": pl.String(),
         "received": pl.Float64(),
+        "misdated": pl.Boolean(),
+        "arrived": pl.String(),
         "run": pl.String(),
-        "night": pl.Date(),
-        "first": pl.Date(),
-        "last": pl.Date(),
+        **dict.fromkeys(("night", "first", "last"), pl.Date()),
         "refused": pl.Boolean(),
         "causes": pl.String(),
+        "generation": pl.Int64(),
     }
 )
-_CAUSES = pl.List(pl.Struct({"row": pl.Int64(), "cause": pl.String()}))
+
+_MOST_ROW_REFUSALS = 20
+_FILES_AT_ONCE = 50_000
+_CAUSES = pl.List(pl.Struct({"cause": pl.String(), "row": pl.Int64(), "part": pl.String()}))
+_WHOLE_PATH = pl.concat_str("source", "part", separator="/", ignore_nulls=True)
 _PARTITION = (
     pl.when(pl.col("feed") == DOCUMENTS).then(pl.lit("documents")).otherwise(pl.lit("telemetry"))
 )
@@ -53,104 +53,106 @@ class Entry:
     modified: float
     # Of its bytes. Empty if they could not be read, which the next run tries again.
     digest: str
+    # When this version was written, and whether its own date could not tell.
     received: float
+    misdated: bool
+    # The run that first read this version, and the run that last did.
+    arrived: str
     run: str
     night: date
     # The days that its records cover.
     first: date | None = None
     last: date | None = None
-    # The whole file, and not only some of its rows.
+    # The whole file, and not only some of its parts or rows.
     refused: bool = False
-    # JSON, since polars is slow to build a column of lists: the first few of `row` and `cause`.
+    # JSON, since Polars is slow to build a column of lists: `cause`, `row` and `part` of each.
     causes: str | None = None
+    generation: int | None = None
 
     @property
     def origin(self) -> str:
+        """Names this version of this file."""
         return digest(self.key + self.digest)
 
     def note(self, refusal: Refusal) -> None:
-        self.refused |= refusal.row is None
+        self.refused |= refusal.row is None and refusal.part is None
         causes = json.loads(self.causes or "[]")
-        if refusal.row is None or len(causes) < _MOST_REFUSALS_A_FILE:
-            self.causes = json.dumps(
-                [*causes, {"row": refusal.row, "cause": as_text(refusal.cause)}]
-            )
+        if refusal.row is None or len(causes) < _MOST_ROW_REFUSALS:
+            part = refusal.part and as_text(refusal.part)
+            cause = {"cause": as_text(refusal.cause), "row": refusal.row, "part": part}
+            self.causes = json.dumps([*causes, cause])
 
 
 class Ledger:
-    def __init__(self, folder: Folder) -> None:
-        self.table = KeyedTable(folder, "ledger", _SCHEMA, _PARTITION)
+    def __init__(self, journal: Journal, paths: Paths) -> None:
+        self.table = KeyedTable(journal, "ledger", LEDGER_SCHEMA, _PARTITION)
+        self._paths = paths
+
+    def key_of(self, feed: str, file: InputFile) -> str:
+        return f"{feed}\n{self._paths.lasting(file.source)}"
 
     def entries(self, feed: str, files: Sequence[InputFile]) -> list[Entry | None]:
-        keys = [entry_key(feed, path_of(file)) for file in files]
-        found = self.table.find(_partition_of(feed), pl.Series(keys, dtype=pl.String))
+        keys = self._listing(feed, files)
+        found = self.table.find(self.table.keys_of(keys))
         by_key = {row[0]: Entry(*row) for row in found.iter_rows()}
-        return [by_key.get(key) for key in keys]
+        return [by_key.get(key) for key in keys["key"]]
 
     def unread(
         self, feed: str, files: Sequence[InputFile], retry_before: str = ""
     ) -> list[InputFile]:
         """The files that are new or have changed, and those refused before the run named."""
         starts = range(0, len(files) + 1, _FILES_AT_ONCE)
-        listed = pl.concat(
-            _listing(feed, files[start : start + _FILES_AT_ONCE]) for start in starts
-        )
+        listed = pl.concat(self._listing(feed, files[s : s + _FILES_AT_ONCE]) for s in starts)
         retried = pl.col("causes").is_not_null() & (pl.col("run") < retry_before)
         done = (pl.col("digest") != "") & ~retried
-        known = self.table.read([_partition_of(feed)], listed.columns, done)
+        known = self.table.read(set(listed.select(_PARTITION).to_series()), listed.columns, done)
         new = listed.with_row_index().join(known, on=listed.columns, how="anti")
         return [files[index] for index in new["index"].sort()]
 
     def record(self, entries: Sequence[Entry]) -> None:
-        columns = {name: [getattr(entry, name) for entry in entries] for name in _SCHEMA}
-        self.table.upsert(pl.DataFrame(columns, schema=_SCHEMA))
+        columns = {name: [getattr(entry, name) for entry in entries] for name in LEDGER_SCHEMA}
+        with self.table.journal.transaction() as manifest:
+            self._paths.save(manifest.facts)
+            rows = pl.DataFrame(columns, schema=LEDGER_SCHEMA)
+            self.table.replace(
+                rows.with_columns(pl.col("generation").fill_null(manifest.generation))
+            )
 
-    def refused(self) -> pl.DataFrame:
-        refused = self.table.read(where=pl.col("causes").is_not_null())
+    def refused(self, since: int = -1) -> pl.DataFrame:
+        """`source`, `cause`, `row` and `part` of all that was refused after that generation."""
+        has_causes = pl.col("causes").is_not_null() & (pl.col("generation") > since)
+        refused = self.table.read(where=has_causes)
         # A file that was refused as a document may since have been given to a source.
         others = pl.col("path").is_in(refused["path"].implode())
         latest = self.table.read(columns=["path", "run"], where=others).group_by("path").max()
+        refused = refused.join(latest, on=["path", "run"], how="semi")
+        sources = pl.Series(
+            [self._paths.current(path) for path in refused["path"]], dtype=pl.String
+        )
         return (
-            refused.join(latest, on=["path", "run"], how="semi")
-            .select(
-                pl.col("path").alias("source"), pl.col("causes").str.json_decode(_CAUSES), "run"
-            )
+            refused.select(source=sources, causes=pl.col("causes").str.json_decode(_CAUSES))
             .explode("causes")
             .unnest("causes")
-            .unique()
-            .sort("source", "row")
+            .sort("source", "part", "row")
+            # A member of an archive stands both under its own path and as a part of the archive.
+            .filter(pl.struct(_WHOLE_PATH, "row", "cause").is_first_distinct())
         )
 
-    def forget_refused(self, paths: Iterable[str]) -> None:
-        gone = pl.col("refused") & pl.col("path").is_in(list(paths))
-        self.table.upsert(_SCHEMA.to_frame(), Sweep(frozenset(self.table.partitions()), gone))
+    def forget_refused(self, paths: Collection[str]) -> None:
+        with self.table.journal.transaction():
+            gone = self.table.read(where=pl.col("refused") & pl.col("path").is_in(list(paths)))
+            self.table.replace(gone.clear(), self.table.keys_of(gone))
 
-
-def entry_key(feed: str, path: str) -> str:
-    return f"{feed}\n{path}"
-
-
-def path_of(file: InputFile) -> str:
-    """The same wherever the command was run, and however the path was spelt."""
-    folder, slash, name = file.source.rpartition("/")
-    return as_text(full_folder(folder + slash) + name)
-
-
-def as_text(name: str) -> str:
-    """A file's name need not be valid UTF-8, and Parquet's text must be."""
-    return name if name.isascii() else os.fsencode(name).decode(errors="replace")
-
-
-def _listing(feed: str, files: Sequence[InputFile]) -> pl.DataFrame:
-    return pl.DataFrame(
-        {
-            "key": [entry_key(feed, path_of(file)) for file in files],
+    def _listing(self, feed: str, files: Sequence[InputFile]) -> pl.DataFrame:
+        columns = {
+            "key": [self.key_of(feed, file) for file in files],
+            "feed": [feed] * len(files),
             "size": [file.size for file in files],
             "modified": [float(file.modified) for file in files],
-        },
-        schema={name: _SCHEMA[name] for name in ("key", "size", "modified")},
-    )
+        }
+        return pl.DataFrame(columns, schema={name: LEDGER_SCHEMA[name] for name in columns})
 
 
-def _partition_of(feed: str) -> str:
-    return "documents" if feed == DOCUMENTS else "telemetry"
+def digest(text: str) -> str:
+    """Polars' own hash may change with its version, and a stored key must not."""
+    return hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=16).hexdigest()

@@ -1,4 +1,8 @@
-"""A store on S3, where a put is atomic and a lock is a lease kept up by conditional puts."""
+"""A store on S3.
+
+A lock here is a lease, and a writer that stalls loses it without knowing. So the lock only saves
+work. What keeps the store safe is that no file is ever replaced but by a conditional put.
+"""
 
 import threading
 import time
@@ -6,71 +10,121 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-import polars as pl
-import pyarrow.parquet as pq
 from botocore.exceptions import BotoCoreError
 from s3fs import S3FileSystem
-from s3fs.utils import FileExpired
 
 from dertrust.store.folder import Folder, StoreError
 
 # A lock that nobody has renewed for this long belongs to a process that died.
 LEASE_SECONDS = 20.0
-# Up to this size, one request for the whole file is quicker than one for each column.
-SMALL_FILE_BYTES = 2**20
+
 _POLL_SECONDS = 0.2
 _LOST_RACE = {"PreconditionFailed", "ConditionalRequestConflict", "NoSuchKey"}
+# s3fs sends twice this much or more in parts, and then leaves the condition out.
+_ONE_REQUEST_BYTES = 2**32
+# A lock is given up by emptying it, since not every server can delete on a condition.
+_FREE = b""
 
 
 class S3Folder(Folder):
     def __init__(self, url: str) -> None:
         super().__init__(url)
         self._s3 = S3FileSystem(use_listings_cache=False)
-        self._leases: list[_Lease] = []
+        self._honours_conditions = False
 
-    def names(self, subfolder: str) -> list[str]:
+    def sizes(self, subfolder: str) -> dict[str, int]:
         try:
             with self._reaching():
-                paths = self._s3.find(self.url_of(subfolder))
+                found = self._s3.find(self.url_of(subfolder), detail=True)
         except FileNotFoundError as error:
             raise StoreError(f"{self.url}: there is no such bucket") from error
-        return sorted(f"{subfolder}/{path.rpartition('/')[2]}" for path in paths)
+        return {f"{subfolder}/{path.rpartition('/')[2]}": found[path]["size"] for path in found}
 
     def read(self, name: str) -> bytes:
         with self._reaching():
             return bytes(self._s3.cat_file(self.url_of(name)))
 
+    def create(self, name: str, data: bytes) -> None:
+        with self._reaching():
+            self._s3.pipe_file(self.url_of(name), data)
+
     def remove(self, name: str) -> None:
         with self._reaching():
             self._s3.rm_file(self.url_of(name))
 
+    def version(self, name: str) -> str | None:
+        with self._reaching(), suppress(FileNotFoundError):
+            return str(self._s3.info(self.url_of(name), refresh=True)["ETag"])
+        return None
+
+    def move(self, draft: str, name: str, version: str | None) -> bool:
+        try:
+            data = self.read(draft)
+        except FileNotFoundError:
+            # The writer that came next has dealt with it.
+            return False
+        moved = self._put_if(name, data, version) is not None
+        self.remove(draft)
+        return moved
+
     @contextmanager
     def lock(self, name: str) -> Iterator[None]:
-        with self._reaching(), _Lease(self._s3, self.url_of(f"locks/{name}")) as lease:
-            self._leases.append(lease)
-            try:
-                yield
-            finally:
-                self._leases.remove(lease)
+        name, released = f"locks/{name}", threading.Event()
+        self._check_conditions()
+        tag = self._acquire(name)
 
-    def _replace(self, name: str, data: bytes) -> None:
-        if not all(lease.is_safe for lease in self._leases):
-            raise StoreError(f"{self.url}: the lock could not be renewed in time; run again")
-        with self._reaching():
-            self._s3.pipe_file(self.url_of(name), data)
+        def keep() -> None:
+            nonlocal tag
+            while not released.wait(LEASE_SECONDS / 10):
+                with suppress(OSError, StoreError):
+                    tag = self._put_if(name, uuid.uuid4().bytes, tag) or tag
 
-    def _read_table(self, name: str, columns: list[str] | None) -> pl.DataFrame:
-        if columns:
-            # Only those columns' bytes are fetched, unless a writer replaces the file meanwhile.
-            with (
-                self._reaching(),
-                suppress(FileExpired),
-                self._s3.open(self.url_of(name), cache_type="none") as file,
-            ):
-                if file.size <= SMALL_FILE_BYTES:
-                    return pl.read_parquet(file.read(), columns=columns)
-                return pl.DataFrame(pq.ParquetFile(file, pre_buffer=False).read(columns))
-        return pl.read_parquet(self.read(name), columns=columns)
+        keeper = threading.Thread(target=keep, daemon=True)
+        keeper.start()
+        try:
+            yield
+        finally:
+            released.set()
+            keeper.join()
+            self._put_if(name, _FREE, tag)
+
+    def _acquire(self, name: str) -> str:
+        """The holder keeps rewriting the lock, so no two hosts' clocks are ever compared."""
+        watched, since = None, time.monotonic()
+        while True:
+            tag = self.version(name)
+            if tag != watched:
+                watched, since = tag, time.monotonic()
+            has_run_out = time.monotonic() - since > LEASE_SECONDS
+            is_free = tag is None or has_run_out or self.read(name) == _FREE
+            if is_free and (own := self._put_if(name, uuid.uuid4().bytes, tag)):
+                return own
+            time.sleep(_POLL_SECONDS)
+
+    def _check_conditions(self) -> None:
+        """Tries two puts that the server must turn down."""
+        if not self._honours_conditions:
+            name = "locks/probe"
+            self._put_if(name, b"probe", None)
+            if any(self._put_if(name, b"probe", version) for version in (None, f'"{"0" * 32}"')):
+                raise StoreError(
+                    f"{self.url}: the server ignores conditional puts, so two writers could "
+                    "overwrite each other; keep the store on one that honours them, or on a disk"
+                )
+            self._honours_conditions = True
+
+    def _put_if(self, name: str, data: bytes, version: str | None) -> str | None:
+        """The new version, or None if the file was not at `version` (None: if there was one)."""
+        condition = {"IfMatch": version} if version else {"IfNoneMatch": "*"}
+        try:
+            with self._reaching():
+                url = self.url_of(name)
+                return str(self._s3.pipe_file(url, data, _ONE_REQUEST_BYTES, **condition)["ETag"])
+        except OSError as error:
+            response = getattr(error.__cause__, "response", {})
+            if response.get("Error", {}).get("Code") in _LOST_RACE:
+                return None
+            raise
 
     @contextmanager
     def _reaching(self) -> Iterator[None]:
@@ -80,56 +134,3 @@ class S3Folder(Folder):
             raise StoreError(
                 f"cannot reach {self.url}: {error}; check the credentials and AWS_ENDPOINT_URL"
             ) from error
-
-
-class _Lease:
-    """An object that its holder keeps rewriting. No two hosts' clocks are ever compared."""
-
-    def __init__(self, s3: S3FileSystem, url: str) -> None:
-        self._s3, self._url = s3, url
-        self._tag = ""
-        self._renewed = 0.0
-        self._released = threading.Event()
-        self._keeper = threading.Thread(target=self._keep, daemon=True)
-
-    @property
-    def is_safe(self) -> bool:
-        """Whether a write that starts now has half a lease in which to land."""
-        return time.monotonic() - self._renewed < LEASE_SECONDS / 2
-
-    def __enter__(self) -> "_Lease":
-        watched, since = None, time.monotonic()
-        while not self._claim(IfNoneMatch="*"):
-            time.sleep(_POLL_SECONDS)
-            with suppress(FileNotFoundError):
-                tag = self._s3.info(self._url, refresh=True)["ETag"]
-                if tag != watched:
-                    watched, since = tag, time.monotonic()
-                elif time.monotonic() - since > LEASE_SECONDS and self._claim(IfMatch=tag):
-                    break
-        self._keeper.start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._released.set()
-        self._keeper.join()
-        # Otherwise it may be another's by now, and if not, it runs out by itself.
-        if self.is_safe:
-            self._s3.rm_file(self._url)
-
-    def _keep(self) -> None:
-        while not self._released.wait(LEASE_SECONDS / 10):
-            with suppress(OSError, BotoCoreError):
-                self._claim(IfMatch=self._tag)
-
-    def _claim(self, **condition: str) -> bool:
-        asked = time.monotonic()
-        try:
-            answer = self._s3.pipe_file(self._url, uuid.uuid4().bytes, **condition)
-        except OSError as error:
-            response = getattr(error.__cause__, "response", {})
-            if response.get("Error", {}).get("Code") in _LOST_RACE:
-                return False
-            raise
-        self._tag, self._renewed = answer["ETag"], asked
-        return True

@@ -1,138 +1,88 @@
-"""A store's layout and format, and the questions that it answers."""
+"""A store's tables, and the questions that it answers."""
 
 import json
 import os
-import time
-import uuid
-from collections.abc import Collection, Sequence
+from collections.abc import Iterable, Sequence
 from datetime import UTC, date, datetime, timedelta
 from typing import Any, cast
 
 import polars as pl
 
-from dertrust.core.quantities import QUANTITY_NAMES
-from dertrust.core.records import ROW_SCHEMA
 from dertrust.errors import UsageError
-from dertrust.files.finding import Refusal, find_files
-from dertrust.store import rivals
-from dertrust.store.folder import open_folder
-from dertrust.store.keys import DAY, KIND, PARTITION, UNDATED, identified_keys, months_between
+from dertrust.files.finding import find_files, is_url
+from dertrust.store.copies import Copies
+from dertrust.store.folder import Folder, LocalFolder
+from dertrust.store.journal import MANIFEST, STORE_FORMAT, DamagedError, Journal
 from dertrust.store.ledger import Ledger
-from dertrust.store.table import KeyedTable, Sweep
+from dertrust.store.migration import from_format_1
+from dertrust.store.paths import Paths
+from dertrust.store.schema import ACCOUNT_SCHEMA, MONTH, STORED_SCHEMA, UNDATED
+from dertrust.store.table import KeyedTable
 from dertrust.store.unsure import read_unsure
 
-# Raise it with any change to the keys, the folders or the columns of a table.
-STORE_FORMAT = 1
-_MARKER = "store.json"
-
-STORED_SCHEMA = pl.Schema(
-    {
-        **ROW_SCHEMA,
-        # The last day of the period, or else the day of the file.
-        "day": pl.Date(),
-        # document, table or telemetry.
-        "kind": pl.String(),
-        "key": pl.String(),
-        # The version of the file that gave the row, or its telemetry source.
-        "origin": pl.String(),
-        # Whence a correction may come: that file's folder less its dates, or the telemetry source.
-        # Null if the fleet file leaves no doubt which DER it is.
-        "place": pl.String(),
-        # When that file was written, in seconds since the epoch.
-        "received": pl.Float64(),
-        # The run that last changed the row.
-        "run": pl.String(),
-    }
-)
-
-# Two telemetry sources may tell of one DER's day. The fuller account stays.
-_FULLNESS = pl.when(pl.col("kind") == "telemetry").then(
-    pl.sum_horizontal(pl.col(*QUANTITY_NAMES).is_not_null()) * pl.col("coverage").fill_null(1.0)
-)
-
-
-def new_run() -> str:
-    """A name that sorts after those of the runs that began earlier."""
-    return f"{datetime.now(UTC):%Y%m%dT%H%M%S.%f}-{uuid.uuid4().hex[:6]}"
-
-
-def is_store(url: str) -> bool:
-    return bool(find_files([f"{url.rstrip('/')}/{_MARKER}"])[0])
+REPORT = "report.html"
+# Small, since a night rewrites the file that it adds to.
+_TOP_UP_ROWS = 5_000
 
 
 class Store:
     def __init__(self, url: str | os.PathLike[str], create: bool = False) -> None:
         """Opens the store in a folder or at an s3:// URL. With `create`, it need not exist yet."""
-        self.folder = open_folder(os.fspath(url))
+        self.folder = _open_folder(os.fspath(url))
         self.url = self.folder.url
-        self.ledger = Ledger(self.folder)
-        self.scores = KeyedTable(
-            self.folder,
-            "scores",
-            STORED_SCHEMA,
-            PARTITION,
-            precedence=(_FULLNESS, pl.col("received")),
-            incidental=("source", "received", "run"),
-            top_up_rows=5_000,
-        )
-        self._check_format(create)
-        if create and not self.folder.names("scores"):
-            self.scores.start(UNDATED)
+        self.journal = Journal(self.folder)
+        # Listed first: another process that is making the store commits before it has scores.
+        has_scores = bool(self.folder.sizes("scores"))
+        manifest = self.journal.manifest
+        self.paths = Paths(self.url, dict(manifest.facts.get("anchors", {})))
+        self.ledger = Ledger(self.journal, self.paths)
+        self.copies = Copies(self.journal)
+        # The account that counts for each record, and all the others.
+        self.scores = KeyedTable(self.journal, "scores", STORED_SCHEMA, MONTH, _TOP_UP_ROWS)
+        self.accounts = KeyedTable(self.journal, "accounts", ACCOUNT_SCHEMA, MONTH, _TOP_UP_ROWS)
+        if manifest.format < STORE_FORMAT:
+            from_format_1(self.journal, self.paths)
+            self.paths.anchors |= self.facts["anchors"]
+        elif not manifest.generation:
+            self._start(has_scores, create)
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        return self.journal.manifest.facts
 
     @property
     def report_url(self) -> str:
-        return self.folder.url_of("report.html")
+        return self.folder.url_of(REPORT)
 
     def rows(
         self,
         first: date | None = None,
         last: date | None = None,
         columns: Sequence[str] | None = None,
-        where: pl.Expr | None = None,
+        where: pl.Expr | bool = True,
     ) -> pl.DataFrame:
-        """The records whose `day` is in the range. Other months' files are not opened.
-
-        `where` is applied to one file at a time, so that what it leaves out is never all held.
-        """
+        """The records whose `day` is in the range. Other months' files are not opened."""
         first, last = first or date.min, last or date.max
-        months = months_between(self.scores.partitions(), first, last)
-        wanted = pl.col("day").is_between(first, last) & (True if where is None else where)
-        return self.scores.read({*months, UNDATED}, columns, wanted)
+        wanted = pl.col("day").is_between(first, last) & where
+        return self.scores.read(self.months([(first, last)]), columns, wanted)
 
-    def add(
-        self,
-        rows: pl.DataFrame,
-        origin: str,
-        run: str,
-        sweep: Sweep | None = None,
-        former_places: Collection[str] = (),
-    ) -> list[Refusal]:
-        """Stores scored rows that name their DER and period, as received now."""
-        rows = rows.with_columns(origin=pl.lit(origin), received=time.time(), run=pl.lit(run))
-        rows = rows.with_columns(identified_keys(rows), day=DAY, kind=KIND)
-        return self.put(
-            rows.match_to_schema(STORED_SCHEMA, missing_columns="insert", extra_columns="ignore"),
-            sweep,
-            former_places,
-        )
+    def history(
+        self, first: date | None = None, last: date | None = None, where: pl.Expr | bool = True
+    ) -> pl.DataFrame:
+        """Every account in the range, the latest first, with whether it `counts` as the record."""
+        first, last = first or date.min, last or date.max
+        wanted = pl.col("day").is_between(first, last) & where
+        others = self.accounts.read(self.months([(first, last)]), where=wanted)
+        records = self.rows(first, last, where=where)
+        return pl.concat(
+            [records.with_columns(counts=True), others.with_columns(counts=False)], how="diagonal"
+        ).sort("der_id", "day", "key", ~pl.col("counts"), -pl.col("replaced").dt.epoch())
 
-    def put(
-        self, rows: pl.DataFrame, sweep: Sweep | None = None, former_places: Collection[str] = ()
-    ) -> list[Refusal]:
-        """Stores rows, but none over a namesake's. Those of `former_places` are their own."""
-        keys = rows.drop_nulls("place").select("key", partition=PARTITION)
-        with self.folder.lock("rivals"):
-            stored = pl.concat(
-                [rows.clear().select(rivals.COLUMNS)]
-                + [
-                    self.scores.find(str(partition), group["key"], rivals.COLUMNS)
-                    for (partition,), group in keys.group_by("partition")
-                ]
-            )
-            stored = stored.filter(~pl.col("place").is_in(list(former_places)))
-            rows, refusals = rivals.without_rivals(rows, stored)
-            self.scores.upsert(rows, sweep)
-        return refusals
+    def months(self, ranges: Iterable[tuple[date, date]]) -> set[str]:
+        """The partitions that can hold a record whose `day` is in one of the ranges."""
+        stored = self.scores.partitions()
+        bounds = {(first.isoformat()[:7], last.isoformat()[:7]) for first, last in ranges}
+        return {UNDATED, *(m for m in stored if any(low <= m <= high for low, high in bounds))}
 
     def last_day(self) -> date | None:
         """The latest day that a DER has reported.
@@ -140,10 +90,9 @@ class Store:
         The few rows that spill past an export's last midnight do not count, and neither does a
         date in the future or that of an undated record's file, unless there is nothing else.
         """
-        day = pl.col("day")
         tomorrow = datetime.now(UTC).date() + timedelta(1)
-        reported = (day <= tomorrow) & (pl.col("coverage").fill_null(1.0) >= 0.5)
-        for month in sorted(months_between(self.scores.partitions(), date.min, tomorrow))[::-1]:
+        reported = (pl.col("day") <= tomorrow) & (pl.col("coverage").fill_null(1.0) >= 0.5)
+        for month in sorted(self.months([(date.min, tomorrow)]) - {UNDATED}, reverse=True):
             if (days := self.scores.read([month], ["day"], reported)).height:
                 break
         else:
@@ -151,45 +100,92 @@ class Store:
         return cast(date | None, days["day"].max())
 
     def refused(self) -> pl.DataFrame:
-        """`source`, `row`, `cause` and `run` of each file or row that stands refused."""
+        """`source`, `cause`, `row` and `part` of all that stands refused."""
         return self.ledger.refused()
 
     def unsure(self) -> pl.DataFrame:
         """Recent documents in which the reader abstained or found no record, with their text."""
-        return read_unsure(self.folder)
+        return read_unsure(self.journal)
 
-    def summary(self, before: str | None = None) -> dict[str, Any] | None:
-        """The summary of the latest nightly run, or of the latest that began before another."""
-        names = self.folder.names("summaries")
-        names = [name for name in names if before is None or name < f"summaries/{before}"]
-        return json.loads(self.folder.read(names[-1])) if names else None
+    def summary(self, run: str | None = None) -> dict[str, Any] | None:
+        """That of a nightly run, if it has one. By default the latest."""
+        name = f"summaries/{run or self.facts.get('latest_summary')}.json"
+        return json.loads(self.journal.read(name)) if name in self.journal.manifest.files else None
 
     def add_summary(self, summary: dict[str, Any]) -> None:
-        text = json.dumps(summary, indent=1)
-        self.folder.write(f"summaries/{summary['run']}.json", text.encode())
+        with self.journal.transaction() as manifest:
+            text = json.dumps(summary, indent=1)
+            self.journal.write(f"summaries/{summary['run']}.json", text.encode())
+            manifest.facts["latest_summary"] = summary["run"]
 
-    def _check_format(self, create: bool) -> None:
-        # Listed first: another process that is making the store writes the marker before scores.
-        has_scores = bool(self.folder.names("scores"))
-        try:
-            found = json.loads(self.folder.read(_MARKER))["format"]
-        except FileNotFoundError:
-            if has_scores:
-                raise UsageError(
-                    f"{self.url} has scores/ but no {_MARKER}; restore it or choose another folder"
-                ) from None
-            if not create:
-                raise UsageError(
-                    f"{self.url} is no store; fill one with `dertrust score PATH --out STORE`"
-                ) from None
-            self.folder.write(_MARKER, json.dumps({"format": STORE_FORMAT}).encode())
-            return
-        except NotADirectoryError as error:
-            raise UsageError(f"{self.url} is a file, and a store is a folder") from error
-        except (ValueError, KeyError, TypeError) as error:
-            raise UsageError(f"{self.url}: {_MARKER} is damaged; restore it") from error
-        if found != STORE_FORMAT:
+    def damage(self, thorough: bool = False) -> dict[str, str]:
+        """By name, what is wrong with each file that is missing, cut, changed or not the store's.
+
+        It goes by sizes, which a listing shows. If `thorough`, every file is read.
+        """
+        with self.journal.transaction() as manifest:
+            listed = {
+                name: (size, checksum) for name, (size, checksum, _) in manifest.files.items()
+            }
+            faults = self._faults(listed, thorough)
+            if not any(name.startswith("copies/") for name in faults):
+                copies = self.copies.table.read(columns=["file", "size", "checksum"]).iter_rows()
+                faults |= self._faults({row[0]: row[1:] for row in copies}, thorough)
+            # An outside reader would take such a file's rows for records.
+            strays = self.folder.sizes("scores").keys() - listed.keys()
+        faults |= dict.fromkeys(strays, "is not of this store; move it away")
+        return {name: f"{self.folder.url_of(name)} {fault}" for name, fault in faults.items()}
+
+    def check(self) -> None:
+        if faults := self.damage():
+            raise DamagedError(*faults.values())
+
+    def forget(self, names: Sequence[str]) -> None:
+        """Gives up damaged files, so that what they held can be scored again."""
+        with self.journal.transaction() as manifest:
+            for name in manifest.files.keys() & names:
+                self.journal.remove(name)
+            copies = [name for name in names if name.startswith("telemetry/")]
+            self.copies.update(self.copies.table.schema.to_frame(), copies)
+            manifest.facts["last_removal"] = manifest.generation
+
+    def _faults(self, listed: dict[str, tuple[int, int]], thorough: bool) -> dict[str, str]:
+        folders = {name.partition("/")[0] for name in listed}
+        sizes = {name: size for each in folders for name, size in self.folder.sizes(each).items()}
+        return {
+            name: "is damaged" if name in sizes else "is missing"
+            for name, (size, checksum) in listed.items()
+            if sizes.get(name) != size
+            or (thorough and self.journal.read_if_intact(name, size, checksum) is None)
+        }
+
+    def _start(self, has_scores: bool, create: bool) -> None:
+        if has_scores:
             raise UsageError(
-                f"{self.url} has store format {found} and this dertrust knows format "
-                f"{STORE_FORMAT}; upgrade dertrust, or score into a new store"
+                f"{self.url} has scores/ but no {MANIFEST}; restore it or choose another folder"
             )
+        if not create:
+            raise UsageError(
+                f"{self.url} is no store; fill one with `dertrust score PATH --out STORE`"
+            )
+        with self.journal.transaction():
+            # Some readers fail on a folder with no files.
+            if not self.scores.partitions():
+                self.scores.add(UNDATED, STORED_SCHEMA.to_frame())
+
+
+def is_store(url: str) -> bool:
+    return bool(find_files([f"{url.rstrip('/')}/{MANIFEST}"])[0])
+
+
+def _open_folder(url: str) -> Folder:
+    path = url.removeprefix("file://")
+    if not is_url(path):
+        return LocalFolder(path)
+    if not url.startswith(("s3://", "s3a://")):
+        raise UsageError(f"{url}: a store is a local folder or an s3:// URL")
+    try:
+        from dertrust.store.s3 import S3Folder
+    except ImportError as error:
+        raise UsageError(f"{url}: a store on S3 needs s3fs; install the extra `s3`") from error
+    return S3Folder(url)

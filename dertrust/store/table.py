@@ -1,158 +1,114 @@
-"""A folder of Parquet files in which no key ever stands twice.
+"""A table as a folder of Parquet files, in which all the rows of a key lie in one file.
 
-A key stays in the file that first took it, a change replaces one whole file at a time, and writers
-take turns. So the folder is a sound data set between any two steps, and needs no log to be read.
+A key stays in the file that first took it. So even a reader that knows nothing of the manifest,
+such as pandas, never sees a key in two files.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
 
 import polars as pl
 
-from dertrust.store.folder import Folder
+from dertrust.store.journal import Journal
 
-_MOST_ROWS_A_FILE = 50_000
+MOST_ROWS_A_FILE = 50_000
 
-
-@dataclass(frozen=True)
-class Sweep:
-    """Stored rows that have no successor: those of `partitions` for which `where` holds."""
-
-    partitions: frozenset[str]
-    where: pl.Expr
+KEY = pl.col("key")
 
 
 @dataclass(frozen=True)
 class KeyedTable:
-    folder: Folder
+    journal: Journal
     name: str
     schema: pl.Schema
     # Names a row's partition. Rows with the same `key` must get the same one.
     partition: pl.Expr
-    # Of two rows with one key the greater by these stays, and of equals the newcomer.
-    precedence: Sequence[pl.Expr] = ()
-    # A stored row is left alone if the newcomer differs only in these.
-    incidental: Sequence[str] = ()
-    # New keys join the last file while it is under this size, and start a file after that.
-    top_up_rows: int = _MOST_ROWS_A_FILE
+    # New keys join a file that is under this size, and otherwise start a new one.
+    top_up_rows: int = MOST_ROWS_A_FILE
+    # By file: its checksum and the hashes of its keys, so that it is searched only once.
+    _indexes: dict[str, tuple[int, pl.Series]] = field(default_factory=dict)
 
-    def partitions(self) -> list[str]:
-        return sorted({self._partition_of(file) for file in self.folder.names(self.name)})
+    def partitions(self, since: int = -1) -> set[str]:
+        """Those that have changed after the generation `since`."""
+        return {self._partition_of(file) for file in self.journal.names(self.name, since)}
 
     def pieces(
-        self, partitions: Iterable[str] | None = None, columns: Sequence[str] | None = None
+        self, partitions: Collection[str] | None = None, columns: Sequence[str] | None = None
     ) -> Iterator[pl.DataFrame]:
-        """The rows, a file at a time."""
-        wanted = None if partitions is None else set(partitions)
-        for file in self.folder.names(self.name):
-            if wanted is None or self._partition_of(file) in wanted:
-                yield self.folder.read_table(file, columns)
+        """The rows, a file at a time. The first piece is empty, so that there always is one."""
+        yield self.schema.to_frame().select(columns or pl.all())
+        for file in self._files(partitions):
+            yield self.journal.read_table(file, columns)
 
     def read(
         self,
-        partitions: Iterable[str] | None = None,
+        partitions: Collection[str] | None = None,
         columns: Sequence[str] | None = None,
         where: pl.Expr | bool = True,
     ) -> pl.DataFrame:
+        """`where` is applied to one file at a time, so what it leaves out is never all held."""
         shown = list(columns or self.schema)
         tested = where.meta.root_names() if isinstance(where, pl.Expr) else []
         pieces = self.pieces(partitions, list(dict.fromkeys([*shown, *tested])))
-        return pl.concat(
-            [self.schema.to_frame().select(shown), *(p.filter(where).select(shown) for p in pieces)]
-        )
+        return pl.concat(piece.filter(where).select(shown) for piece in pieces)
 
-    def find(
-        self, partition: str, keys: pl.Series, columns: Sequence[str] | None = None
-    ) -> pl.DataFrame:
-        """The rows with these keys. Other files are read only as far as their keys."""
-        wanted = pl.col("key").is_in(keys.implode())
-        files = [
-            file
-            for file in self._files(partition, self.folder.names(self.name))
-            if self.folder.read_table(file, ["key"]).select(wanted.any()).item()
-        ]
-        found = (self.folder.read_table(file, columns).filter(wanted) for file in files)
-        return pl.concat([self.schema.to_frame().select(list(columns or self.schema)), *found])
+    def find(self, keys: pl.DataFrame) -> pl.DataFrame:
+        """The rows for `keys`, which has the columns `key` and `partition`."""
+        wanted = KEY.is_in(keys["key"].implode())
+        found = (self.journal.read_table(file).filter(wanted) for file in self._holding(keys))
+        return pl.concat([self.schema.to_frame(), *found])
 
-    def start(self, partition: str) -> None:
-        """Gives an empty table one file with no rows, without which some readers fail."""
-        with self.folder.lock(self.name):
-            if not self.folder.names(self.name):
-                self.folder.write_table(self._file(partition, 0), self.schema.to_frame())
+    def keys_of(self, rows: pl.DataFrame) -> pl.DataFrame:
+        return rows.select(KEY, partition=self.partition)
 
-    def upsert(self, rows: pl.DataFrame, sweep: Sweep | None = None) -> None:
-        """Add `rows`, each in place of a stored row with its key. Repeating this is harmless."""
-        rows = self._best(rows.match_to_schema(self.schema, extra_columns="ignore"))
-        groups = rows.with_columns(_partition=self.partition).partition_by(
-            "_partition", as_dict=True, include_key=False
-        )
-        incoming = {str(name): group for (name,), group in groups.items()}
-        swept = sweep.partitions if sweep else frozenset()
-        if not (incoming or swept):
-            return
-        with self.folder.lock(self.name):
-            files = self.folder.names(self.name)
-            # Additions come first, so that an interruption never leaves a record out.
-            for partition in [*incoming, *(swept - set(incoming))]:
-                self._upsert_partition(
-                    partition,
-                    self._files(partition, files),
-                    incoming.get(partition, rows.clear()),
-                    sweep.where if sweep and partition in swept else pl.lit(False),
-                )
+    def replace(self, rows: pl.DataFrame, keys: pl.DataFrame | None = None) -> None:
+        """Stores `rows` in place of all rows with `keys`, which by default are their own."""
+        keys = self.keys_of(rows) if keys is None else keys
+        rows, replaced = rows.select(*self.schema), KEY.is_in(keys["key"].implode())
+        with self.journal.transaction():
+            for file in self._holding(keys):
+                stored = self.journal.read_table(file)
+                belongs = KEY.is_in(stored["key"].implode())
+                own, rows = rows.filter(belongs), rows.filter(~belongs)
+                if not _same_rows(own, stored.filter(replaced)):
+                    self.journal.write_table(file, pl.concat([stored.filter(~replaced), own]))
+            for (partition,), new in rows.group_by(self.partition):
+                self.add(str(partition), new)
 
-    def _upsert_partition(
-        self, partition: str, files: list[str], rows: pl.DataFrame, swept: pl.Expr
-    ) -> None:
-        key = pl.col("key")
-        tested = list({"key", *swept.meta.root_names()})
-        fresh, last_height = rows, self.top_up_rows
-        changes: dict[str, pl.DataFrame] = {}
-        homes: list[str] = []
-        for file in files:
-            index = self.folder.read_table(file, tested)
-            last_height = index.height
-            matched = fresh.join(index, on="key", how="semi")
-            if matched.height:
-                changes[file] = matched
-                fresh = fresh.filter(~key.is_in(matched["key"].implode()))
-            if index.filter(swept).height:
-                changes[file] = matched
-                if index.filter(swept).join(matched, on="key", how="anti").height:
-                    homes.append(file)
-        # New keys go where rows are swept, so that a renamed DER changes its name in one step.
-        homes += files[-1:] if last_height < self.top_up_rows else []
-        if fresh.height and homes:
-            home = homes[0]
-            self._merge(home, pl.concat([changes.pop(home, fresh.clear()), fresh]), swept)
-        elif fresh.height:
-            number = int(files[-1].removesuffix(".parquet").rpartition("_")[2]) + 1 if files else 0
-            for offset, piece in enumerate(fresh.iter_slices(_MOST_ROWS_A_FILE)):
-                self.folder.write_table(self._file(partition, number + offset), piece)
-        for file, matched in changes.items():
-            self._merge(file, matched, swept)
+    def add(self, partition: str, rows: pl.DataFrame) -> None:
+        """For keys that the table does not have yet."""
+        with self.journal.transaction() as manifest:
+            files = self._files([partition])
+            small = (file for file in files if len(self._index(file)) < self.top_up_rows)
+            if file := next(small, None):
+                self.journal.write_table(file, pl.concat([self.journal.read_table(file), rows]))
+                return
+            # A key's rows stay together, wherever the file would otherwise end.
+            first_row = pl.col("piece").first().over(KEY)
+            numbered = rows.with_row_index("piece").with_columns(first_row // MOST_ROWS_A_FILE)
+            pieces = numbered.partition_by("piece", include_key=False) or [rows]
+            for number, piece in enumerate(pieces, len(files)):
+                name = f"{self.name}/{partition}_{number:05d}-{manifest.generation}.parquet"
+                self.journal.write_table(name, piece)
 
-    def _merge(self, file: str, rows: pl.DataFrame, swept: pl.Expr) -> None:
-        stored = self.folder.read_table(file)
-        rivals = stored.join(rows, on="key", how="semi")
-        compared = [name for name in self.schema if name not in self.incidental]
-        same = rivals.select(compared).join(rows, on=compared, how="semi", nulls_equal=True)
-        unchanged = pl.col("key").is_in(same["key"].implode())
-        kept, rows = stored.filter(unchanged | ~swept.fill_null(False)), rows.filter(~unchanged)
-        if rows.height or kept.height < stored.height:
-            self.folder.write_table(file, self._best(pl.concat([kept, rows])))
+    def _holding(self, keys: pl.DataFrame) -> list[str]:
+        hashes = keys["key"].hash().implode()
+        files = self._files(set(keys["partition"].unique()))
+        return [file for file in files if self._index(file).is_in(hashes).any()]
 
-    def _best(self, rows: pl.DataFrame) -> pl.DataFrame:
-        if rows["key"].n_unique() == rows.height:
-            return rows
-        ranked = rows.with_row_index("_place").sort(*self.precedence, "_place")
-        return ranked.unique("key", keep="last").sort("_place").drop("_place")
+    def _index(self, file: str) -> pl.Series:
+        checksum = self.journal.checksum(file)
+        if file not in self._indexes or self._indexes[file][0] != checksum:
+            self._indexes[file] = checksum, self.journal.read_table(file, ["key"])["key"].hash()
+        return self._indexes[file][1]
 
-    def _file(self, partition: str, number: int) -> str:
-        return f"{self.name}/{partition}_{number:05d}.parquet"
-
-    def _files(self, partition: str, files: list[str]) -> list[str]:
-        return [file for file in files if self._partition_of(file) == partition]
+    def _files(self, partitions: Collection[str] | None) -> list[str]:
+        files = self.journal.names(self.name)
+        return [f for f in files if partitions is None or self._partition_of(f) in partitions]
 
     def _partition_of(self, file: str) -> str:
         return file.removeprefix(f"{self.name}/").rpartition("_")[0]
+
+
+def _same_rows(one: pl.DataFrame, other: pl.DataFrame) -> bool:
+    return one.sort(KEY, maintain_order=True).equals(other.sort(KEY, maintain_order=True))

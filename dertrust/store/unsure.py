@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from dertrust.store.folder import Folder
+from dertrust.store.journal import Journal
 
 MOST_A_LAYOUT = 20
 MOST_DOCUMENTS = 2_000
@@ -13,6 +13,7 @@ _FILE = "review/unsure.parquet"
 _SCHEMA = pl.Schema(
     {
         "source": pl.String(),
+        "part": pl.String(),
         "row": pl.Int64(),
         "layout": pl.String(),
         "abstained": pl.String(),
@@ -21,15 +22,16 @@ _SCHEMA = pl.Schema(
 )
 
 
-def read_unsure(folder: Folder) -> pl.DataFrame:
-    return folder.read_table(_FILE) if folder.names("review") else _SCHEMA.to_frame()
+def read_unsure(journal: Journal) -> pl.DataFrame:
+    kept = [journal.read_table(_FILE)] if _FILE in journal.manifest.files else []
+    return pl.concat([_SCHEMA.to_frame(), *kept], how="diagonal")
 
 
 def sample(*documents: pl.DataFrame) -> pl.DataFrame:
     """The last few of each layout. When there are too many, the fullest layouts give way."""
     place = pl.int_range(pl.len())
     return (
-        pl.concat([_SCHEMA.to_frame(), *(f.select(*_SCHEMA).cast(_SCHEMA) for f in documents)])
+        pl.concat([_SCHEMA.to_frame(), *documents], how="diagonal_relaxed")
         .filter(pl.col("text").str.len_chars().is_between(1, MOST_CHARACTERS))
         .unique("text", keep="last", maintain_order=True)
         .with_columns(place=place, age=place.reverse().over("layout"))
@@ -40,9 +42,9 @@ def sample(*documents: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def keep_unsure(folder: Folder, documents: pl.DataFrame, read_again: list[str]) -> None:
+def keep_unsure(journal: Journal, documents: pl.DataFrame, read_again: list[str]) -> None:
     """Adds `documents`, in place of those kept from the files that have been `read_again`."""
     if documents.height or read_again:
-        with folder.lock("review"):
-            kept = read_unsure(folder).filter(~pl.col("source").is_in(read_again))
-            folder.write_table(_FILE, sample(kept, documents))
+        with journal.transaction():
+            kept = read_unsure(journal).filter(~pl.col("source").is_in(read_again))
+            journal.write_table(_FILE, sample(kept, documents))

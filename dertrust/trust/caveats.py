@@ -11,6 +11,8 @@ from dertrust.trust.policy import FAULT_LIMITS
 from dertrust.trust.wording import amount, figure, joined, phrase
 
 LEAST_COVERAGE = 0.8
+# A report on a solar unit may count only the hours of daylight, which fill this much of a period.
+LEAST_DAYLIGHT_HOURS = 0.25
 # Beyond this many, missing quantities are listed by their short names alone.
 MOST_SPELLED_OUT = 3
 
@@ -37,6 +39,15 @@ def caveats() -> list[Caveat]:
             q("coverage") < LEAST_COVERAGE,
             phrase("data covers only {}% of the day", figure((100 * q("coverage")).floor())),
             "check the logger and its link",
+        ),
+        Caveat(
+            lacks_hours(),
+            phrase(
+                "its hours account for only {} of the period's {}",
+                amount("sh", q("sh") + q("foh") + q("ruh")),
+                amount("sh", q("period_hours")),
+            ),
+            "check the period, and what the unit did in the rest of it",
         ),
         Caveat(
             q("fails_with_gaps"),
@@ -68,6 +79,18 @@ def caveats() -> list[Caveat]:
         ),
         *_undefined_metrics(),
     ]
+
+
+def lacks_hours() -> pl.Expr:
+    """As when one day's figures stand under a month's name. Telemetry has `coverage` instead."""
+    q = pl.col
+    # The hours of planned work and maintenance are not among those that a record states.
+    at_work = 1 - ((q("pug") + q("mug")) / q("eg")).fill_nan(0).fill_null(0).clip(0, 1)
+    least = pl.when(der_type="wind").then(LEAST_COVERAGE).otherwise(LEAST_DAYLIGHT_HOURS)
+    is_short = q("sh") + q("foh") + q("ruh") < least * at_work * q("period_hours")
+    return (is_short & ~q("reader").is_in(["telemetry", "standing"]).fill_null(False)).fill_null(
+        False
+    )
 
 
 def _missing_clause() -> pl.Expr:

@@ -4,7 +4,7 @@
 """
 
 from datetime import date
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
 import polars as pl
 
@@ -12,112 +12,11 @@ from dertrust.core.doubts import Doubt, first_doubt
 from dertrust.core.periods import DAY, ENDS, day_number, with_iso_periods
 from dertrust.core.quantities import QUANTITY_NAMES
 from dertrust.core.records import RECORD_SCHEMA, as_records
-from dertrust.trust.caveats import LEAST_COVERAGE
+from dertrust.trust.caveats import LEAST_COVERAGE, lacks_hours
 from dertrust.trust.impossible import is_impossible
 from dertrust.trust.network import TrustNetwork
 from dertrust.trust.verdict import judge, trust_of
 from dertrust.trust.wording import figure, phrase
-
-q = pl.col
-LENGTH = q("last") - q("first")
-COVERAGE = q("coverage").fill_null(1.0)
-
-
-def with_periods(records: pl.DataFrame) -> pl.DataFrame:
-    """Add `first` and `last`, null for a record with no date. One with no end lasts a day."""
-
-    first, last = (q(name).dt.epoch("s") / DAY for name in ENDS)
-    unstated = first + (q("period_hours") / 24).fill_null(1.0)
-    return records.with_columns(
-        first=first, last=pl.when(last > first).then(last).otherwise(unstated)
-    )
-
-
-def in_window(records: pl.DataFrame, days: int) -> pl.DataFrame:
-    """The records that count, each with `weight`: the share of it that falls in the window and
-    that no better record covers. `opens` and `closes` bound the window, and `disputed` is the days
-    on which a record that failed gave way to one that passed."""
-    closes = q("last").max().over("der_id")
-    opens = pl.max_horizontal(closes - days, q("first").min().over("der_id"))
-    records = records.with_columns(opens=opens, closes=closes)
-    # Records with no date can be set against no others, so they count only where all are such.
-    undated = records.filter(q("closes").is_null()).with_columns(weight=1.0, disputed=0.0)
-    dated = records.filter(q("last") > q("opens")).sort(_preference(), maintain_order=True)
-    dated = dated.with_row_index("record")
-    weights = _pieces(dated).group_by("record").agg(q("days", "disputed").sum())
-    dated = dated.join(weights, on="record").with_columns(weight=q("days") / LENGTH)
-    return pl.concat([dated.drop("record", "days"), undated], how="diagonal")
-
-
-def _preference() -> list[pl.Expr]:
-    """Best first: the fullest account, then the finest, then the measured before the reported."""
-    return [
-        COVERAGE < LEAST_COVERAGE,
-        pl.sum_horizontal(q(*QUANTITY_NAMES).is_null()).alias("missing"),
-        LENGTH.alias("length"),
-        q("reader").ne_missing("telemetry"),
-        q("source"),
-    ]
-
-
-def _pieces(records: pl.DataFrame) -> pl.DataFrame:
-    """Cuts each DER's window wherever a record begins or ends, and gives each piece to the first
-    record that covers it."""
-    spans = records.select("record", "der_id", "fails", "last", first=q("first").clip("opens"))
-    cuts = pl.concat(spans.select("der_id", at=edge) for edge in ("first", "last"))
-    cuts = cuts.unique().sort("der_id", "at").with_row_index("cut")
-    for edge in ("first", "last"):
-        at_edge = cuts.rename({"at": edge, "cut": f"{edge}_cut"})
-        spans = spans.join(at_edge, on=["der_id", edge], maintain_order="left")
-    covers = spans.select(
-        "record", "fails", cut=pl.int_ranges("first_cut", "last_cut", dtype=pl.UInt32)
-    )
-    pieces = (
-        covers.explode("cut")
-        .group_by("cut")
-        .agg(q("record").first(), disputed=q("fails").any() & ~q("fails").first())
-    )
-    pieces = pieces.join(cuts.select("cut", days=q("at").shift(-1) - q("at")), on="cut")
-    return pieces.with_columns(disputed=q("days") * q("disputed"))
-
-
-# Quantities that are set against each other in a ratio, and so must come from the same records;
-# then the parts of the first of them, which a record may leave out.
-_GROUPS = (
-    (("eg", "gaag"), ("pug", "mug", "fug")),
-    (("sh", "foh", "ruh"), ("eprrh",)),
-    (("cexmsg", "cuxmsg"), ()),
-)
-
-
-def weighted_sum(value: pl.Expr, where: pl.Expr | bool = True) -> pl.Expr:
-    """Over a group of records with `weight`; null where none has the value."""
-    terms = pl.when(where).then(value * q("weight"))
-    return pl.when(terms.count() > 0).then(terms.sum())
-
-
-def summed_quantities() -> list[pl.Expr]:
-    """Aggregations whose ratios are those of the records that hold both sides."""
-    sums: dict[str, pl.Expr] = {}
-    for together, parts in _GROUPS:
-        sums |= {name: _sum_of_fullest(name, together) for name in together}
-        whole = q(together[0])
-        for name in parts:
-            both = whole.is_not_null() & q(name).is_not_null()
-            scaled = weighted_sum(q(name), both) / weighted_sum(whole, both) * sums[together[0]]
-            sums[name] = pl.when(scaled.is_finite()).then(scaled).otherwise(weighted_sum(q(name)))
-    return [sums[name].alias(name) for name in QUANTITY_NAMES]
-
-
-def _sum_of_fullest(name: str, together: tuple[str, ...]) -> pl.Expr:
-    """From the records that hold most of a group, provided that each of them holds `name`."""
-    held = pl.sum_horizontal(q(*together).is_not_null())
-    fullest = (held == held.max()) & (held > 0)
-    return pl.when((q(name).is_not_null() | ~fullest).all()).then(weighted_sum(q(name), fullest))
-
-
-if TYPE_CHECKING:
-    from dertrust.fleet.file import Fleet
 
 STANDING_DAYS = 30
 MIN_EVIDENCE_DAYS = 14
@@ -128,21 +27,33 @@ MOST_IMPOSSIBLE_SHARE = 0.1
 # A DER is silent once a report is overdue: a daily one by a day, a monthly one by about a week.
 OVERDUE = 1.25
 
+# Quantities that are set against each other in a ratio, and so must come from the same records;
+# then the parts of the first of them, which a record may leave out.
+_GROUPS = (
+    (("eg", "gaag"), ("pug", "mug", "fug")),
+    (("sh", "foh", "ruh"), ("eprrh",)),
+    (("cexmsg", "cuxmsg"), ()),
+)
+
+q = pl.col
+LENGTH = q("last") - q("first")
+COVERAGE = q("coverage").fill_null(1.0)
+
 
 def standing(
     rows: pl.DataFrame,
     network: TrustNetwork,
     as_of: date | str | None = None,
-    fleet: "Fleet | None" = None,
+    roster: pl.DataFrame | None = None,
     days: int = STANDING_DAYS,
 ) -> pl.DataFrame:
-    """One judged row for each DER of `rows` or of the fleet, over the last `days` it reported.
+    """One judged row for each DER of `rows` or of the `roster`, over the last `days` it reported.
 
     `as_of` is the last day that should have been reported: by default the latest that any DER
     has. Beside the columns of `judge` are `days` of evidence, `last_seen`, `silent`, and `idle`
     for a DER with no expected generation that used to generate and now makes nothing.
     """
-    records = _reports(rows, network, fleet)
+    records = _reports(rows, network, roster)
     if as_of is None:
         today = pl.lit(_end_of_latest_day(records), pl.Float64)
         # The day that has only begun counts too.
@@ -152,17 +63,17 @@ def standing(
     records = records.filter((q("first") < horizon).fill_null(True))
     overdue = today - q("closes").ceil() >= (OVERDUE * q("cadence")).floor().clip(1)
     totals = _totals(records, days).with_columns(silent=overdue.fill_null(False))
-    return _judged(_with_known_ders(totals, fleet), network)
+    return _judged(_with_unheard(totals, roster), network)
 
 
 def admission(
     rows: pl.DataFrame,
     network: TrustNetwork,
-    fleet: "Fleet | None" = None,
+    roster: pl.DataFrame | None = None,
     days: int = STANDING_DAYS,
 ) -> pl.DataFrame:
     """Each candidate's standing at the end of its own history, and whether it is `admitted`."""
-    totals = _totals(_reports(rows, network, fleet), days).with_columns(silent=False)
+    totals = _totals(_reports(rows, network, roster), days).with_columns(silent=False)
     return _judged(totals, network).with_columns(admitted=q("verdict") == "trusted")
 
 
@@ -174,20 +85,20 @@ def _end_of_latest_day(records: pl.DataFrame) -> float | None:
     return cast(float | None, records.select(latest.ceil()).item())
 
 
-def _reports(rows: pl.DataFrame, network: TrustNetwork, fleet: "Fleet | None") -> pl.DataFrame:
+def _reports(
+    rows: pl.DataFrame, network: TrustNetwork, roster: pl.DataFrame | None
+) -> pl.DataFrame:
     """The records that name a DER and say something about it."""
     records = as_records(rows).select(*RECORD_SCHEMA)
-    if fleet:
-        records = fleet.identify(records).with_columns(
-            q("rated_kw").fill_null(
-                q("der_id").replace_strict(fleet.ratings, default=None, return_dtype=pl.Float64)
-            )
-        )
+    if roster is not None:
+        ratings = roster.select("der_id", listed_kw="rated_kw")
+        records = records.join(ratings, on="der_id", how="left", maintain_order="left")
+        records = records.with_columns(q("rated_kw").fill_null(q("listed_kw")))
     trust = rows["trust"] if "trust" in rows.columns else pl.Series(trust_of(records, network))
     figures = [q(name) for name in QUANTITY_NAMES]
     # A logger that writes only blanks has stopped reporting.
     is_blank = (q("reader") == "telemetry") & pl.all_horizontal(q("gaag", "sh", "foh").is_null())
-    return with_periods(
+    return _with_periods(
         records.with_columns(pl.when(value.is_finite()).then(value) for value in figures)
         .with_columns(fails=(trust < network.theta).fill_null(False), impossible=is_impossible())
         .filter(q("der_id").is_not_null(), ~is_blank.fill_null(False))
@@ -204,22 +115,22 @@ def _totals(records: pl.DataFrame, days: int) -> pl.DataFrame:
         )
     )
     is_full = pl.all_horizontal(q(*QUANTITY_NAMES).is_not_null())
-    is_sound = q("doubt").is_null() & ~q("impossible")
+    is_sound = q("doubt").is_null() & ~q("impossible") & ~lacks_hours()
     counted = pl.when(COVERAGE < LEAST_COVERAGE).then(COVERAGE).otherwise(1.0)
     totals = (
-        in_window(records, days)
+        _in_window(records, days)
         .sort("last")
         .group_by("der_id")
         .agg(
-            *summed_quantities(),
+            *_summed_quantities(),
             q("der_type", "rated_kw", "source", "opens", "closes").drop_nulls().last(),
-            days=weighted_sum(LENGTH * counted, is_sound).fill_null(0.0).round(2),
-            full_days=weighted_sum(LENGTH, is_full).fill_null(0.0),
-            gap_hours=weighted_sum(q("gap_hours"), is_full),
-            gap_kwh=weighted_sum(q("gap_kwh"), is_full),
+            days=_weighted_sum(LENGTH * counted, is_sound).fill_null(0.0).round(2),
+            full_days=_weighted_sum(LENGTH, is_full).fill_null(0.0),
+            gap_hours=_weighted_sum(q("gap_hours"), is_full),
+            gap_kwh=_weighted_sum(q("gap_kwh"), is_full),
             disputed=q("disputed").sum(),
-            impossible_share=weighted_sum(q("gaag").abs(), q("impossible"))
-            / weighted_sum(q("gaag").abs()),
+            impossible_share=_weighted_sum(q("gaag").abs(), q("impossible"))
+            / _weighted_sum(q("gaag").abs()),
             negative=pl.any_horizontal(q(*QUANTITY_NAMES) < 0).any(),
             last_doubt=q("doubt").drop_nulls().last(),
         )
@@ -239,13 +150,13 @@ def _is_idle() -> pl.Expr:
     return (q("eg").last().is_null() & (output.last() == 0) & (output.max() > 0)).fill_null(False)
 
 
-def _with_known_ders(totals: pl.DataFrame, fleet: "Fleet | None") -> pl.DataFrame:
-    """Adds the DERs of the fleet file that have never reported, and leaves out the retired."""
-    ders = fleet.ders if fleet else {}
-    retired = [name for name, der in ders.items() if der.retired]
-    unheard = pl.Series("der_id", list(set(ders) - set(totals["der_id"])), pl.String).to_frame()
+def _with_unheard(totals: pl.DataFrame, roster: pl.DataFrame | None) -> pl.DataFrame:
+    """Adds the DERs of the fleet file that have never reported."""
+    if roster is None:
+        return totals
+    unheard = roster.select("der_id").join(totals, on="der_id", how="anti")
     unheard = unheard.with_columns(silent=True, idle=False, days=0.0)
-    return pl.concat([totals, unheard], how="diagonal").filter(~q("der_id").is_in(retired))
+    return pl.concat([totals, unheard], how="diagonal")
 
 
 def _judged(totals: pl.DataFrame, network: TrustNetwork) -> pl.DataFrame:
@@ -311,3 +222,87 @@ def _doubts() -> list[tuple[Doubt, pl.Expr]]:
         ),
     )
     return [(code, pl.when(applies).then(clause)) for code, applies, clause in doubts]
+
+
+def _with_periods(records: pl.DataFrame) -> pl.DataFrame:
+    """Add `first` and `last`, null for a record with no date. One with no end lasts a day."""
+
+    first, last = (q(name).dt.epoch("s") / DAY for name in ENDS)
+    unstated = first + (q("period_hours") / 24).fill_null(1.0)
+    return records.with_columns(
+        first=first, last=pl.when(last > first).then(last).otherwise(unstated)
+    )
+
+
+def _in_window(records: pl.DataFrame, days: int) -> pl.DataFrame:
+    """The records that count, each with `weight`: the share of it that falls in the window and
+    that no better record covers. `opens` and `closes` bound the window, and `disputed` is the days
+    on which a record that failed gave way to one that passed."""
+    closes = q("last").max().over("der_id")
+    opens = pl.max_horizontal(closes - days, q("first").min().over("der_id"))
+    records = records.with_columns(opens=opens, closes=closes)
+    # Records with no date can be set against no others, so they count only where all are such.
+    undated = records.filter(q("closes").is_null()).with_columns(weight=1.0, disputed=0.0)
+    dated = records.filter(q("last") > q("opens")).sort(_preference(), maintain_order=True)
+    dated = dated.with_row_index("record")
+    weights = _pieces(dated).group_by("record").agg(q("days", "disputed").sum())
+    dated = dated.join(weights, on="record").with_columns(weight=q("days") / LENGTH)
+    return pl.concat([dated.drop("record", "days"), undated], how="diagonal")
+
+
+def _preference() -> list[pl.Expr]:
+    """Best first: the fullest account, then the finest, then the measured before the reported."""
+    return [
+        COVERAGE < LEAST_COVERAGE,
+        pl.sum_horizontal(q(*QUANTITY_NAMES).is_null()).alias("missing"),
+        LENGTH.alias("length"),
+        q("reader").ne_missing("telemetry"),
+        q("source"),
+    ]
+
+
+def _pieces(records: pl.DataFrame) -> pl.DataFrame:
+    """Cuts each DER's window wherever a record begins or ends, and gives each piece to the first
+    record that covers it."""
+    spans = records.select("record", "der_id", "fails", "last", first=q("first").clip("opens"))
+    cuts = pl.concat(spans.select("der_id", at=edge) for edge in ("first", "last"))
+    cuts = cuts.unique().sort("der_id", "at").with_row_index("cut")
+    for edge in ("first", "last"):
+        at_edge = cuts.rename({"at": edge, "cut": f"{edge}_cut"})
+        spans = spans.join(at_edge, on=["der_id", edge], maintain_order="left")
+    covers = spans.select(
+        "record", "fails", cut=pl.int_ranges("first_cut", "last_cut", dtype=pl.UInt32)
+    )
+    pieces = (
+        covers.explode("cut")
+        .group_by("cut")
+        .agg(q("record").first(), disputed=q("fails").any() & ~q("fails").first())
+    )
+    pieces = pieces.join(cuts.select("cut", days=q("at").shift(-1) - q("at")), on="cut")
+    return pieces.with_columns(disputed=q("days") * q("disputed"))
+
+
+def _weighted_sum(value: pl.Expr, where: pl.Expr | bool = True) -> pl.Expr:
+    """Over a group of records with `weight`; null where none has the value."""
+    terms = pl.when(where).then(value * q("weight"))
+    return pl.when(terms.count() > 0).then(terms.sum())
+
+
+def _summed_quantities() -> list[pl.Expr]:
+    """Aggregations whose ratios are those of the records that hold both sides."""
+    sums: dict[str, pl.Expr] = {}
+    for together, parts in _GROUPS:
+        sums |= {name: _sum_of_fullest(name, together) for name in together}
+        whole = q(together[0])
+        for name in parts:
+            both = whole.is_not_null() & q(name).is_not_null()
+            scaled = _weighted_sum(q(name), both) / _weighted_sum(whole, both) * sums[together[0]]
+            sums[name] = pl.when(scaled.is_finite()).then(scaled).otherwise(_weighted_sum(q(name)))
+    return [sums[name].alias(name) for name in QUANTITY_NAMES]
+
+
+def _sum_of_fullest(name: str, together: tuple[str, ...]) -> pl.Expr:
+    """From the records that hold most of a group, provided that each of them holds `name`."""
+    held = pl.sum_horizontal(q(*together).is_not_null())
+    fullest = (held == held.max()) & (held > 0)
+    return pl.when((q(name).is_not_null() | ~fullest).all()).then(_weighted_sum(q(name), fullest))

@@ -10,15 +10,16 @@ import socket
 from contextlib import ExitStack
 from datetime import UTC, datetime
 
-import polars as pl
 import psutil
 import pytest
 import yaml
 from polars.testing import assert_frame_equal
 
 from dertrust.bundle import open_bundle
+from dertrust.fleet.file import load_fleet
 from dertrust.pipeline.nightly.plan import plan_night
 from dertrust.pipeline.nightly.shards import score_shard
+from dertrust.pipeline.telemetry import origin_of
 from dertrust.platform.project.layout import SCORING_DAG, TRAINING_DAG, Project
 from dertrust.platform.project.processes import interrupt_on_termination
 from dertrust.platform.project.sample import write_sample
@@ -165,20 +166,16 @@ def test_both_workers_score_and_a_killed_one_loses_and_doubles_nothing(
         return {
             task["hostname"]: name
             for name, task in tasks.items()
-            if task["task_id"] == "score" and task["state"] == "running"
+            # Shard 0 has the logs and tables, and each of the others a telemetry source.
+            if task["task_id"] == "score" and task["state"] == "running" and task["map_index"] > 0
         }
 
-    def shards_stored():
-        """Each telemetry source is a shard, and all other files are one more."""
-        return store.rows().select(pl.when(kind="telemetry").then("origin")).n_unique()
-
-    # With the ledger held, a shard stalls at the worst moment for a kill: its rows are stored, but
-    # its files are not yet marked as read, so the next try will score them again.
-    with store.folder.lock(store.ledger.table.name):
+    # With each source's lock held, its shard stalls, so that one can be killed while it runs.
+    with ExitStack() as held:
+        for source in load_fleet(fleet).sources:
+            held.enter_context(store.folder.lock(origin_of(source.name)))
         run = airflow.trigger(SCORING_DAG)
-        topology.wait_for(
-            lambda: len(running_shards()) == 2 <= shards_stored(), "a shard on each worker", pause=1
-        )
+        topology.wait_for(lambda: len(running_shards()) == 2, "a shard on each worker", pause=1)
         shards = running_shards()
         topology[GPU_WORKER].kill()
     skip_the_wait_for_a_heartbeat(topology, "gpu-worker")
@@ -196,7 +193,8 @@ def test_both_workers_score_and_a_killed_one_loses_and_doubles_nothing(
     for shard in range(night.shards):
         score_shard(night, shard)
     rows, undisturbed = (each.rows().sort("key") for each in (store, Store(night.store)))
-    assert_frame_equal(rows.drop("run", "received"), undisturbed.drop("run", "received"))
+    when = ("run", "generation", "arrived", "received")
+    assert_frame_equal(rows.drop(when), undisturbed.drop(when))
     assert set(rows["model"]) == {champion}
     assert not rows.select("der_id", "period_start").is_duplicated().any()
     assert store.summary()["records"] == rows.height

@@ -7,7 +7,7 @@ import pytest
 from dertrust.bundle import open_bundle
 from dertrust.pipeline.nightly.plan import plan_night
 from dertrust.pipeline.nightly.shards import score_shard
-from dertrust.pipeline.nightly.summary import summarise
+from dertrust.pipeline.nightly.summary import mark_told, summarise
 
 
 @pytest.fixture(autouse=True)
@@ -24,7 +24,7 @@ def deliver(save):
         figures = {"EG": 1000, "GAAG": output, "PUG": 0, "MUG": 0, "FUG": 0, "FOH": 0, "SH": 14}
         figures |= {"RUH": 10, "EPRRH": 0, "CExMSG": 144, "CUnMSG": 0}
         log = {"der_id": der_id, "period": f"2026-06-{day:02d}", **figures}
-        return save(f"drop/{day}/{der_id}.json", json.dumps(log))
+        return save(f"drop/2026-06-{day:02d}/{der_id}.json", json.dumps(log))
 
     return write
 
@@ -45,6 +45,8 @@ def night(plan):
         planned = plan(*arguments, **options)
         for number in range(planned.shards):
             score_shard(planned, number)
-        return summarise(planned)
+        summary = summarise(planned)
+        mark_told(planned)
+        return summary
 
     return run

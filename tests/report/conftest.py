@@ -5,7 +5,11 @@ import polars as pl
 import pytest
 
 from dertrust.bundle import open_bundle
+from dertrust.pipeline.arrival import Run
+from dertrust.pipeline.keys import DAY, KIND, identified_keys
 from dertrust.pipeline.scorer import Scorer
+from dertrust.pipeline.settling import store_accounts
+from dertrust.pipeline.standings import standings_for_report
 from dertrust.report.page import write_report
 from dertrust.store import Store
 
@@ -54,11 +58,12 @@ def records():
 
 @pytest.fixture(scope="session")
 def store_of(scorer, tmp_path_factory):
-    def make(*groups, run="first"):
-        store = Store(tmp_path_factory.mktemp("store"), create=True)
-        rows = [record for group in groups for record in group]
-        if rows:
-            store.add(scorer.score_records(pl.DataFrame(rows, infer_schema_length=None)), "a", run)
+    def make(*groups, store=None):
+        store = store or Store(tmp_path_factory.mktemp("store"), create=True)
+        if rows := [record for group in groups for record in group]:
+            rows = scorer.score_records(pl.DataFrame(rows, infer_schema_length=None))
+            rows = rows.with_columns(origin=pl.lit("a"), place=pl.lit("/"), received=0.0, kind=KIND)
+            store_accounts(store, rows.with_columns(identified_keys(rows), day=DAY), None, Run())
         return store
 
     return make
@@ -113,8 +118,9 @@ def open_page(browser):
 
 @pytest.fixture
 def report_of(scorer, tmp_path):
-    def write(store, **options):
-        write_report(store, tmp_path / "report.html", scorer.network, **options)
+    def write(store, fleet=None, der_id=None):
+        standings = standings_for_report(store, Scorer(scorer.bundle, fleet))
+        write_report(store, tmp_path / "report.html", standings, scorer.network, der_id)
         return tmp_path / "report.html"
 
     return write

@@ -7,8 +7,8 @@ from datetime import date
 import pytest
 
 from dertrust.cli.main import main
-from dertrust.fleet.file import load_fleet
-from dertrust.report import blocks, survey
+from dertrust.pipeline.standings import standings_for_report
+from dertrust.report import blocks, page
 from dertrust.report.page import write_report
 from dertrust.store import Store
 from dertrust.synthetic.telemetry import write_sample
@@ -19,7 +19,7 @@ MARKUP = "</script><img src=x onerror=alert(1)><!--\"'&amp;{{7*7}}"
 @pytest.fixture(scope="module")
 def fleet_report(fleet_store, scorer, tmp_path_factory):
     path = tmp_path_factory.mktemp("report") / "report.html"
-    write_report(fleet_store, path, scorer.network)
+    write_report(fleet_store, path, standings_for_report(fleet_store, scorer), scorer.network)
     return path
 
 
@@ -155,7 +155,7 @@ def test_a_failed_night_drift_and_late_news_are_shown(store_of, records, report_
 
 
 def test_a_large_fleet_keeps_its_worst(open_page, store_of, records, report_of, monkeypatch):
-    monkeypatch.setattr(survey, "MOST_LINES", 110)
+    monkeypatch.setattr(page, "MOST_LINES", 110)
     monkeypatch.setattr(blocks, "MOST_RECORDS", 111)
     sound = (records(f"D{number:03d}", "sound", "sound") for number in range(120))
     tab = open_page(report_of(store_of(*sound, records("Z", "outage", "outage"))))
@@ -190,13 +190,3 @@ def test_a_wrong_call_names_the_cause(fleet_store, capsys, tmp_path):
     assert "did you mean 'tripped'" in no_der
     assert str(tmp_path) in no_file
     assert not (tmp_path / "r.html").exists()
-
-
-def test_the_page_is_the_same_however_the_fleet_is_shared_out(
-    fleet_store, report_of, save, monkeypatch
-):
-    fleet = load_fleet(save("fleet.yaml", "ders: [healthy, quiet, unheard]"))
-    monkeypatch.setattr(survey, "MOST_LINES", 8)
-    at_once = report_of(fleet_store, fleet=fleet).read_text()
-    monkeypatch.setattr("dertrust.store.shares.ROWS_AT_ONCE", 30)
-    assert report_of(fleet_store, fleet=fleet).read_text() == at_once

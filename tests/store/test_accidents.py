@@ -1,6 +1,5 @@
 """Kills, a full disk and runs that overlap, with real processes where it takes one."""
 
-import errno
 import itertools
 import resource
 import shutil
@@ -13,14 +12,19 @@ import polars as pl
 import pytest
 
 from dertrust.bundle import open_bundle
+from dertrust.cli.main import main
 from dertrust.files.finding import find_files
 from dertrust.pipeline.intake import score_into
 from dertrust.pipeline.scorer import open_scorer
 from dertrust.store import Store
-from dertrust.store.folder import LocalFolder, StoreError
+from dertrust.store.folder import LocalFolder
 from dertrust.synthetic.telemetry import wind_readings, write_export
 
 MONTHS = [f"{year}-{month:02d}-15" for year in (2024, 2025) for month in range(1, 13)]
+
+
+class KilledError(Exception):
+    pass
 
 
 @pytest.mark.parametrize("kind", ["documents", "telemetry"])
@@ -44,27 +48,33 @@ def test_a_failure_at_any_write_is_made_good_by_the_next_run(
 
     figures = ["key", "gaag", "verdict"]
     expected = score().select(figures)
-    replace = LocalFolder._replace
-
     for failing in itertools.count():
         shutil.rmtree("store")
         shutil.copytree("before", "store")
-        writes = itertools.count()
+        steps = itertools.count()
 
-        def fill_up(*arguments, writes=writes, failing=failing):
-            if next(writes) == failing:
-                raise OSError(errno.ENOSPC, "No space left on device")
-            replace(*arguments)
+        def failing_once(step, steps=steps, failing=failing):
+            def take(*arguments):
+                if next(steps) == failing:
+                    raise KilledError
+                return step(*arguments)
 
-        monkeypatch.setattr(LocalFolder, "_replace", fill_up)
-        try:
-            score()
-            break
-        except StoreError as error:
-            assert "No space left" in str(error)
+            return take
+
+        with monkeypatch.context() as patch:
+            for name in ("create", "move", "remove"):
+                patch.setattr(LocalFolder, name, failing_once(getattr(LocalFolder, name)))
+            try:
+                score()
+                break
+            except KilledError:
+                pass
         assert set(before["key"]) <= set(stored()["key"])
+        # The store's own readers see the commit whole, or not at all.
+        assert Store("store").rows().height in (before.height, expected.height)
         assert score().select(figures).equals(expected)
-    assert failing >= 4
+        assert Store("store").damage(thorough=True) == {}
+    assert failing >= 8
 
 
 def test_a_write_that_the_disk_cuts_short_leaves_no_trace(
@@ -89,7 +99,7 @@ def test_a_killed_process_leaves_no_double_no_loss_and_no_lock(
 ):
     score_out(save("a.csv", table(5, MONTHS)))
     save("a.csv", table(10, MONTHS, GAAG=500))
-    watched = Path(f"store/scores/{MONTHS[2][:7]}_00000.parquet")
+    watched = next(Path("store/scores").glob(f"{MONTHS[2][:7]}_*"))
     inode = watched.stat().st_ino
     process = start_scoring("a.csv", "--out", "store")
     while watched.stat().st_ino == inode and process.poll() is None:
@@ -124,3 +134,33 @@ def test_all_is_stored_though_nobody_reads_the_output(save, table, stored, start
     process.stdout.close()
     process.wait()
     assert stored().height == 500
+
+
+@pytest.mark.parametrize("harm", ["removed", "cut", "changed"])
+@pytest.mark.parametrize("folder", ["scores", "ledger", "copies", "telemetry"])
+def test_a_damaged_or_missing_file_fails_the_run_by_name(
+    rng, fleet, score_out, stored, capsys, folder, harm
+):
+    export = write_export(wind_readings(rng, turbines=1, days=1), Path("wind-1.csv"))
+    before = score_out(export, fleet=fleet)
+    victim = min(Path("store", folder).iterdir())
+    data = victim.read_bytes()
+    victim.unlink()
+    if harm != "removed":
+        victim.write_bytes(
+            data[: len(data) // 2] if harm == "cut" else data.replace(b"T1", b"T2")[::-1]
+        )
+    rescore = ["rescore", "store", "--from", "2026-06-01", "--fleet", str(fleet)]
+    for command in (rescore, ["verify", "store"]):
+        assert main(command) == 1
+        assert victim.name in capsys.readouterr().err
+
+    assert main(["verify", "store", "--forget"]) == 0
+    assert score_out(export, fleet=fleet)["gaag"].equals(before["gaag"])
+
+
+def test_a_stray_file_among_the_scores_is_named(save, log, score_out, capsys):
+    score_out(save("a.json", log()))
+    shutil.copy(min(Path("store/scores").iterdir()), "store/scores/copy.parquet")
+    assert main(["score", "a.json", "--out", "store"]) == 1
+    assert "copy.parquet is not of this store" in capsys.readouterr().err

@@ -5,6 +5,7 @@ import shutil
 import pytest
 from polars.testing import assert_frame_equal
 
+from dertrust.cli.main import main
 from dertrust.pipeline import documents
 from dertrust.store import Store
 
@@ -79,7 +80,7 @@ def test_a_correction_in_place_wins_even_with_an_older_date(save, log, score_out
 
 
 def test_alike_rows_are_told_apart_across_batches_and_commits(save, score_out, monkeypatch):
-    monkeypatch.setattr(documents, "_ROWS_A_COMMIT", 1)
+    monkeypatch.setattr(documents, "ROWS_A_COMMIT", 1)
     save("big.csv", "eg,gaag\n" + "100,90\n" * 10_050)
     assert score_out("big.csv").height == score_out("big.csv").height == 10_050
 
@@ -110,6 +111,22 @@ def test_a_moved_store_still_knows_its_records(save, log, score_out):
     assert score_out("a.json").height == 1
 
 
-def test_a_correction_that_comes_with_its_original_is_warned_of(save, log, score_out, caplog):
-    assert score_out(save("a.json", log()), save("b.json", log(GAAG=0))).height == 1
-    assert "two DERs share a name" in caplog.text
+@pytest.mark.parametrize("store", ["store", "workspace/store"])
+@pytest.mark.parametrize("moved", ["new", "elsewhere/deeper/new"])
+def test_a_moved_project_doubles_nothing_and_takes_corrections(save, log, stored, store, moved):
+    save("old/drop/a.json", log(GAAG=0)), save("old/drop/b.json", log(None, None))
+    outside = save("inbox/c.json", log("PV-2", None))
+    save("old/drop/junk.txt", "")
+    main(["score", "old/drop", str(outside), "--out", f"old/{store}"])
+    os.renames("old", moved)
+    save(f"{moved}/drop/2026-06-03/a.json", log())
+    main(["score", f"{moved}/drop", str(outside), "--out", f"{moved}/{store}"])
+    assert stored(f"{moved}/{store}")["gaag"].to_list() == [950] * 3
+    assert Store(f"{moved}/{store}").refused()["source"].item().endswith("new/drop/junk.txt")
+
+
+def test_so_does_a_store_that_was_moved_alone(save, log, score_out, stored):
+    score_out(save("drop/a.json", log(None, None)))
+    os.renames("store", "archive/store")
+    assert main(["score", "drop", "--out", "archive/store"]) == 0
+    assert stored("archive/store").height == 1

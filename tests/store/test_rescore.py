@@ -7,6 +7,7 @@ import pytest
 
 from dertrust.bundle import SHIPPED_BUNDLE, write_bundle
 from dertrust.cli.main import main
+from dertrust.store import Store
 from dertrust.synthetic.telemetry import wind_readings, write_export
 
 DAYS = ["2026-06-01", "2026-06-02", "2026-06-03"]
@@ -47,6 +48,10 @@ def test_a_new_model_changes_the_range_and_nothing_else(
         (strict_model.version, "untrusted")
     ]
     assert rows.filter(~inside).equals(filled.filter(~inside))
+    earlier = Store("store").history().drop_nulls("replaced")
+    assert earlier.select("verdict", "why_replaced").rows() == 3 * [
+        ("trusted", f"scored again with the model {strict_model.version}")
+    ]
     assert "again: 2. Judged again from their stored quantities: 1" in capsys.readouterr().err
 
 

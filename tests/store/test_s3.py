@@ -1,10 +1,12 @@
 """The drop folder and the store on a local S3 server."""
 
+import itertools
 import os
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
+from pathlib import Path
 
-import polars as pl
 import pytest
 from moto.server import ThreadedMotoServer
 from s3fs import S3FileSystem
@@ -15,6 +17,7 @@ from dertrust.pipeline.nightly.plan import plan_night
 from dertrust.pipeline.nightly.shards import score_shard
 from dertrust.store import Store, s3
 from dertrust.store.folder import StoreError
+from dertrust.store.journal import OvertakenError
 from dertrust.synthetic.telemetry import wind_readings, write_export
 
 DROP, STORE = "s3://fleet/drop", "s3://fleet/store"
@@ -70,13 +73,6 @@ def test_nights_from_a_bucket_into_a_bucket(bucket, log, rng, fleet, stored, tmp
     assert bucket.exists("fleet/store/report.html")
 
 
-def test_only_some_columns_of_a_large_file_are_fetched(monkeypatch):
-    monkeypatch.setattr(s3, "SMALL_FILE_BYTES", 0)
-    folder = s3.S3Folder(STORE)
-    folder.write_table("scores/a.parquet", pl.DataFrame({"key": ["k"], "text": ["long"]}))
-    assert folder.read_table("scores/a.parquet", ["key"]).rows() == [("k",)]
-
-
 def test_a_mistyped_bucket_is_named(save, log, capsys):
     assert main(["score", str(save("a.json", log())), "--out", "s3://flet/store"]) == 1
     assert "s3://flet/store" in capsys.readouterr().err
@@ -109,16 +105,69 @@ def test_a_lock_is_held_as_long_as_its_holder_lives(monkeypatch):
     assert steps == ["in", "out", "in", "out"]
 
 
-def test_a_dead_holders_lock_runs_out_and_one_that_lost_its_lock_cannot_write(bucket, monkeypatch):
+def test_a_dead_holders_lock_runs_out_and_a_late_one_leaves_the_next_alone(bucket, monkeypatch):
     monkeypatch.setattr(s3, "LEASE_SECONDS", 0.5)
-    bucket.pipe_file("fleet/store/locks/scores", b"left by a killed process")
-    folder = s3.S3Folder(STORE)
-    with folder.lock("scores"):
-        bucket.pipe_file("fleet/store/locks/scores", b"taken over")
-        time.sleep(0.3)
-        with pytest.raises(StoreError, match="lock"):
-            folder.write("scores/late.parquet", b"")
-    assert bucket.cat_file("fleet/store/locks/scores") == b"taken over"
+    bucket.pipe_file("fleet/store/locks/store", b"left by a killed process")
+    with s3.S3Folder(STORE).lock("store"):
+        bucket.pipe_file("fleet/store/locks/store", b"taken over")
+    assert bucket.cat_file("fleet/store/locks/store") == b"taken over"
+
+
+@pytest.mark.parametrize("kind", ["table", "telemetry"])
+def test_wherever_a_writer_stalls_it_overwrites_nothing_of_the_next(
+    bucket, save, table, rng, fleet, score_paths, monkeypatch, kind
+):
+    """The second writer runs whole in the middle of the first, whose lease has then run out."""
+    if kind == "table":
+        first, second = (save(f"{n}/a.csv", table(2, first=n, GAAG=n)) for n in (0, 1))
+    else:
+        halves = wind_readings(rng, turbines=1, days=1).iter_slices(72)
+        first, second = (write_export(rows, Path(f"wind-{n}.csv")) for n, rows in enumerate(halves))
+    figures = ["der_id", "gaag", "coverage"]
+    score_paths(first, second, fleet=fleet, out="undisturbed")
+    expected = Store("undisturbed").rows().select(figures).sort("der_id")
+    monkeypatch.setattr(s3.S3Folder, "lock", lambda *_: nullcontext())
+
+    # Both kinds commit in the same steps, so the slower need not try every one.
+    for stalling in itertools.count(step=1 if kind == "table" else 3):
+        url, steps = f"{STORE}{stalling}", itertools.count()
+        Store(url, create=True)
+
+        def stalling_once(step, url=url, steps=steps, stalling=stalling):
+            def take(*arguments):
+                if next(steps) == stalling:
+                    score_paths(second, fleet=fleet, out=url)
+                return step(*arguments)
+
+            return take
+
+        with monkeypatch.context() as patch:
+            for name in ("create", "_put_if", "remove"):
+                patch.setattr(s3.S3Folder, name, stalling_once(getattr(s3.S3Folder, name)))
+            try:
+                score_paths(first, fleet=fleet, out=url)
+            except OvertakenError:
+                score_paths(first, fleet=fleet, out=url)
+        if next(steps) <= stalling:
+            break
+        assert Store(url).damage(thorough=True) == {}
+        assert Store(url).rows().select(figures).sort("der_id").equals(expected)
+    assert stalling >= 10
+
+
+@pytest.mark.parametrize("ignored", ["IfMatch", "IfNoneMatch"])
+def test_a_server_that_ignores_a_condition_is_refused(bucket, monkeypatch, ignored):
+    put = S3FileSystem._pipe_file
+
+    async def careless(self, *arguments, **options):
+        options.pop(ignored, None)
+        return await put(self, *arguments, **options)
+
+    monkeypatch.setattr(S3FileSystem, "_pipe_file", careless)
+    S3FileSystem.clear_instance_cache()
+    with pytest.raises(StoreError, match="ignores conditional puts"):
+        Store(STORE, create=True)
+    assert not bucket.exists("fleet/store/store.json")
 
 
 def test_the_report_of_a_store_in_a_bucket(save, log, tmp_path):

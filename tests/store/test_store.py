@@ -31,18 +31,18 @@ def test_an_empty_store_is_a_data_set_too(stored):
 
 def test_a_range_opens_only_its_months_and_a_damaged_file_is_named(save, table, score_out):
     score_out(save("a.csv", table(2, ["2025-01-05", "2026-06-02", "2026-06-03", "2099-01-01"])))
-    Path("store/scores/2025-01_00000.parquet").write_bytes(b"PAR1")
+    next(Path("store/scores").glob("2025-01_*")).write_bytes(b"PAR1")
     store = Store("store")
     assert store.rows(date(2026, 6, 3), date(2026, 6, 30)).height == 2
     assert store.last_day() == date(2026, 6, 3)
-    with pytest.raises(StoreError, match=r"2025-01_00000\.parquet is damaged"):
+    with pytest.raises(StoreError, match=r"2025-01_.*\.parquet is damaged"):
         store.rows()
 
 
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("store/store.json", json.dumps({"format": 2}), "store format 2"),
+        ("store/store.json", json.dumps({"format": 3}), "store format 3"),
         ("store/store.json", "{", "damaged"),
         ("store/scores/theirs.parquet", "", "no store.json"),
         ("store", "a file", "is a file"),

@@ -1,3 +1,4 @@
+import zipfile
 from datetime import datetime
 from pathlib import Path
 
@@ -80,8 +81,8 @@ def test_a_night_reads_its_neighbours_and_not_the_whole_history(rng, send, fleet
     for day in range(1, 18):
         write_export(readings.filter(LOCAL.dt.day() == day), Path(f"drop/wind-{day}.csv"))
     dertrust.score("drop", fleet=fleet, out="store")
-    used, file = [], copies.Copies.file
-    monkeypatch.setattr(copies.Copies, "file", lambda *args: used.append(args) or file(*args))
+    used, file = [], copies.Copies.open
+    monkeypatch.setattr(copies.Copies, "open", lambda *args: used.append(args) or file(*args))
     rows = send(readings.filter(LOCAL.dt.day() == 18), "drop/wind-18.csv")
     assert rows.height == 18
     assert len(used) <= 12
@@ -94,3 +95,23 @@ def test_files_that_come_together_settle_each_others_date_order(rng, score_out, 
         rows = rows.with_columns(LOCAL.dt.strftime("%d/%m/%Y %H:%M"))
         write_export(rows, Path(f"drop/wind-{day}.csv"))
     assert score_out("drop", fleet=fleet)["day"].dt.day().to_list() == [12, 13]
+
+
+def test_the_order_that_one_night_settled_holds_the_next(rng, send):
+    readings = wind_readings(rng, turbines=1, days=2, first_day=datetime(2026, 6, 30).date())
+    for month in (6, 7):
+        rows = readings.filter(LOCAL.dt.month() == month)
+        stored = send(rows.with_columns(LOCAL.dt.strftime("%m/%d/%Y %H:%M")), "wind-export.csv")
+    assert stored["day"].cast(pl.String).to_list() == ["2026-06-30", "2026-07-01"]
+
+
+def test_telemetry_in_an_archive_is_stored_and_its_refusals_are_listed_once(
+    readings, score_out, fleet, assert_as_if_whole
+):
+    with zipfile.ZipFile("june.zip", "w") as archive:
+        archive.write(write_export(readings, Path("wind-1.csv")), "farm/wind-1.csv")
+        archive.writestr("farm/wind-2.csv", "<html>Bad gateway</html>")
+    for _ in range(2):
+        with pytest.warns(match="wind-2.csv"):
+            assert_as_if_whole(score_out("june.zip", fleet=fleet), readings)
+    assert Store("store").refused()["part"].to_list() == ["farm/wind-2.csv"]

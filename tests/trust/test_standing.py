@@ -90,6 +90,7 @@ def test_a_good_report_does_not_hide_bad_telemetry_nor_the_other_way_round():
     [
         (days(1, 13), "13 days"),
         (days(1, 10) + days(11, 20, doubt="the sensor lies"), "the sensor lies"),
+        ([record(1, 30, sh=0.5, ruh=0.3, period_hours=720)], "0 days"),
         (days(1, 30, gaag=125), "above 1.2 times"),
         (days(1, 30, rated_kw=4), "above its rating"),
         (days(1, 29) + days(30, 30, fug=-50), "impossible"),
@@ -107,10 +108,10 @@ def test_14_days_are_enough():
 
 
 def test_silent_ders():
-    fleet = Fleet.model_validate({"ders": {"new": None, "gone": {"retired": True}}})
-    history = days(1, 30) + days(1, 28, der="stopped") + days(1, 5, der="gone")
+    fleet = Fleet.model_validate({"ders": {"new": None}})
+    history = days(1, 30) + days(1, 28, der="stopped")
     history += [record(-30, 31, der="monthly"), record(-120, 30, der="overdue")]
-    rows = standing(frame(history), NETWORK, fleet=fleet)
+    rows = standing(frame(history), NETWORK, roster=fleet.roster)
     assert rows.select("der_id", "silent", "verdict").rows() == [
         ("A", False, "trusted"),
         ("monthly", False, "trusted"),
@@ -156,6 +157,9 @@ def test_standing_from_a_store_lists_the_silent(tmp_path, rng, capsys):
     capsys.readouterr()
     assert main(["standing", store, "--as-of", "2026-06-04"]) == 0
     assert "silent: T1, last seen 2026-06-02" in capsys.readouterr().err
+    (fleet := tmp_path / "retired.yaml").write_text("ders: {T1: {retired: true}}")
+    assert main(["standing", store, "--fleet", str(fleet)]) == 0
+    assert [line[:2] for line in capsys.readouterr().out.splitlines()].count("T1") == 0
 
 
 def test_a_mistyped_year_silences_nobody():

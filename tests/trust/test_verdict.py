@@ -23,6 +23,8 @@ OCTOBER_DAY = {"period_start": "2024-10-27", "period_end": "2024-10-28", "period
         {"sh": 21, **OCTOBER_DAY},
         {"sh": 400},  # no period is stated
         {"eprrh": 20},
+        {"sh": 8, "ruh": 0, "der_type": "solar", **JUNE_DAY},  # only daylight is counted
+        {"sh": 15, "ruh": 2, "pug": 150, "gaag": 850, "der_type": "wind", **JUNE_DAY},
         {"coverage": 0.8, "gap_hours": 0.5, "gap_kwh": 25.0},
     ],
 )
@@ -38,6 +40,9 @@ def test_a_sound_day_is_trusted(day, changes):
         ({"eprrh": 21}, "eprrh of 21 h is above the 20 h in service"),
         ({"sh": 21, **JUNE_DAY}, "add up to 25 h in a period of 24 h"),
         ({"sh": 22, **OCTOBER_DAY}, "add up to 26 h"),
+        ({"period_hours": 720}, "only 24 h of the period's 720 h"),
+        ({"period_hours": 168, "der_type": "solar"}, "only 24 h of the period's 168 h"),
+        ({"period_hours": 48, "der_type": "wind"}, "only 24 h of the period's 48 h"),
         ({"gaag": 1501}, "over 1.5 times the 1000 kWh expected"),
         ({"eg": 0, "gaag": 0, "fug": 5}, "losses of 5 kWh exceed"),
         ({"eg": 0, "gaag": 0}, "No generation was expected"),

@@ -13,7 +13,7 @@ from dertrust.store.store import Store
 
 def absent_sources(store: Store, fleet: Fleet | None, night: Night, is_new: pl.Expr) -> list[str]:
     """A sentence for each source that is expected nightly and has brought no readings."""
-    columns = ["feed", "path", "run", "night", "last"]
+    columns = ["feed", "path", "run", "night", "last", "generation"]
     read = store.ledger.table.read(["telemetry"], columns, ~pl.col("refused"))
     read = read.with_columns(is_new=is_new)
     deliveries = {

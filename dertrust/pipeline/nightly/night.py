@@ -25,7 +25,7 @@ class Night:
     waiting_count: int = 0
     waiting: list[str] = field(default_factory=list)
     arriving_feeds: list[str] = field(default_factory=list)
-    # Places in the drop folder that could not be searched.
+    # Places in the drop folder that could not be searched, and damaged files of the store.
     problems: list[str] = field(default_factory=list)
 
     @property

@@ -11,15 +11,16 @@ import polars as pl
 from dertrust.bundle import Bundle
 from dertrust.errors import UsageError
 from dertrust.files.finding import InputFile, NotFound, find_files, is_url
-from dertrust.files.folders import full_folder
 from dertrust.files.limits import MEGABYTE
+from dertrust.pipeline.arrival import new_run
 from dertrust.pipeline.documents import GROUP_FILES, groups
 from dertrust.pipeline.intake import by_feed
 from dertrust.pipeline.nightly.night import Night
-from dertrust.pipeline.nightly.settling import SETTLE_SECONDS, has_unfinished_name, still_changing
 from dertrust.pipeline.nightly.shards import Shard, write_shards
-from dertrust.store.ledger import DOCUMENTS, as_text, path_of
-from dertrust.store.store import Store, new_run
+from dertrust.pipeline.nightly.unfinished import SETTLE_SECONDS, has_unfinished_name, still_changing
+from dertrust.store import Store
+from dertrust.store.ledger import DOCUMENTS
+from dertrust.store.paths import as_text
 
 logger = logging.getLogger(__name__)
 
@@ -79,7 +80,7 @@ def plan_night(
         arriving_feeds=[
             feed for feed, new in unread.items() if any(f.source in changing for f in new)
         ],
-        problems=problems[:MOST_LISTED],
+        problems=[*problems, *store.damage().values()][:MOST_LISTED],
     )
 
 
@@ -115,9 +116,11 @@ def _has_bucket(url: str) -> bool:
 
 def _forget_vanished_refusals(store: Store, drop: str, files: list[InputFile]) -> None:
     """Taking a refused file out of the drop folder takes it off the list."""
-    here = pl.col("refused") & pl.col("path").str.starts_with(as_text(full_folder(drop)))
+    here = pl.col("refused") & pl.col("path").str.starts_with(
+        store.paths.lasting(f"{drop.rstrip('/')}/")
+    )
     refused = set(store.ledger.table.read(columns=["path"], where=here)["path"])
-    if refused and (gone := refused.difference(map(path_of, files))):
+    if refused and (gone := refused.difference(store.paths.lasting(f.source) for f in files)):
         store.ledger.forget_refused(gone)
 
 

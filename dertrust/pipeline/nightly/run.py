@@ -1,18 +1,22 @@
 """The steps after the plan, as the DAG's tasks and `dertrust nightly` both take them."""
 
 import logging
+from collections.abc import Callable
 from typing import Any
 
 from dertrust.errors import DertrustError
 from dertrust.pipeline.nightly.night import Night
 from dertrust.pipeline.nightly.shards import score_shard
-from dertrust.pipeline.nightly.summary import summarise
-from dertrust.store.store import Store
+from dertrust.pipeline.nightly.summary import mark_told, summarise
+from dertrust.pipeline.nightly.wording import summary_text
+from dertrust.pipeline.standings import standings_for_report
+from dertrust.report.page import write_report
+from dertrust.store import Store
 
 logger = logging.getLogger(__name__)
 
 
-def run_night(night: Night) -> dict[str, Any]:
+def run_night(night: Night, tell: Callable[[str], object]) -> dict[str, Any]:
     """All in this process. A shard that fails keeps no other from being stored."""
     for number in range(night.shards):
         try:
@@ -20,13 +24,13 @@ def run_night(night: Night) -> dict[str, Any]:
         except DertrustError as error:
             logger.error("shard %s failed: %s", number, error)
     summary = summarise(night)
+    tell(summary_text(summary))
     write_night_report(night)
+    mark_told(night)
     return summary
 
 
 def write_night_report(night: Night) -> None:
-    from dertrust.report.page import write_report
-
     store, scorer = Store(night.store), night.scorer()
-    write_report(store, store.report_url, scorer.network, scorer.fleet)
+    write_report(store, store.report_url, standings_for_report(store, scorer), scorer.network)
     logger.info("The report is at %s", store.report_url)

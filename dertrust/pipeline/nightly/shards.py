@@ -9,7 +9,7 @@ from typing import NamedTuple
 from dertrust.files.finding import InputFile
 from dertrust.pipeline.intake import store_feed
 from dertrust.pipeline.nightly.night import Night
-from dertrust.pipeline.nightly.settling import has_changed
+from dertrust.pipeline.nightly.unfinished import has_changed
 from dertrust.store.store import Store
 
 logger = logging.getLogger(__name__)
@@ -25,12 +25,12 @@ class Shard(NamedTuple):
 
 def write_shards(store: Store, run: str, shards: Sequence[Shard]) -> None:
     oldest = f"shards/{datetime.now(UTC) - _KEPT_FOR:%Y%m%d}"
-    for name in store.folder.names("shards"):
+    for name in store.folder.sizes("shards"):
         if name < oldest:
             store.folder.remove(name)
     for number, (feed, files) in enumerate(shards):
         listed = [(file.source, file.size, file.modified) for file in files]
-        store.folder.write(_name(run, number), json.dumps([feed, listed]).encode())
+        store.folder.create(_name(run, number), json.dumps([feed, listed]).encode())
 
 
 def score_shard(night: Night, number: int) -> None:
@@ -52,7 +52,7 @@ def score_shard(night: Night, number: int) -> None:
 
 
 def unfinished_shards(store: Store, night: Night) -> list[int]:
-    names = set(store.folder.names("shards"))
+    names = set(store.folder.sizes("shards"))
     return [number for number in range(night.shards) if _name(night.run, number) in names]
 
 

@@ -1,114 +1,128 @@
-"""Checks a night once its shards have run, and stores what a person should know of it."""
+"""Checks a night once its shards have run, and stores what a person should know of it.
 
-from collections.abc import Iterator
+A summary covers all that was stored since the last one that was told, that is printed or sent. So
+wherever a run is killed, the next one tells its news.
+"""
+
 from dataclasses import asdict
 from datetime import date, timedelta
 from typing import Any
 
 import polars as pl
 
+from dertrust.core.metrics import METRIC_NAMES
+from dertrust.core.quantities import QUANTITY_NAMES
+from dertrust.fleet.identity import ROSTER_SCHEMA
 from dertrust.pipeline.nightly import changes
 from dertrust.pipeline.nightly.checks import batch_failures
 from dertrust.pipeline.nightly.drift import drift
 from dertrust.pipeline.nightly.feeds import absent_sources, mostly_refused
 from dertrust.pipeline.nightly.night import Night
 from dertrust.pipeline.nightly.plan import MOST_LISTED
-from dertrust.pipeline.nightly.recent import Recent
 from dertrust.pipeline.nightly.shards import unfinished_shards
-from dertrust.pipeline.scorer import Scorer
-from dertrust.store.keys import UNDATED, months_between
-from dertrust.store.store import Store
-from dertrust.trust.standing import STANDING_DAYS
+from dertrust.pipeline.standings import HISTORY, current_standings
+from dertrust.store import Store
+from dertrust.store.schema import STORED_SCHEMA
 
-# Enough for the standing of a DER that reports monthly, until it counts as silent.
-_HISTORY = timedelta(2 * STANDING_DAYS + 15)
-# A late file of telemetry changes the days after its own too.
-_AFTERMATH = timedelta(15)
+q = pl.col
+
+# What the checks, the drift and the changes need of a record, in about a hundred bytes.
+_IN_BRIEF = (
+    q(*QUANTITY_NAMES, *METRIC_NAMES, "trust").cast(pl.Float32),
+    q("verdict", "kind").cast(pl.Categorical),
+    q("der_id", "low_resource", "day"),
+    q("key").hash(),
+    pl.when(q("layout").is_not_null()).then(q("layout").hash()),
+    pl.when(q("abstained").is_not_null()).then(True).alias("abstained"),
+)
 
 
 def summarise(night: Night) -> dict[str, Any]:
-    """Stores and returns the summary. The night has failed if it lists `problems`.
+    """Stores and returns the summary. The night has failed if it lists `problems`."""
+    store = Store(night.store)
+    latest, own = store.summary(), store.summary(night.run)
+    unfinished = len(unfinished_shards(store, night))
+    # Only the last night's summary is ever written again, once a failed shard has been made good.
+    if own and not (own == latest and unfinished < own.get("unfinished_shards", 0)):
+        return own
+    scorer, generation = night.scorer(), store.journal.manifest.generation
+    told = own["follows"] if own else store.facts.get("told", {"run": None, "generation": -1})
+    since = told["generation"]
+    is_new = q("generation") > since
 
-    Its batch is every row stored since the last summary, so a killed run's news is not lost.
-    """
-    store, scorer = Store(night.store), night.scorer()
-    previous = store.summary(before=night.run)
-    is_new = pl.col("run") > (previous["run"] if previous else "")
-    files = store.ledger.table.read(columns=["feed", "first", "last", "refused"], where=is_new)
     last_day = store.last_day() or date.fromisoformat(night.day)
-    recent = Recent(store, _partitions(store, files, last_day), is_new, _is_recent(files, last_day))
-
-    as_of = last_day if recent.new_count else _after_empty_nights(night, previous, last_day)
-    parts = _changes(recent, _stored_standing(store, previous), scorer, as_of)
-    standing, turned, moved = (pl.concat(each) for each in zip(*parts, strict=True))
-    store.folder.write_table(f"standing/{night.run}.parquet", standing)
-
+    recent = _recent_rows(store, since, last_day)
+    batch = recent.filter("is_new")
+    as_of = last_day if batch.height else _after_empty_nights(night, latest, last_day)
+    roster = scorer.fleet.roster if scorer.fleet else ROSTER_SCHEMA.to_frame()
+    lines = current_standings(store, scorer, as_of, roster, since).lines
+    lines = lines.filter(q("standing").is_not_null(), ~q("retired"))
     lists = {
-        "newly_untrusted": turned.sort(changes.LATEST_AND_WORST),
-        "standing_changes": moved.sort(changes.FALLS_FIRST),
-        "silent": changes.silent(standing),
-        "refused": store.refused().filter(is_new).drop("run"),
+        "newly_untrusted": changes.newly_untrusted(recent),
+        "standing_changes": changes.standing_changes(_standings_of(store, told["run"]), lines),
+        "silent": changes.silent(lines),
+        "disputes": _disputes(store, since),
+        "refused": store.ledger.refused(since),
     }
     counts = {name: listed.height for name, listed in lists.items()}
     lists["newly_untrusted"] = _with_reasons(store, lists["newly_untrusted"].head(MOST_LISTED))
-    batch = recent.batch()
-    unfinished = unfinished_shards(store, night)
+    files = store.ledger.table.read(columns=["feed", "refused"], where=is_new)
     summary = {
         "run": night.run,
         "night": night.day,
         "as_of": str(as_of),
         "model": scorer.model_name,
+        "follows": told,
+        "generation": generation,
         "files": files.height,
         "records": batch.height,
         "verdicts": dict(batch["verdict"].value_counts(sort=True).rows()),
+        "unfinished_shards": unfinished,
         "problems": [
             *night.problems,
-            *([f"{len(unfinished)} of {night.shards} shards did not finish"] if unfinished else []),
+            *([f"{unfinished} of {night.shards} shards did not finish"] if unfinished else []),
             *absent_sources(store, scorer.fleet, night, is_new),
             *mostly_refused(files),
             *batch_failures(batch),
         ],
         **{name: listed.head(MOST_LISTED).to_dicts() for name, listed in lists.items()},
         "waiting": night.waiting,
-        "drift": [asdict(each) for each in drift(batch, recent.earlier())],
+        "drift": [asdict(each) for each in drift(batch, recent.filter(~q("is_new")))],
         "counts": counts | {"waiting": night.waiting_count},
     }
-    store.add_summary(summary)
+    with store.journal.transaction():
+        standings = lines.select("der_id", verdict="standing")
+        store.journal.write_table(_standings_file(night.run), standings)
+        store.add_summary(summary)
     return summary
 
 
-def _changes(
-    recent: Recent, before: pl.DataFrame, scorer: Scorer, as_of: date
-) -> Iterator[tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]]:
-    """For a share of the DERs at a time: their standing, who turned untrusted, and who moved."""
-    for is_among, rows in recent.by_ders(scorer.fleet):
-        own = before.filter(is_among)
-        now = changes.current_standing(rows, own, scorer.network, as_of, scorer.fleet)
-        now = now.filter(is_among)
-        yield (
-            now.select(*changes.STANDING_SCHEMA),
-            changes.newly_untrusted(rows, recent.is_new),
-            changes.standing_changes(own, now),
-        )
+def mark_told(night: Night) -> None:
+    """Until this is called, the next summary repeats the news of this night's."""
+    store = Store(night.store)
+    with store.journal.transaction() as manifest:
+        summary, told = store.summary(night.run), manifest.facts.get("told", {"generation": -1})
+        if summary and summary.get("generation", -1) >= told["generation"]:
+            manifest.facts["told"] = {"run": night.run, "generation": summary["generation"]}
 
 
-def _partitions(store: Store, files: pl.DataFrame, last_day: date) -> set[str]:
-    """The recent months, and those around the days of the new files."""
-    stored = store.scores.partitions()
-    wanted = {UNDATED, *months_between(stored, _earlier(last_day), last_day)}
-    spans = files.select(pl.col("first").dt.month_start(), pl.col("last") + _AFTERMATH)
-    for first, last in spans.drop_nulls().group_by("first").max().iter_rows():
-        wanted |= months_between(stored, _earlier(first), last)
-    return wanted
+def _recent_rows(store: Store, since: int, last_day: date) -> pl.DataFrame:
+    """The records that have changed, marked `is_new`, and those of the weeks before them."""
+    is_new = q("generation") > since
+    new_days = store.scores.read(store.scores.partitions(since), ["day"], is_new)["day"].unique()
+    ranges = [(max(day, date.min + HISTORY) - HISTORY, day) for day in (*new_days, last_day)]
+    columns = [*STORED_SCHEMA.to_frame().select(_IN_BRIEF).columns, "generation"]
+    return pl.concat(
+        piece.filter(q("day") >= min(ranges)[0]).select(*_IN_BRIEF, is_new=is_new)
+        for piece in store.scores.pieces(store.months(ranges), columns)
+    )
 
 
-def _is_recent(files: pl.DataFrame, last_day: date) -> pl.Expr:
-    first: date = files.select(pl.min_horizontal(pl.col("first").min(), last_day)).item()
-    return pl.col("day") >= _earlier(first)
-
-
-def _earlier(day: date) -> date:
-    return max(day, date.min + _HISTORY) - _HISTORY
+def _disputes(store: Store, since: int) -> pl.DataFrame:
+    is_news = (q("generation") > since) & q("dispute").is_not_null()
+    found = store.scores.read(store.scores.partitions(since), ["der_id", "day", "dispute"], is_news)
+    latest = found.sort("day", "der_id", descending=True).unique("der_id", maintain_order=True)
+    return latest.with_columns(q("day").cast(pl.String))
 
 
 def _after_empty_nights(night: Night, previous: dict[str, Any] | None, last_day: date) -> date:
@@ -120,20 +134,21 @@ def _after_empty_nights(night: Night, previous: dict[str, Any] | None, last_day:
     return max(last_day, min(due, date.fromisoformat(night.day) - timedelta(1)))
 
 
-def _stored_standing(store: Store, summary: dict[str, Any] | None) -> pl.DataFrame:
-    if summary is None:
-        return changes.STANDING_SCHEMA.to_frame()
-    return store.folder.read_table(
-        f"standing/{summary['run']}.parquet", list(changes.STANDING_SCHEMA)
-    )
+def _standings_file(run: str) -> str:
+    return f"standing/{run}.parquet"
+
+
+def _standings_of(store: Store, run: str | None) -> pl.DataFrame:
+    """Each DER's standing, as that run's summary told it."""
+    if run is None or _standings_file(run) not in store.journal.manifest.files:
+        return pl.DataFrame(schema={"der_id": pl.String, "verdict": pl.String})
+    return store.journal.read_table(_standings_file(run), ["der_id", "verdict"])
 
 
 def _with_reasons(store: Store, turns: pl.DataFrame) -> pl.DataFrame:
     """Reasons are long, so they are fetched only for the records that are listed."""
-    days = turns["day"].unique().sort()
-    stored = store.scores.partitions()
-    months = {UNDATED}.union(*(months_between(stored, day, day) for day in days))
-    listed = pl.col("key").is_in(turns["key"].implode())
-    reasons = store.scores.read(months if turns.height else (), ["key", "reason"], listed)
-    turns = turns.join(reasons, on="key", how="left", maintain_order="left")
-    return turns.drop("key").with_columns(pl.col("day").cast(pl.String))
+    months = store.months((day, day) for day in turns["day"].unique()) if turns.height else set()
+    listed = q("key").hash().is_in(turns["key"].implode())
+    found = store.scores.read(months, ["key", "trust", "reason"], listed)
+    turns = turns.join(found.with_columns(q("key").hash()), on="key", maintain_order="left")
+    return turns.drop("key").with_columns(q("day").cast(pl.String))

@@ -27,6 +27,10 @@ _SECTIONS: dict[str, tuple[str, Callable[[Any], str]]] = {
             + (f"last heard on {der['last_seen']}" if der["last_seen"] else "never heard")
         ),
     ),
+    "disputes": (
+        "Accounts that disagree, of which the worse counts",
+        lambda record: "{der_id} on {day}: {dispute}".format_map(record),
+    ),
     "refused": ("Refused", lambda refusal: str(Refusal(**refusal))),
     "drift": ("Drift", lambda drift: "{text} (effect size {effect:+.1f})".format_map(drift)),
     "waiting": ("Still being written", str),
@@ -48,7 +52,7 @@ def summary_text(summary: Mapping[str, Any]) -> str:
 def _lines(summary: Mapping[str, Any]) -> Iterator[str]:
     yield headline(summary)
     for name, (title, line) in _SECTIONS.items():
-        count = summary["counts"].get(name, len(summary[name]))
+        count = summary["counts"].get(name, len(summary.get(name, ())))
         if count:
             yield from ("", f"{title} ({count:,})")
             yield from (f"  {line(item)}" for item in summary[name][:_LINES_A_SECTION])

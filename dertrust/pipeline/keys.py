@@ -1,48 +1,23 @@
-"""What makes two rows the same record, and where a record is filed."""
+"""What makes two accounts speak of the same record."""
 
-import hashlib
 from collections import Counter
-from collections.abc import Iterable
-from datetime import date
 
 import polars as pl
 
+from dertrust.core.periods import ENDS, IS_DATED, from_iso, last_day
 from dertrust.core.quantities import QUANTITY_NAMES
+from dertrust.store.ledger import digest
 
-UNDATED = "undated"
-
-
-def _local_time(name: str) -> pl.Expr:
-    text = pl.col(name)
-    return pl.coalesce(
-        text.str.head(19).str.to_datetime("%Y-%m-%dT%H:%M:%S", strict=False),
-        text.str.head(10).str.to_datetime("%Y-%m-%d", strict=False),
-    )
-
-
-_START, _END = _local_time("period_start"), _local_time("period_end")
-_LAST_DAY = pl.max_horizontal(_START, _END - pl.duration(seconds=1)).dt.date()
+_START, _END = (from_iso(pl.col(name)) for name in ENDS)
 
 # An undated record counts on the day of its file.
-DAY = pl.coalesce(_LAST_DAY, pl.from_epoch(pl.col("received").cast(pl.Int64)).dt.date())
-START_DAY = _START.dt.date()
-FIRST_DAY = pl.coalesce(START_DAY, pl.col("day"))
-PARTITION = _LAST_DAY.dt.strftime("%Y-%m").fill_null(UNDATED)
+DAY = pl.coalesce(
+    last_day(_START, _END), pl.from_epoch(pl.col("received").cast(pl.Int64)).dt.date()
+)
+FIRST_DAY = pl.coalesce(_START.dt.date(), "day")
 # The lookup and the model read the same documents, so `--reader slm` makes no second record.
 KIND = pl.col("reader").replace({"lookup": "document", "slm": "document"})
-IS_IDENTIFIED = pl.col("der_id").is_not_null() & _LAST_DAY.is_not_null()
-
-
-def digest(text: str) -> str:
-    return hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=16).hexdigest()
-
-
-def month_of(day: date) -> str:
-    return f"{day.year:04d}-{day.month:02d}"
-
-
-def months_between(partitions: Iterable[str], first: date, last: date) -> frozenset[str]:
-    return frozenset(name for name in partitions if month_of(first) <= name <= month_of(last))
+IS_IDENTIFIED = pl.col("der_id").is_not_null() & IS_DATED
 
 
 def identified_keys(rows: pl.DataFrame) -> pl.Series:
@@ -66,7 +41,7 @@ class KeyMaker:
         # A table's rows go by their figures, so that a table may grow or be sorted anew.
         figures = pl.struct(*QUANTITY_NAMES).struct.json_encode()
         content = pl.when(pl.col("row").is_null()).then("origin").otherwise(figures)
-        stand_in = pl.concat_str("path", pl.when(_LAST_DAY.is_null()).then(content).fill_null(""))
+        stand_in = pl.concat_str("path", pl.when(~IS_DATED).then(content).fill_null(""))
         identified = rows.select(IS_IDENTIFIED).to_series()
         keys = identified_keys(rows)
         if identified.all():
@@ -80,11 +55,9 @@ class KeyMaker:
 
 
 def _identity() -> pl.Expr:
-    # Offsets are left out: one vendor's export writes them and its correction may not.
     moments = (moment.dt.epoch("s").cast(pl.String).fill_null("") for moment in (_START, _END))
     return pl.concat_str(KIND, *moments, pl.col("der_id").fill_null(""), separator="\n")
 
 
 def _digests(texts: pl.Series) -> pl.Series:
-    # Polars' own hash may change with its version, and a key must not.
     return pl.Series("key", [digest(text) for text in texts.to_list()], pl.String)

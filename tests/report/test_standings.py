@@ -2,17 +2,19 @@ from datetime import date
 
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 
 from dertrust.fleet.file import load_fleet
-from dertrust.report import history
-from dertrust.report.survey import survey_fleet
+from dertrust.pipeline import standings
+from dertrust.pipeline.scorer import Scorer
+from dertrust.pipeline.standings import current_standings, standings_for_report
+from dertrust.store.journal import Journal
 
 
 @pytest.fixture
 def lines_of(scorer):
-    def lines(store, fleet=None, last_run=None):
-        rows, as_of = history.FleetHistory(store, fleet), history.day_of_report(store)
-        return survey_fleet(rows, scorer.network, as_of, fleet, last_run).worst
+    def lines(store, fleet=None):
+        return standings_for_report(store, Scorer(scorer.bundle, fleet)).lines.filter(retired=False)
 
     return lines
 
@@ -58,21 +60,56 @@ def test_of_two_accounts_of_today_the_worse_is_shown(lines_of, store_of, records
     assert lines_of(store)["verdict"].to_list() == ["untrusted"]
 
 
-def test_a_monthly_report_is_news_on_the_night_it_comes(lines_of, store_of, records):
-    monthly = records("M", "sound", "weak", length=30, ago=4)
-    store = store_of(monthly, records("D", "sound", "sound"), run="tonight")
-    assert lines_of(store, last_run="tonight")["change"][0].startswith("trusted → untrusted")
-    assert lines_of(store, last_run="tomorrow")["change"][0] is None
+def test_a_monthly_report_is_news_on_the_night_it_comes(store_of, records, scorer):
+    store = store_of(
+        records("M", "sound", "weak", length=30, ago=4), records("D", "sound", "sound")
+    )
+    generation = store.journal.manifest.generation
+    tonight, tomorrow = (
+        current_standings(store, scorer, date(2026, 6, 30), None, since).lines["change"][0]
+        for since in (generation - 1, generation)
+    )
+    assert tonight.startswith("trusted → untrusted") and tomorrow is None
 
 
-def test_a_der_stays_listed_however_long_it_is_silent(lines_of, store_of, records, monkeypatch):
-    monkeypatch.setattr(history, "MOST_POINTS", 1)
-    store = store_of(records("gone", "sound", ago=900), records("here", *["sound"] * 40))
+def test_a_der_stays_listed_however_long_it_is_silent_and_its_months_stay_shut(
+    lines_of, store_of, records, report_of, monkeypatch
+):
+    old = records("here", *["sound"] * 400, ago=1)
+    store = store_of(records("gone", "sound", ago=900), old)
+    lines_of(store)
+    store_of(records("here", "sound"), store=store)
+    opened, read = set(), Journal.read
+    monkeypatch.setattr(Journal, "read", lambda self, name: opened.add(name) or read(self, name))
     assert lines_of(store).select("der_id", "status").rows() == [
         ("gone", "silent"),
         ("here", "trusted"),
     ]
-    assert history.FleetHistory(store, None).to_draw(pl.Series(["der=here"])).height == 32
+    months = {name[7:14] for name in opened if name.startswith("scores/2")}
+    assert months == {"2026-04", "2026-05", "2026-06"}
+    monkeypatch.setattr(standings, "assess", None)
+    assert "gone" in report_of(store).read_text()
+
+
+def test_night_by_night_and_in_shares_give_the_lines_of_all_at_once(
+    lines_of, store_of, records, rng, monkeypatch
+):
+    conditions = ["sound"] * 6 + ["outage", "weak", "partial"]
+    nights = [
+        [
+            record
+            for der in "ABCDE"
+            if rng.random() < 0.6 or der == "A"
+            # Some reports come late.
+            for record in records(der, rng.choice(conditions), ago=ago + 40 * (rng.random() < 0.1))
+        ]
+        for ago in (200, 199, 198, 100, 99, 5, 4, 3, 2, 1, 0)
+    ]
+    at_once, store = lines_of(store_of(*nights)), store_of()
+    monkeypatch.setattr(standings, "ROWS_AT_ONCE", 15)
+    for night in nights:
+        lines = lines_of(store_of(night, store=store))
+    assert_frame_equal(lines, at_once)
 
 
 def test_the_fleet_file_adds_the_unheard_and_drops_the_retired(lines_of, store_of, records, save):

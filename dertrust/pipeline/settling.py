@@ -1,0 +1,223 @@
+"""Which of a record's accounts counts. This is the only way in which accounts enter a store.
+
+A later account replaces an earlier one only if both come from the same sender. Otherwise both
+stand, and the worse is the record, so that a sound unit can never hide a dead one of its name.
+"""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from dertrust.core.quantities import QUANTITY_NAMES
+from dertrust.core.records import RECORD_SCHEMA, SAME_FIGURE, SEVERITY
+from dertrust.files.folders import sender_of
+from dertrust.pipeline.arrival import Run
+from dertrust.store import Store
+from dertrust.store.schema import ACCOUNT_SCHEMA, STORED_SCHEMA
+
+if TYPE_CHECKING:
+    from dertrust.fleet.file import Fleet
+
+# The reason may go to a DER's owner, so only `dispute` names the other file.
+_ADDED_TO_REASON = (
+    " Two accounts of this period disagree, and the worse counts: if they are of two DERs, give "
+    "each its site in the fleet file, or else send the right figures to the wrong one's folder."
+)
+_HOW_TO_SETTLE = (
+    "If these are two DERs, give each its site in the fleet file and run `dertrust rescore`. If "
+    "one corrects the other, put it in the other's folder, or list its folder under `deliveries`."
+)
+
+q = pl.col
+
+_IS_TELEMETRY = q("kind") == "telemetry"
+_STANDS = q("replaced").is_null()
+# Where in which version of which file an account was found.
+POSITION = pl.struct("key", "origin", "part", "row").hash()
+# What it says, wherever it was found. The scores follow from this, but for their last digits.
+_CONTENT = pl.struct(
+    *(name for name in RECORD_SCHEMA if name not in ("source", "part", "evidence")),
+    *("day", "model", "verdict", "reason"),
+).hash()
+_WHOLE = pl.struct(POSITION, _CONTENT.alias("content"), "evidence", "place", "arrived").hash()
+# What a reader of the history would want to know had changed.
+_FINDING = pl.struct("key", "verdict", *QUANTITY_NAMES).hash()
+_FILE = pl.concat_str(
+    "source", "part", pl.format("row {}", "row"), separator=", ", ignore_nulls=True
+)
+
+
+@dataclass(frozen=True)
+class Withdrawal:
+    """The stored accounts that a new reading makes void, unless it gives them again."""
+
+    months: set[str]
+    where: pl.Expr
+
+
+def store_accounts(
+    store: Store,
+    accounts: pl.DataFrame,
+    fleet: "Fleet | None",
+    run: Run,
+    withdrawal: Withdrawal | None = None,
+) -> pl.DataFrame:
+    """Settles every record that `accounts` bear on, in one commit. Gives those in dispute."""
+    accounts = _as_accounts(accounts.with_columns(run=pl.lit(run.name)))
+    with store.journal.transaction() as manifest:
+        store.paths.save(manifest.facts)
+        touched = [accounts]
+        if withdrawal:
+            touched += [standing_accounts(store, withdrawal.months, withdrawal.where)]
+        keys = pl.concat(map(store.scores.keys_of, touched))
+        before = store.scores.find(keys)
+        held = pl.concat([_as_accounts(before), store.accounts.find(keys)])
+        # Nearly always a record's first account is its only one, and there is nothing to settle.
+        is_contested = q("key").is_duplicated() | q("key").is_in(held["key"].implode())
+        is_void = withdrawal.where if withdrawal else pl.lit(False)
+        records, others = _settled(held, accounts.filter(is_contested), is_void, fleet)
+        records = pl.concat([accounts.filter(~is_contested), records]).select(*STORED_SCHEMA)
+        records = _with_last_change(records, before, run.name, manifest.generation)
+        store.scores.replace(records, keys)
+        store.accounts.replace(others, keys)
+        if not before["key"].is_in(records["key"].implode()).all():
+            manifest.facts["last_removal"] = manifest.generation
+    return records.drop_nulls("dispute")
+
+
+def standing_accounts(store: Store, months: set[str], where: pl.Expr) -> pl.DataFrame:
+    """Those that have not been replaced, whether they count or not."""
+    records = store.scores.read(months, where=where)
+    return pl.concat([_as_accounts(records), store.accounts.read(months, where=where & _STANDS)])
+
+
+def _as_accounts(rows: pl.DataFrame) -> pl.DataFrame:
+    """Without what settling adds to a record."""
+    rows = rows.match_to_schema(ACCOUNT_SCHEMA, missing_columns="insert", extra_columns="ignore")
+    return rows.with_columns(
+        q("reason").str.strip_suffix(_ADDED_TO_REASON), dispute=pl.lit(None, pl.String)
+    )
+
+
+def _settled(
+    held: pl.DataFrame, new: pl.DataFrame, is_void: pl.Expr, fleet: "Fleet | None"
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The records, and the accounts that do not count."""
+    if held.is_empty() and new.is_empty():
+        return held, held
+    history, held = held.filter(~_STANDS), held.filter(_STANDS)
+    is_outdated = (is_void | _is_among(POSITION, new)) & ~_is_among(_WHOLE, new)
+    outdated = _replaced(held.filter(is_outdated), _why_read_again(new))
+    held = held.filter(~is_outdated)
+    standing = pl.concat([held, new.filter(~_is_among(_WHOLE, held))])
+    is_alone = q("key").is_unique()
+    several, corrected = _without_corrected(standing.filter(~is_alone), fleet)
+    standing = pl.concat([standing.filter(is_alone), several])
+    worst, outweighed = _worst_and_others(standing.filter(~is_alone))
+    records = pl.concat([standing.filter(is_alone), worst])
+    # Reading a corrected file again, or getting the same figures twice, is no event.
+    known = pl.struct(POSITION, _FINDING.alias("finding"), "arrived").hash()
+    replaced = pl.concat([outdated, corrected.filter(~_is_among(known, history))])
+    return records, pl.concat(
+        [outweighed, history, replaced.filter(~_is_among(_FINDING, standing))]
+    )
+
+
+def _is_among(value: pl.Expr, rows: pl.DataFrame) -> pl.Expr:
+    return value.is_in(rows.select(value).to_series().implode())
+
+
+def _replaced(accounts: pl.DataFrame, why: pl.Expr) -> pl.DataFrame:
+    return accounts.with_columns(replaced=pl.lit(datetime.now(UTC)), why_replaced=why)
+
+
+def _why_read_again(new: pl.DataFrame) -> pl.Expr:
+    model = new.select(q("model").first()).item()
+    return (
+        pl.when(~_is_among(q("key"), new))
+        .then(pl.lit("its input no longer gives this DER and period"))
+        .when(q("model") != pl.lit(model, pl.String))
+        .then(pl.lit(f"scored again with the model {model}"))
+        .when(_IS_TELEMETRY)
+        .then(pl.lit("computed again, after new readings or a change to the fleet file"))
+        .otherwise(pl.lit("its file was read again, after a change to it or to the fleet file"))
+    )
+
+
+def _without_corrected(
+    accounts: pl.DataFrame, fleet: "Fleet | None"
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Those that stand, and those of which their sender has since sent a later one."""
+    deliveries = fleet.deliveries if fleet else ()
+    senders = {place: sender_of(place, deliveries) for place in accounts["place"].unique()}
+    # Where the fleet file says which DER a name is, any folder may correct it.
+    is_sure = fleet.is_unmistakable() if fleet else pl.lit(False)
+    accounts = accounts.with_columns(
+        sender=pl.when(is_sure).then(pl.lit("")).otherwise(q("place").replace(senders))
+    )
+    same_sender = ("key", "sender")
+    lateness = (
+        pl.when(q("misdated").any().over(same_sender))
+        .then(q("arrived").rank("dense"))
+        .otherwise("received")
+    )
+    accounts = accounts.with_columns(lateness=lateness).with_columns(
+        latest=_FILE.get(q("lateness").arg_max()).over(same_sender)
+    )
+    # A day of telemetry is computed from all its source's files at once, corrections included.
+    is_corrected = ~_IS_TELEMETRY & (q("lateness") < q("lateness").max().over(same_sender))
+    corrected = _replaced(accounts.filter(is_corrected), "corrected by " + q("latest"))
+    return accounts.filter(~is_corrected).select(*ACCOUNT_SCHEMA), corrected.select(*ACCOUNT_SCHEMA)
+
+
+def _worst_and_others(standing: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    fullness = pl.sum_horizontal(q(*QUANTITY_NAMES).is_not_null()) * q("coverage").fill_null(1.0)
+    # Of accounts that agree, such as a meter's and an event log's, the fuller says more.
+    worst_first = pl.when(_disagrees().any().over("key")).then(SEVERITY + q("trust").fill_null(0))
+    ranked = standing.sort("key", worst_first, -fullness, "received", maintain_order=True)
+    ranked = ranked.with_columns(
+        dispute=pl.format(
+            f"{{}} gives other figures than {{}}. {_HOW_TO_SETTLE}",
+            pl.when(_disagrees()).then(_FILE).first(ignore_nulls=True).over("key"),
+            _FILE,
+        )
+    )
+    counts = q("key").is_first_distinct()
+    reason = (
+        pl.when(q("dispute").is_null()).then("reason").otherwise(q("reason") + _ADDED_TO_REASON)
+    )
+    return ranked.filter(counts).with_columns(reason=reason), _as_accounts(ranked.filter(~counts))
+
+
+def _disagrees() -> pl.Expr:
+    """Whether an account differs from the first of its group."""
+
+    def differs(name: str) -> pl.Expr:
+        return ~q(name).is_close(q(name).first(), rel_tol=SAME_FIGURE)
+
+    def is_stated_by_one(name: str) -> pl.Expr:
+        return q(name).is_null() != q(name).first().is_null()
+
+    in_any = pl.any_horizontal(differs(n).fill_null(is_stated_by_one(n)) for n in QUANTITY_NAMES)
+    fails = q("verdict") == "untrusted"
+    # Two sources may count one DER's hours in different ways, but not its output.
+    in_output = differs("gaag").fill_null(~is_stated_by_one("gaag") & in_any)
+    in_figures = pl.when(_IS_TELEMETRY).then(in_output).otherwise(in_any)
+    return in_figures | (fails != fails.first())
+
+
+def _with_last_change(
+    records: pl.DataFrame, before: pl.DataFrame, run: str, generation: int
+) -> pl.DataFrame:
+    """A record that says what it said before is no news, whichever file now says it."""
+    content = pl.struct("key", _CONTENT.alias("content")).hash()
+    earlier = before.select(content=content, was_run="run", was_generation="generation")
+    records = records.with_columns(content=content).join(
+        earlier, "content", "left", maintain_order="left"
+    )
+    return records.with_columns(
+        run=q("was_run").fill_null(run),
+        generation=q("was_generation").fill_null(generation),
+    ).select(*STORED_SCHEMA)

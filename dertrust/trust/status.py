@@ -1,0 +1,204 @@
+"""One line for each DER: its latest verdict, its standing, what changed, and its status."""
+
+from dataclasses import dataclass
+from datetime import date, timedelta
+from typing import NamedTuple
+
+import polars as pl
+
+from dertrust.core.doubts import Doubt
+from dertrust.core.metrics import METRIC_NAMES
+from dertrust.core.periods import IS_DATED
+from dertrust.core.records import SEVERITY
+from dertrust.trust.impossible import LOSSES, known_sum
+from dertrust.trust.network import TrustNetwork
+from dertrust.trust.remedy import remedies
+from dertrust.trust.standing import standing
+from dertrust.trust.wording import joined, phrase
+
+# A day with less of its hours is a stub, as when a file spills one row past midnight.
+LEAST_OF_A_DAY = 0.5
+
+q = pl.col
+
+# What gets a line: a DER, or a record that names none.
+SUBJECT = pl.coalesce("der=" + q("der_id"), "record=" + q("key"))
+SPANS_DAYS = q("period_hours") > 25
+
+LINE_SCHEMA = pl.Schema(
+    {
+        **dict.fromkeys(("subject", "der_id", "der_type", "status"), pl.String()),
+        # Whether the status is for its standing, and not for its latest record.
+        **dict.fromkeys(("needs_attention", "by_standing"), pl.Boolean()),
+        # Of its latest record. `at_most` says that the trust is only a bound.
+        **dict.fromkeys(("key", "source", "verdict"), pl.String()),
+        "row": pl.Int64(),
+        **dict.fromkeys(("day", "last_day"), pl.Date()),
+        **dict.fromkeys(("trust", "lost"), pl.Float64()),
+        **dict.fromkeys(("dated", "at_most"), pl.Boolean()),
+        # Of its standing.
+        **dict.fromkeys(("standing", "standing_reason", "standing_remedy"), pl.String()),
+        **dict.fromkeys(("standing_trust", "standing_lost"), pl.Float64()),
+        "last_seen": pl.String(),
+        "silent": pl.Boolean(),
+        # What changed since yesterday, in words, and whether that is the verdict.
+        "change": pl.String(),
+        **dict.fromkeys(("new_verdict", "has_yesterday"), pl.Boolean()),
+        # What the fleet file says of it.
+        **dict.fromkeys(("listed", "retired"), pl.Boolean()),
+        "rated_kw": pl.Float64(),
+    }
+)
+
+
+class Standings(NamedTuple):
+    # Of `LINE_SCHEMA`, worst first.
+    lines: pl.DataFrame
+    # The last day that should have been reported. None for an empty store.
+    as_of: date | None
+
+
+@dataclass(frozen=True)
+class Status:
+    label: str
+    symbol: str
+    meaning: str
+    needs_attention: bool = True
+
+
+# Worst first. Each has its own symbol and words, so that none rests on colour.
+STATUSES = {
+    "untrusted": Status("Untrusted", "✕", "Its latest record is under θ."),
+    "failing": Status("Poor standing", "▼", "Its last 30 days, taken together, are under θ."),
+    "silent": Status("Silent", "○", "Its next report is overdue."),
+    "unscored": Status("Unscored", "?", "Nothing in its latest record bounds any metric."),
+    "provisional": Status("Provisional", "◆", "Its figures are incomplete or in doubt."),
+    "unproven": Status(
+        "Short history", "◐", "Its latest record is trusted, but too few days are known.", False
+    ),
+    "trusted": Status("Trusted", "✓", "Its latest record and its standing are trusted.", False),
+}
+
+
+def energy_lost() -> pl.Expr:
+    """The kWh expected and not made, or else the losses that were booked. Null if unknown."""
+    has_losses = pl.any_horizontal(q(*LOSSES).is_not_null())
+    booked = pl.when(has_losses & (known_sum(LOSSES) > 0)).then(known_sum(LOSSES))
+    return pl.coalesce((q("eg") - q("gaag")).clip(lower_bound=0.0), booked)
+
+
+def trust_is_bound() -> pl.Expr:
+    return q("trust").is_not_null() & pl.any_horizontal(q(*METRIC_NAMES).is_null())
+
+
+def assess(
+    rows: pl.DataFrame,
+    network: TrustNetwork,
+    as_of: date | None,
+    roster: pl.DataFrame,
+    is_new: pl.Expr,
+) -> pl.DataFrame:
+    """A line for each `subject` of the stored `rows`, and for each DER of the roster."""
+    standings = standing(rows, network, as_of, roster)
+    standings = standings.with_columns(remedies(standings, network))
+    # A weekly or monthly report is news on the night it comes, days after its period ends.
+    came_late = SPANS_DAYS & (q("day") == q("day").max().over("subject")) & is_new
+    earlier = rows.filter(q("day") < pl.lit(as_of, pl.Date), ~came_late.fill_null(False))
+    day_before = as_of and as_of - timedelta(1)
+    was = _lines(earlier, standing(earlier, network, day_before, roster), day_before)
+    was = was.select("subject", q("verdict", "standing", "silent").name.prefix("was_"))
+    lines = (
+        _lines(rows, standings, as_of)
+        .join(was, on="subject", how="left")
+        .join(standings.select("der_id", standing_remedy="remedy"), on="der_id", how="left")
+        .join(roster.drop("subject").with_columns(listed=True), on="der_id", how="left")
+    )
+    lines = lines.with_columns(q("listed", "retired").fill_null(False), **_changes())
+    return lines.select(*LINE_SCHEMA).cast(LINE_SCHEMA)
+
+
+def _lines(rows: pl.DataFrame, standings: pl.DataFrame, as_of: date | None) -> pl.DataFrame:
+    latest = _latest_records(rows, as_of).select(
+        *("subject", "der_id", "der_type", "source", "row", "key", "verdict", "trust"),
+        *("day", "last_day"),
+        dated=IS_DATED,
+        at_most=trust_is_bound(),
+        lost=energy_lost(),
+    )
+    standings = standings.select(
+        *("der_id", "silent", "last_seen"),
+        standing="verdict",
+        standing_trust="trust",
+        standing_reason="reason",
+        standing_lost=energy_lost(),
+        unproven=q("doubt_code") == Doubt.SHORT_HISTORY.value,
+    )
+    lines = (
+        latest.join(standings, on="der_id", how="full", coalesce=True)
+        .with_columns(subject=SUBJECT, silent=q("silent").fill_null(False))
+        .with_columns(status=_status())
+    )
+    urgent = [name for name, status in STATUSES.items() if status.needs_attention]
+    by_record = q("status").eq_missing(q("verdict")) | (q("status") == "unproven")
+    return lines.with_columns(needs_attention=q("status").is_in(urgent), by_standing=~by_record)
+
+
+def _changes() -> dict[str, pl.Expr]:
+    def step(name: str) -> pl.Expr:
+        return pl.when(q(name) != q(f"was_{name}")).then(phrase("{} → {}", f"was_{name}", name))
+
+    # Every record that names no DER is a first, so a sound one is no news.
+    is_news = q("der_id").is_not_null() | q("needs_attention")
+    first = pl.when(q("was_verdict").is_null(), is_news).then(phrase("first record: {}", "verdict"))
+    verdict = pl.coalesce(step("verdict"), first)
+    silence = pl.when(q("silent") != q("was_silent")).then(
+        pl.when("silent").then(pl.lit("fell silent")).otherwise(pl.lit("reporting again"))
+    )
+    # Silence moves the standing too, which is no second piece of news.
+    other = pl.coalesce(silence, phrase("standing {}", step("standing")))
+    return {
+        "change": joined([verdict, other], "; "),
+        "new_verdict": verdict.is_not_null(),
+        "has_yesterday": q("was_verdict").is_not_null(),
+    }
+
+
+def worst_first(lines: pl.DataFrame, as_of: date | None) -> pl.DataFrame:
+    # No later record can replace one that names no DER, so age must move it down.
+    is_past = q("der_id").is_null() & (q("day") < pl.lit(as_of, pl.Date))
+    return lines.sort(
+        q("status").cast(pl.Enum(list(STATUSES))),
+        q("silent") | is_past,
+        -q("lost").fill_null(0.0),
+        "trust",
+        "subject",
+    )
+
+
+def _latest_records(rows: pl.DataFrame, as_of: date | None) -> pl.DataFrame:
+    """Of each subject's records from its last reported day on, the worst."""
+    day_due = pl.lit(as_of, pl.Date)
+    is_stub = q("coverage") < LEAST_OF_A_DAY
+    # Tonight's first minutes must not hide yesterday's outage.
+    unfinished = (is_stub & (q("day") > day_due) & (q("verdict") != "untrusted")).fill_null(False)
+    return (
+        rows.filter(~unfinished | unfinished.all().over("subject"))
+        .filter(q("day") >= pl.min_horizontal(q("day").max().over("subject"), day_due))
+        .sort(SEVERITY, "day", -q("trust"), "key", descending=[False, True, True, False])
+        .unique("subject", keep="first")
+    )
+
+
+def _status() -> pl.Expr:
+    verdict, standing_verdict = q("verdict"), q("standing")
+    doubted = (standing_verdict != "trusted") & ~q("unproven").fill_null(False)
+    applies = {
+        "untrusted": verdict == "untrusted",
+        "failing": standing_verdict == "untrusted",
+        "silent": q("silent"),
+        "unscored": verdict == "unscored",
+        "provisional": (verdict == "provisional") | doubted,
+        "unproven": q("der_id").is_not_null() & standing_verdict.ne_missing("trusted"),
+        "trusted": pl.lit(True),
+    }
+    return pl.coalesce(pl.when(applies[name]).then(pl.lit(name)) for name in STATUSES)
