@@ -32,7 +32,7 @@ stages:
       - workspace/data/varied
 
   expand_corrections:
-    desc: Training documents from the operators' corrections.
+    desc: Training and test documents from the operators' corrections.
     cmd: python -m dertrust.platform.stages expand_corrections
     deps:
       - corrections
@@ -90,6 +90,7 @@ stages:
       - dertrust/synthetic
       - dertrust/learning/device.py
       - dertrust/learning/gpt2.py
+      - dertrust/learning/checkpoint.py
       - dertrust/learning/reader/calibration.py
       - dertrust/learning/reader/examples.py
       - dertrust/learning/reader/files.py
@@ -144,6 +145,7 @@ stages:
       - workspace/results/reader
       - workspace/results/trust
       - workspace/data/paper/test.parquet
+      - workspace/data/corrections
       - workspace/data/fleet/test.parquet
       - workspace/data/varied/test.parquet
       - dertrust/bundle.py
@@ -158,6 +160,7 @@ stages:
       - evaluation
     outs:
       - workspace/models/bundle
+      - workspace/results/scores.parquet
     metrics:
       - workspace/results/evaluation.json
 
@@ -166,8 +169,9 @@ stages:
     cmd: python -m dertrust.platform.stages register
     deps:
       - workspace/models/bundle
-      - workspace/results/evaluation.json
+      - workspace/results/scores.parquet
       - workspace/data/paper/test.parquet
+      - workspace/data/corrections
       - workspace/data/fleet/test.parquet
       - workspace/data/varied/test.parquet
       - mlflow/model.py
@@ -242,6 +246,7 @@ stages:
       - dertrust/papers/held_out.py
       - dertrust/papers/hub.py
       - dertrust/papers/language_model.py
+      - dertrust/learning/checkpoint.py
       - dertrust/papers/loop.py
       - dertrust/papers/muon.py
       - dertrust/papers/prompt.py

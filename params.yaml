@@ -20,13 +20,14 @@ corrections:
 evaluation:
   documents_per_slice: 400
 
-# What a challenger must meet on every slice of the test data to become the champion.
+# A challenger must gain on the champion beyond noise, lose nothing beyond noise, and meet these
+# limits on every slice of the test data.
 gate:
   floors:
     paper: {fields_right: 0.995, fields_wrong: 0.001, verdicts_right: 0.99}
     fleet: {fields_right: 0.995, fields_wrong: 0.001, verdicts_right: 0.99}
     varied: {fields_right: 0.85, fields_wrong: 0.015}
-  tolerance:  # how far it may fall behind the champion
+  tolerance:  # how far it may fall behind the champion, even by chance
     paper: {fields_right: 0.001, fields_wrong: 0.0005, verdicts_right: 0.005}
     fleet: {fields_right: 0.001, fields_wrong: 0.0005, verdicts_right: 0.005}
     varied: {fields_right: 0.01, fields_wrong: 0.003}

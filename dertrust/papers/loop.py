@@ -1,18 +1,17 @@
 """A training loop that, killed and started again, ends with the weights it would have reached."""
 
-import hashlib
 import math
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import polars as pl
 import torch
 from torch import Tensor, nn
 
+from dertrust.learning.checkpoint import Checkpoint
 from dertrust.learning.device import Accelerator
 from dertrust.papers.recipes import Schedule
 
@@ -63,10 +62,15 @@ class Training:
         self.best: dict[str, Tensor] = {}
         self.progress = Progress()
 
-    def run(self, logs: pl.DataFrame, checkpoint: Path) -> Progress:
-        """Train on `logs`, going on from `checkpoint` if this same training wrote it."""
-        schedule, identity = self.schedule, self._identity(logs)
-        self._resume(checkpoint, identity)
+    def run(self, logs: pl.DataFrame, checkpoint_file: Path) -> Progress:
+        """Train on `logs`, going on from `checkpoint_file` if this same training wrote it."""
+        schedule, data = self.schedule, [logs.write_ndjson().encode()]
+        settings = schedule.model_dump_json(exclude={"checkpoint_seconds"})
+        checkpoint = Checkpoint(
+            checkpoint_file, settings, data, self.model, [*self.optimisers, self.scaler]
+        )
+        if saved := checkpoint.resume():
+            self.progress, self.best = Progress(**saved["progress"]), saved["best"]
         progress = self.progress
         held_out = max(1, round(len(logs) * schedule.validation_share))
         train, validation = logs[:-held_out], logs[-held_out:]
@@ -85,9 +89,9 @@ class Training:
                 self._validate(validation)
             progress.cpu_seconds += time.process_time() - started
             if time.monotonic() - saved_at >= schedule.checkpoint_seconds:
-                self._save(checkpoint, identity)
+                checkpoint.save(progress=asdict(progress), best=self.best)
                 saved_at = time.monotonic()
-        self._save(checkpoint, identity)
+        checkpoint.save(progress=asdict(progress), best=self.best)
         self.model.load_state_dict(self.best, strict=False)
         self.model.eval()
         return progress
@@ -123,37 +127,3 @@ class Training:
         losses.append(total / len(validation))
         if self.schedule.patience and losses[-1] == min(losses):
             self.best = {name: weights.clone() for name, weights in self.trained.items()}
-
-    def _identity(self, logs: pl.DataFrame) -> str:
-        """Changes with the settings, the logs or the starting weights."""
-        settings = self.schedule.model_dump_json(exclude={"checkpoint_seconds"})
-        digest = hashlib.sha256((settings + logs["text"].str.join().item()).encode())
-        for weights in self.trained.values():
-            digest.update(weights.detach().float().cpu().numpy().tobytes())
-        return digest.hexdigest()
-
-    def _save(self, checkpoint: Path, identity: str) -> None:
-        state = {
-            "identity": identity,
-            "progress": asdict(self.progress),
-            "weights": {name: weights.detach() for name, weights in self.trained.items()},
-            "best": self.best,
-            "optimisers": [optimiser.state_dict() for optimiser in self.optimisers],
-            "scaler": self.scaler.state_dict(),
-        }
-        checkpoint.parent.mkdir(parents=True, exist_ok=True)
-        partial = checkpoint.with_suffix(".partial")
-        torch.save(state, partial)
-        partial.replace(checkpoint)
-
-    def _resume(self, checkpoint: Path, identity: str) -> None:
-        if not checkpoint.exists():
-            return
-        state: dict[str, Any] = torch.load(checkpoint, map_location="cpu", weights_only=True)
-        if state["identity"] != identity:
-            return
-        self.progress, self.best = Progress(**state["progress"]), state["best"]
-        self.model.load_state_dict(state["weights"], strict=False)
-        self.scaler.load_state_dict(state["scaler"])
-        for optimiser, saved in zip(self.optimisers, state["optimisers"], strict=True):
-            optimiser.load_state_dict(saved)

@@ -37,7 +37,7 @@ _SENTENCE_END = re.compile(r"(?<=[.!?] )|(?<=\n)")
 
 
 def varied_documents(count: int, rng: np.random.Generator, split: Split = "train") -> pl.DataFrame:
-    """Documents with their `kind`, true quantities and `spans`.
+    """Documents with their `kind`, `wording`, true quantities and `spans`.
 
     Each split has its own written documents, sentences and labels. Only `train` holds documents
     of several records, whose quantities are those of the first.
@@ -50,10 +50,16 @@ def varied_documents(count: int, rng: np.random.Generator, split: Split = "train
 def as_frame(documents: Iterable[tuple[str, Document]]) -> pl.DataFrame:
     """A row for each kind and document."""
     rows = [
-        {"kind": kind, "text": document.text, "spans": json.dumps(document.spans), **document.truth}
-        for kind, document in documents
+        {
+            "kind": kind,
+            "wording": d.wording,
+            "text": d.text,
+            "spans": json.dumps(d.spans),
+            **d.truth,
+        }
+        for kind, d in documents
     ]
-    texts = dict.fromkeys(("kind", "text", "spans"), pl.String)
+    texts = dict.fromkeys(("kind", "wording", "text", "spans"), pl.String)
     return pl.DataFrame(rows, schema=texts | dict.fromkeys(QUANTITY_NAMES, pl.Float64))
 
 
@@ -93,8 +99,11 @@ class _Writer:
     def document(self, unit: dict[str, Any], several: bool) -> tuple[str, Document]:
         random, chance = self._random, self._random.random()
         kind = random.choices(list(_KIND_SHARES), list(_KIND_SHARES.values()))[0]
+        wording = None
         if chance < _WRITTEN_SHARE:
-            template = choose(random.choice(self._templates.documents[kind]), random)
+            number = random.randrange(len(self._templates.documents[kind]))
+            wording = f"{kind} {number}"
+            template = choose(self._templates.documents[kind][number], random)
             template = self._reworded(template) if kind in _PROSE else self._damaged(template)
         elif chance < _WRITTEN_SHARE + _LAYOUT_SHARE:
             layout = LayoutWriter(self._templates, random)
@@ -112,6 +121,7 @@ class _Writer:
             fill(template, unit, kind in _PROSE, self._templates.names, random)
             for _ in range(repeats)
         )
+        first.wording = wording
         for other in others:
             first.text += random.choice(("\n", "\n\n", " " if "\n" not in template else "\n"))
             shift = len(first.text)

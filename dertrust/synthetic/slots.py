@@ -21,6 +21,8 @@ DER_NAME = "der_id"
 @dataclass
 class Document:
     text: str = ""
+    # Names the written document of the corpus that this one was filled from, if there is one.
+    wording: str | None = None
     truth: dict[str, float] = field(default_factory=dict)
     # start, end, what stands there, and its unit.
     spans: list[tuple[int, int, list[str], str | None]] = field(default_factory=list)

@@ -31,21 +31,23 @@ def test_the_reader_learns_from_random_weights(tmp_path, rng):
     assert field_accuracy(records, fresh)["right"] > 0.98
 
 
-def test_a_stopped_training_resumes_from_its_checkpoint(tmp_path, rng, monkeypatch):
+def test_a_stopped_training_resumes_and_a_finished_one_leaves_nothing(tmp_path, rng, monkeypatch):
     settings = ReaderSettings(steps=110, blocks=("convolution",), **SMALL)
     logs, real_loss, calls = scada_logs(40, rng), reader_loop.loss_of, []
 
-    def failing_once(network, batch):
+    def failing_once(logits, batch):
         calls.append(None)
         if len(calls) == 105:
             raise KeyboardInterrupt
-        return real_loss(network, batch)
+        return real_loss(logits, batch)
 
     monkeypatch.setattr(reader_loop, "loss_of", failing_once)
     with pytest.raises(KeyboardInterrupt):
         train_reader(logs, logs, settings, tmp_path / "reader", checkpoint=tmp_path / "saved")
     result = train_reader(logs, logs, settings, tmp_path / "reader", checkpoint=tmp_path / "saved")
     assert (len(calls), len(result.curves["loss"])) == (115, 2)
+    assert not (tmp_path / "saved").exists()
+    assert train_reader(logs, logs, settings, tmp_path / "undisturbed") == result
 
 
 def test_onnx_runtime_agrees_with_torch(rng):

@@ -17,7 +17,7 @@ LOGS = pl.DataFrame({"text": [str(number / 50) for number in range(50)]})
 STEPS = 30
 
 
-def train(checkpoint, before_step=lambda step: None, **settings):
+def train(checkpoint, before_step=lambda step: None, logs=LOGS, **settings):
     """Fit a small network with dropout and both optimisers; give its weights and the steps run."""
     schedule = Schedule(
         case="solar-json", logs=50, epochs=3, batch_size=4, checkpoint_seconds=0, **settings
@@ -30,14 +30,14 @@ def train(checkpoint, before_step=lambda step: None, **settings):
         if model.training:
             before_step(training.progress.step)
             steps.append(training.progress.step)
-        values = batch.cast(pl.Float32).to_torch()
+        values = batch.select("text").cast(pl.Float32).to_torch()
         # Validation wants the opposite, so that it gets worse as training goes on.
         return ((model(values) - (9 if model.training else -9)) ** 2).mean()
 
     optimisers = [Muon([model[0].weight], 0.01), torch.optim.Adam(model[2].parameters(), 0.01)]
     cpu = Accelerator(torch.device("cpu"), None)
     training = Training(model, optimisers, loss, schedule, cpu)
-    training.run(LOGS, checkpoint)
+    training.run(logs, checkpoint)
     return model, steps, training.progress
 
 
@@ -52,10 +52,12 @@ def test_a_killed_training_resumes_and_ends_with_the_same_weights(tmp_path):
     torch.testing.assert_close(resumed.state_dict(), undisturbed.state_dict(), atol=0, rtol=0)
 
 
-def test_the_checkpoint_of_other_settings_is_not_resumed(tmp_path):
+def test_the_checkpoint_of_other_settings_or_labels_is_not_resumed(tmp_path):
     train(tmp_path / "checkpoint.pt")
     assert train(tmp_path / "checkpoint.pt")[1] == []
     assert train(tmp_path / "checkpoint.pt", seed=1)[1] == list(range(STEPS))
+    relabelled = LOGS.with_columns(label=1.0)
+    assert train(tmp_path / "checkpoint.pt", logs=relabelled, seed=1)[1] == list(range(STEPS))
 
 
 def test_early_stopping_keeps_the_best_weights(tmp_path):

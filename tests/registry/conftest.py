@@ -53,25 +53,27 @@ def gate():
 
 @pytest.fixture
 def bundle_with(tmp_path):
-    """The shipped bundle with another threshold, and so another version."""
+    """The shipped bundle as another version: with another threshold, or only indented."""
 
-    def make(theta):
-        shipped, folder = open_bundle(), tmp_path / f"theta-{theta}"
+    def make(theta, indent=None, **provenance):
+        shipped, folder = open_bundle(), tmp_path / f"theta-{theta}-{indent}"
         bundle = write_bundle(folder, shipped.reader_folder, shipped.trust_folder, {})
         constants = bundle.trust_folder / "trust.json"
-        constants.write_text(json.dumps(json.loads(constants.read_text()) | {"theta": theta}))
-        return write_bundle(folder, bundle.reader_folder, bundle.trust_folder, {})
+        constants.write_text(
+            json.dumps(json.loads(constants.read_text()) | {"theta": theta}, indent=indent)
+        )
+        return write_bundle(folder, bundle.reader_folder, bundle.trust_folder, provenance)
 
     return make
 
 
 @pytest.fixture
 def put_forward(project, slices, gate):
-    def submit(bundle, figures=None):
+    def submit(bundle, scores=None):
         champion = first_champion(project)
         use_experiment(project, EXPERIMENT)
         with mlflow.start_run():
-            figures = figures or measure(bundle, slices)
-            return challenge(project, champion, bundle, figures, slices, gate)
+            scores = measure(bundle, slices) if scores is None else scores
+            return challenge(project, champion, bundle, scores, slices, gate)
 
     return submit

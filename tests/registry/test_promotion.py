@@ -18,7 +18,10 @@ def test_a_sound_challenger_is_promoted_once_and_can_be_rolled_back(
 ):
     challenger = bundle_with(theta=0.7001)
     decision = put_forward(challenger)
-    assert (decision.version, decision.outcome, decision.reasons) == (2, "promoted", [])
+    assert (decision.version, decision.outcome) == (2, "promoted")
+    assert decision.reasons == [
+        "it has α = 10.0 and θ = 0.7001, and the champion α = 10.0 and θ = 0.7"
+    ]
     stored = Registry(project).champion().tags
     assert json.loads(stored["figures"])["paper/wind_json/fields_right"] == 1.0
     assert json.loads(stored["champion_figures"]).keys() == json.loads(stored["figures"]).keys()
@@ -36,6 +39,20 @@ def test_a_sound_challenger_is_promoted_once_and_can_be_rolled_back(
     assert resolve_model().version == challenger.version
 
 
+def test_an_equal_challenger_is_promoted_only_to_undo_a_correction(
+    project, put_forward, bundle_with
+):
+    put_forward(first := bundle_with(0.71, indent=1, corrections=["a", "b"]))
+    equal = put_forward(bundle_with(0.71, indent=2, corrections=["a", "b", "c"]))
+    assert equal.reasons == ["it gains nothing on the champion beyond noise"]
+    assert resolve_model().version == first.version
+
+    assert put_forward(bundle_with(0.71, indent=3, corrections=["a"])).outcome == "promoted"
+    assert put_forward(first).outcome == "rejected"
+    assert main(["rollback"]) == 0
+    assert resolve_model().version == first.version
+
+
 def test_a_network_that_trusts_faulty_units_is_turned_away(project, put_forward, bundle_with):
     decision = put_forward(bundle_with(theta=0.001))
     reasons = "\n".join(decision.reasons)
@@ -51,11 +68,11 @@ def test_a_network_that_trusts_faulty_units_is_turned_away(project, put_forward,
 
 def test_a_reader_that_does_not_load_is_turned_away(project, put_forward, bundle_with, slices):
     sound = bundle_with(theta=0.7001)
-    figures = measure(sound, slices)
+    scores = measure(sound, slices)
     for network in sound.reader_folder.glob("*.onnx"):
         network.write_bytes(network.read_bytes()[:1000])
     damaged = write_bundle(sound.folder, sound.reader_folder, sound.trust_folder, {})
-    (reason,) = put_forward(damaged, figures).reasons
+    (reason,) = put_forward(damaged, scores).reasons
     assert reason.startswith("it does not load and score as served")
     assert resolve_model().version == open_bundle().version
 

@@ -1,6 +1,7 @@
 """A correction on disk: one JSON file with the document and where each of its figures stands."""
 
 import hashlib
+import json
 from pathlib import Path
 from typing import Literal, Self
 
@@ -36,6 +37,12 @@ class Correction(Settings):
             if not figure.start < figure.end <= len(self.text):
                 raise ValueError(f"{name} lies outside the text")
         return self
+
+    @property
+    def digest(self) -> str:
+        """Changes with what the correction teaches, and not with the name of its source."""
+        figures = sorted((name, *dict(figure).values()) for name, figure in self.figures.items())
+        return hashlib.sha256(json.dumps([self.text, figures]).encode()).hexdigest()[:16]
 
     def save(self, folder: Path) -> Path:
         """Named for its text, so that correcting a document again replaces its correction."""

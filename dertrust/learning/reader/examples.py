@@ -18,7 +18,7 @@ from dertrust.readers.text.vocabulary import PADDING, SPECIALS, Vocabulary, wind
 from dertrust.synthetic.slots import DER_NAME
 
 # Rows of an example. IGNORED stands where a token has no label of that kind.
-TOKEN, QUANTITY_BITS, UNIT, IN_NAME = range(4)
+TOKEN, QUANTITY_BITS, UNIT, IN_NAME, CORRECTED = _ROWS = range(5)
 IGNORED = -1
 Example = NDArray[np.int32]
 
@@ -28,16 +28,18 @@ class Batch(NamedTuple):
     quantity_bits: Tensor
     units: Tensor
     in_name: Tensor
+    corrected: Tensor  # 1 in a document that was made from a correction, else 0
 
 
 def examples_of(documents: pl.DataFrame, vocabulary: Vocabulary) -> list[Example]:
-    """One example for each window of each document (`text` and `spans`)."""
+    """One example for each window of each document (`text`, `spans` and perhaps `kind`)."""
     lexer, examples = Lexer(), []
-    for text, spans in documents.select("text", "spans").iter_rows():
-        lexed = lexer.lex(text)
-        labels = _word_labels(lexed, spans)
+    for document in documents.iter_rows(named=True):
+        lexed = lexer.lex(document["text"])
+        labels = _word_labels(lexed, document["spans"])
+        labels[CORRECTED] = document.get("kind") == "correction"
         for window in windows(lexed, vocabulary):
-            example = np.full((4, len(window.tokens)), IGNORED, dtype=np.int32)
+            example = np.full((len(_ROWS), len(window.tokens)), IGNORED, dtype=np.int32)
             example[:, window.positions] = labels[:, window.words]
             example[TOKEN] = window.tokens
             examples.append(example)
@@ -45,7 +47,7 @@ def examples_of(documents: pl.DataFrame, vocabulary: Vocabulary) -> list[Example
 
 
 def _word_labels(lexed: Lexed, spans: str) -> Example:
-    labels = np.full((4, len(lexed.words)), IGNORED, dtype=np.int32)
+    labels = np.full((len(_ROWS), len(lexed.words)), IGNORED, dtype=np.int32)
     labels[IN_NAME] = 0
     labels[QUANTITY_BITS, [value.position for value in lexed.values]] = 0
     word_starts = [start for start, _ in lexed.spans]
@@ -79,12 +81,12 @@ def batches(
 def as_batch(examples: list[Example], word_noise: float, vocabulary_size: int) -> Batch:
     """Pad, and swap a share of the word tokens for random ones, so that no one word decides."""
     length = max(example.shape[1] for example in examples)
-    padded = np.full((4, len(examples), length), IGNORED, dtype=np.int64)
+    padded = np.full((len(_ROWS), len(examples), length), IGNORED, dtype=np.int64)
     padded[TOKEN] = PADDING
     for index, example in enumerate(examples):
         padded[:, index, : example.shape[1]] = example
-    tokens, quantity_bits, units, in_name = torch.from_numpy(padded)
+    tokens, quantity_bits, *other_labels = torch.from_numpy(padded)
     swapped = (torch.rand(tokens.shape) < word_noise) & (tokens >= len(SPECIALS))
     random_tokens = torch.randint(len(SPECIALS), vocabulary_size, tokens.shape)
     tokens = torch.where(swapped & (quantity_bits == IGNORED), random_tokens, tokens)
-    return Batch(tokens, quantity_bits, units, in_name)
+    return Batch(tokens, quantity_bits, *other_labels)

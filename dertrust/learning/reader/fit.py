@@ -14,6 +14,7 @@ from dertrust.learning.reader.network import ReaderNetwork
 from dertrust.learning.reader.settings import ReaderSettings
 from dertrust.learning.result import TrainingResult
 from dertrust.readers.text.accuracy import field_accuracy
+from dertrust.readers.text.choosing import Calibration
 from dertrust.readers.text.reading import Reader
 from dertrust.readers.text.vocabulary import Vocabulary
 
@@ -50,16 +51,19 @@ def train_reader(
         tables = reader_files.fixed_table(embeddings), reader_files.own_rows(examples, vocabulary)
         network = ReaderNetwork(*tables, settings.width, blocks, settings.dropout)
 
-    curve = fit(network, examples, settings, checkpoint)
+    curve = fit(network, examples, settings, checkpoint, fine_tuning=bool(start_from))
 
     out_folder.mkdir(parents=True, exist_ok=True)
     vocabulary.save(out_folder)
     reader_files.save_network(network, blocks, out_folder)
-    fitted = calibrate(out_folder, calibration, settings.most_wrong)
+    start = Calibration.load(start_from) if start_from else None
+    fitted = calibrate(out_folder, calibration, settings.most_wrong, start)
     fitted.save(out_folder)
     accuracy = field_accuracy(
         Reader(out_folder).read(calibration.select("text"), "slm"), calibration
     )
+    if checkpoint:
+        checkpoint.unlink()
     metrics = {f"calibration_{name}": share for name, share in accuracy.items()}
     parameters = sum(parameter.numel() for parameter in network.parameters())
     return TrainingResult(

@@ -1,7 +1,9 @@
 """The reader's loss and its resumable training loop."""
 
+import copy
 import logging
 import math
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -10,39 +12,54 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from dertrust.learning.checkpoint import Checkpoint
 from dertrust.learning.device import Accelerator
 from dertrust.learning.reader.examples import IGNORED, Batch, Example, as_batch, batches
 from dertrust.learning.reader.settings import ReaderSettings
 from dertrust.readers.text.model import NAME_LOGIT, QUANTITY_LOGITS, UNIT_LOGITS
 
 _STEPS_A_REPORT = 100
+# A corrected figure must be learnt against the pull of `_drift`.
+_CORRECTION_WEIGHT = 10.0
 _log = logging.getLogger(__name__)
 
 
-def loss_of(network: nn.Module, batch: Batch) -> Tensor:
+def loss_of(logits: Tensor, batch: Batch) -> Tensor:
     """Loss a value: its quantities, its unit, and a little for the words of the DER's name."""
-    logits = network(batch.tokens).float()
     values, words = batch.quantity_bits != IGNORED, batch.in_name != IGNORED
     bits = torch.arange(QUANTITY_LOGITS.stop, device=logits.device)
     wanted = (batch.quantity_bits[values][:, None] >> bits) & 1
-    yes_or_no = functional.binary_cross_entropy_with_logits
-    quantities = yes_or_no(logits[values][:, QUANTITY_LOGITS], wanted.float(), reduction="sum")
+    yes_or_no = partial(functional.binary_cross_entropy_with_logits, reduction="none")
+    quantities = yes_or_no(logits[values][:, QUANTITY_LOGITS], wanted.float()).sum(dim=1)
     units = functional.cross_entropy(
-        logits[values][:, UNIT_LOGITS], batch.units[values], ignore_index=IGNORED, reduction="sum"
+        logits[values][:, UNIT_LOGITS], batch.units[values], ignore_index=IGNORED, reduction="none"
     )
-    name = yes_or_no(logits[words][:, NAME_LOGIT], batch.in_name[words].float(), reduction="sum")
-    return (quantities + 0.5 * units + 0.2 * name) / values.sum().clamp(min=1)
+    name = yes_or_no(logits[words][:, NAME_LOGIT], batch.in_name[words].float()).sum()
+    weights = torch.where(batch.corrected[values] == 1, _CORRECTION_WEIGHT, 1.0)
+    return (((quantities + 0.5 * units) * weights).sum() + 0.2 * name) / values.sum().clamp(min=1)
+
+
+def _drift(logits: Tensor, before: Tensor, batch: Batch) -> Tensor:
+    """How far the logits of values have moved from `before`, outside the corrected documents.
+
+    Without this loss, learning a new layout costs accuracy on all other wording. It is "learning
+    without forgetting" (Li and Hoiem, 2016), with a squared error on the logits.
+    """
+    held = (batch.quantity_bits != IGNORED) & (batch.corrected == 0)
+    return (logits - before)[held].square().sum() / held.sum().clamp(min=1)
 
 
 def fit(
     network: nn.Module,
     examples: list[Example],
     settings: ReaderSettings,
-    checkpoint: Path | None = None,
+    checkpoint_file: Path | None = None,
+    fine_tuning: bool = False,
 ) -> list[float]:
     """Train in place, and return the loss curve."""
     accelerator = Accelerator.best()
-    network.to(accelerator.device)
+    network.to(accelerator.device).train()
+    start = copy.deepcopy(network).requires_grad_(False) if fine_tuning else None
     # Tiny gradients in the recurrent layers would otherwise slow a CPU severalfold.
     torch.set_flush_denormal(True)
     groups = [
@@ -51,23 +68,28 @@ def fit(
     ]
     optimizer = torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=True)
     scaler = accelerator.scaler()
-    done = 0
-    curve: list[float] = []
-    if checkpoint and checkpoint.exists():
-        saved = torch.load(checkpoint, map_location=accelerator.device, weights_only=True)
-        network.load_state_dict(saved["network"])
-        optimizer.load_state_dict(saved["optimizer"])
-        done, curve = saved["done"], saved["curve"]
+    data, saved = (example.tobytes() for example in examples), None
+    if checkpoint_file:
+        checkpoint = Checkpoint(checkpoint_file, repr(settings), data, network, [optimizer, scaler])
+        saved = checkpoint.resume()
+    done: int = saved["done"] if saved else 0
+    curve: list[float] = saved["curve"] if saved else []
 
     stream = batches(examples, settings.tokens_a_batch, np.random.default_rng(settings.seed))
     losses = []
     for step, members in enumerate(islice(stream, done, settings.steps), start=done + 1):
-        network.train()
+        # Seeding each step gives a resumed training the same noise.
+        torch.manual_seed(settings.seed + step)
+        seed = int(torch.randint(1 << 62, ()))
         for group in optimizer.param_groups:
             group["lr"] = settings.learning_rate * _rate(step / settings.steps)
         batch = as_batch(members, settings.word_noise, len(network.get_buffer("fixed")))
+        batch = Batch(*(part.to(accelerator.device) for part in batch))
         with accelerator.autocast():
-            loss = loss_of(network, Batch(*(part.to(accelerator.device) for part in batch)))
+            logits = _logits(network, batch, seed)
+            loss = loss_of(logits, batch)
+            if start is not None:
+                loss = loss + settings.hold * _drift(logits, _logits(start, batch, seed), batch)
         optimizer.zero_grad()
         torch.autograd.backward(scaler.scale(loss))
         scaler.unscale_(optimizer)
@@ -79,12 +101,16 @@ def fit(
             curve.append(float(np.mean(losses)))
             losses.clear()
             _log.info("reader: step %d of %d, loss %.4f", step, settings.steps, curve[-1])
-            if checkpoint:
-                state = {"network": network.state_dict(), "optimizer": optimizer.state_dict()}
-                checkpoint.parent.mkdir(parents=True, exist_ok=True)
-                torch.save(state | {"done": step, "curve": curve}, checkpoint.with_suffix(".part"))
-                checkpoint.with_suffix(".part").replace(checkpoint)
+            if checkpoint_file:
+                checkpoint.save(done=step, curve=curve)
     return curve
+
+
+def _logits(network: nn.Module, batch: Batch, seed: int) -> Tensor:
+    """Two networks that are given one seed get the same dropout, so only their weights differ."""
+    torch.manual_seed(seed)
+    logits: Tensor = network(batch.tokens).float()
+    return logits
 
 
 def _rate(progress: float) -> float:

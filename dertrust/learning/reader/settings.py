@@ -17,6 +17,8 @@ class ReaderSettings(Settings):
     word_noise: float = Field(default=0.03, ge=0, lt=1)
     # The share of the held-out documents' fields that may be wrong. It sets when to abstain.
     most_wrong: float = Field(default=0.005, gt=0, lt=1)
+    # How firmly a reader that starts from a bundle is held to that bundle's readings.
+    hold: float = Field(default=0.1, ge=0)
 
     # These three shape a new network. One that starts from a bundle keeps that bundle's shape.
     width: int = Field(default=128, gt=0, multiple_of=8)

@@ -1,6 +1,7 @@
 """How a bundle becomes the champion. The alias moves last, so a failure leaves it as it was."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 
 import mlflow
@@ -12,9 +13,9 @@ from dertrust.platform.project.layout import Project
 from dertrust.platform.registry import client
 from dertrust.platform.registry.client import Registry, uri_of
 from dertrust.platform.registry.connection import use_experiment
-from dertrust.platform.registry.gate import GateSettings, behind_champion, below_floors
+from dertrust.platform.registry.gate import GateSettings, below_floors, compare
 from dertrust.platform.registry.serving import log_bundle, serving_failures
-from dertrust.platform.registry.slices import Figures, Slices, flat, measure
+from dertrust.platform.registry.slices import FIGURES, Figures, Slices, figures_of, flat, measure
 from dertrust.trust.behaviour import failed_checks
 from dertrust.trust.network import TrustNetwork
 
@@ -27,13 +28,14 @@ class Decision:
     version: int
     bundle: str
     outcome: str
+    # Why it was promoted, or why not.
     reasons: list[str] = field(default_factory=list)
     figures: Figures = field(default_factory=dict)
     champion_figures: Figures = field(default_factory=dict)
 
     def __str__(self) -> str:
         head = f"Version {self.version} ({self.bundle}): {self.outcome}"
-        stays = ", so the champion stays" if self.reasons else ""
+        stays = ", so the champion stays" if self.outcome == client.REJECTED else ""
         return "\n- ".join([head + stays, *self.reasons])
 
 
@@ -58,11 +60,11 @@ def challenge(
     project: Project,
     champion: ModelVersion,
     bundle: Bundle,
-    figures: Figures,
+    scores: pl.DataFrame,
     slices: Slices,
     gate: GateSettings,
 ) -> Decision:
-    """Register `bundle`, which scored `figures` on `slices`, and promote it if it passes the gate.
+    """Register `bundle`, which got `scores` on `slices`, and promote it if it passes the gate.
 
     This logs to the open run. A bundle is registered once, however often it is put forward.
     """
@@ -75,19 +77,43 @@ def challenge(
 
     version = known or registry.add(log_bundle(bundle, project), bundle)
     registry.point(client.CHALLENGER, version)
-    held = measure(registry.bundle_of(champion, project.bundle_cache), slices)
-    reasons = [
+    holder = registry.bundle_of(champion, project.bundle_cache)
+    held = measure(holder, slices)
+    same_policy = _policy(bundle) == _policy(holder)
+    # Another α or θ is meant to move verdicts, so only the floors and the tolerance limit that.
+    judged = [figure for figure in FIGURES if same_policy or figure != "verdicts_right"]
+    comparison = compare(scores, held, gate.tolerance, judged)
+    # What the operators have decided needs no gain to take effect.
+    grounds = [*comparison.gains, *_withdrawn_corrections(bundle, holder)]
+    if not same_policy:
+        grounds.append(f"it has {_policy(bundle)}, and the champion {_policy(holder)}")
+    objections = [
         *_behaviour_failures(version, bundle, slices),
-        *below_floors(figures, gate.floors),
-        *behind_champion(figures, held, gate.tolerance),
+        *below_floors(scores, gate.floors),
+        *comparison.losses,
+        *([] if grounds else ["it gains nothing on the champion beyond noise"]),
     ]
-    outcome = client.REJECTED if reasons else client.PROMOTED
-    decision = Decision(int(version.version), bundle.version, outcome, reasons, figures, held)
+    outcome, reasons = (client.REJECTED, objections) if objections else (client.PROMOTED, grounds)
+    figures = figures_of(scores), figures_of(held)
+    decision = Decision(int(version.version), bundle.version, outcome, reasons, *figures)
     _record(decision, registry, version)
-    if not reasons:
+    if not objections:
         registry.tag(version, {client.REPLACED: str(champion.version)})
         registry.point(client.CHAMPION, version)
     return decision
+
+
+def _policy(bundle: Bundle) -> str:
+    network = TrustNetwork(bundle.trust_folder)
+    return f"α = {network.alpha} and θ = {network.theta}"
+
+
+def _withdrawn_corrections(bundle: Bundle, champion: Bundle) -> Iterator[str]:
+    learnt = champion.provenance.get("corrections")
+    if learnt is None and "origin" in champion.provenance.get("reader", {}):
+        yield "the champion was trained in this project, but does not say on which corrections"
+    elif gone := set(learnt or ()) - set(bundle.provenance.get("corrections", ())):
+        yield f"{len(gone)} of the corrections that the champion learnt are deleted or changed"
 
 
 def _behaviour_failures(version: ModelVersion, bundle: Bundle, slices: Slices) -> list[str]:
@@ -109,10 +135,12 @@ def _record(decision: Decision, registry: Registry, version: ModelVersion) -> No
     mlflow.log_metrics(flat(decision.figures))
     mlflow.set_tag(client.DECISION, decision.outcome)
     registry.describe(version, str(decision))
+    was_champion = version.tags.get(client.DECISION) == client.PROMOTED
     registry.tag(
         version,
         {
-            client.DECISION: decision.outcome,
+            # A former champion that loses a later challenge can still be restored.
+            client.DECISION: client.PROMOTED if was_champion else decision.outcome,
             "figures": _compact(decision.figures),
             "champion_figures": _compact(decision.champion_figures),
         },

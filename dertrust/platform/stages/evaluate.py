@@ -8,17 +8,20 @@ import mlflow
 from pydantic import PositiveInt
 
 from dertrust.bundle import write_bundle
-from dertrust.platform.registry.slices import DATA_SETS, Slices, flat, measure, sliced
+from dertrust.platform.registry.slices import DATA_SETS, Slices, figures_of, flat, measure, sliced
 from dertrust.platform.stages.params import section
 from dertrust.platform.stages.places import (
+    CORRECTIONS_FILE,
     EVALUATION_FILE,
     MODELS,
     RESULTS,
+    SCORES_FILE,
     emptied,
     read_split,
     split_file,
+    write_json,
 )
-from dertrust.platform.stages.tracking import tracked_run, write_json
+from dertrust.platform.stages.tracking import tracked_run
 from dertrust.settings import Settings
 
 logger = logging.getLogger(__name__)
@@ -32,12 +35,15 @@ class EvaluationSettings(Settings):
 
 def run() -> None:
     reader, trust = MODELS / "reader", MODELS / "trust"
-    provenance = {name: _training_record(name) for name in ("reader", "trust")}
+    provenance: dict[str, Any] = {name: _training_record(name) for name in ("reader", "trust")}
+    provenance["corrections"] = json.loads(CORRECTIONS_FILE.read_bytes())
     bundle = write_bundle(emptied(MODELS / "bundle"), reader, trust, provenance)
     settings = section("evaluation", EvaluationSettings)
     with tracked_run("training", "evaluation", settings, TEST_FILES, {"bundle": bundle.version}):
-        figures = measure(bundle, held_out_slices())
+        scores = measure(bundle, held_out_slices())
+        figures = figures_of(scores)
         mlflow.log_metrics(flat(figures))
+    scores.write_parquet(SCORES_FILE)
     write_json(EVALUATION_FILE, figures)
     for name, row in figures.items():
         logger.info("%s: %s", name, ", ".join(f"{key} {value:.4f}" for key, value in row.items()))

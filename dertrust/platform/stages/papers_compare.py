@@ -24,8 +24,8 @@ from dertrust.platform.stages.papers_plan import (
     read_test_logs,
 )
 from dertrust.platform.stages.params import section
-from dertrust.platform.stages.places import MODELS, RESULTS, emptied, read_split
-from dertrust.platform.stages.tracking import log_curves, tracked_run, write_json
+from dertrust.platform.stages.places import MODELS, RESULTS, emptied, read_split, write_json
+from dertrust.platform.stages.tracking import log_curves, tracked_run
 from dertrust.readers.text.model import NETWORK_FILE
 
 logger = logging.getLogger(__name__)

@@ -26,8 +26,8 @@ from dertrust.platform.stages.papers_plan import (
     chosen,
 )
 from dertrust.platform.stages.params import section
-from dertrust.platform.stages.places import CHECKPOINTS, RESULTS, emptied, split_file
-from dertrust.platform.stages.tracking import log_curves, tracked_run, write_json
+from dertrust.platform.stages.places import CHECKPOINTS, RESULTS, emptied, split_file, write_json
+from dertrust.platform.stages.tracking import log_curves, tracked_run
 
 logger = logging.getLogger(__name__)
 

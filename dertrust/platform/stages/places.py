@@ -1,8 +1,10 @@
 """The folders that dvc.yaml names. Stages run in the project's root."""
 
+import json
 import logging
 import shutil
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -14,6 +16,8 @@ RESULTS = Path("workspace/results")
 # No stage's output, since DVC deletes those before it runs the stage again.
 CHECKPOINTS = Path("workspace/checkpoints")
 
+CORRECTIONS_FILE = DATA / "corrections" / "digests.json"
+SCORES_FILE = RESULTS / "scores.parquet"
 EVALUATION_FILE = RESULTS / "evaluation.json"
 DECISION_FILE = RESULTS / "decision.json"
 
@@ -29,6 +33,11 @@ def read_split(data_set: str, split: str) -> pl.DataFrame:
 def write_split(table: pl.DataFrame, data_set: str, split: str) -> None:
     table.write_parquet(split_file(data_set, split), mkdir=True)
     logger.info("%s, %s: %d rows", data_set, split, table.height)
+
+
+def write_json(path: Path, content: Any) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")
 
 
 def emptied(folder: Path) -> Path:

@@ -1,8 +1,9 @@
 """Register the new bundle as the challenger, and promote it if it passes the gate."""
 
-import json
 import logging
 from dataclasses import asdict
+
+import polars as pl
 
 from dertrust.bundle import open_bundle
 from dertrust.platform.project.layout import Project
@@ -11,18 +12,18 @@ from dertrust.platform.registry.promotion import EXPERIMENT, challenge, first_ch
 from dertrust.platform.registry.resolve import resolve_model
 from dertrust.platform.stages.evaluate import TEST_FILES, held_out_slices
 from dertrust.platform.stages.params import section
-from dertrust.platform.stages.places import DECISION_FILE, EVALUATION_FILE, MODELS
-from dertrust.platform.stages.tracking import tracked_run, write_json
+from dertrust.platform.stages.places import DECISION_FILE, MODELS, SCORES_FILE, write_json
+from dertrust.platform.stages.tracking import tracked_run
 
 logger = logging.getLogger(__name__)
 
 
 def run() -> None:
     project, gate = Project.current(), section("gate", GateSettings)
-    bundle, figures = open_bundle(MODELS / "bundle"), json.loads(EVALUATION_FILE.read_bytes())
+    bundle, scores = open_bundle(MODELS / "bundle"), pl.read_parquet(SCORES_FILE)
     champion = first_champion(project)
     with tracked_run(EXPERIMENT, bundle.version, gate, TEST_FILES, {"bundle": bundle.version}):
-        decision = challenge(project, champion, bundle, figures, held_out_slices(), gate)
+        decision = challenge(project, champion, bundle, scores, held_out_slices(), gate)
     write_json(DECISION_FILE, {"summary": str(decision), **asdict(decision)})
     logger.info("%s", decision)
     resolve_model(None, project)  # Caches the champion, so that `dertrust score` need not ask.

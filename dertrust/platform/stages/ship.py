@@ -1,11 +1,10 @@
 """Replace the bundle inside the package with the champion, for a measured gain. Run by hand."""
 
 import logging
-import statistics
 
 from dertrust.bundle import SHIPPED_BUNDLE, open_bundle, write_bundle
 from dertrust.errors import DertrustError
-from dertrust.platform.registry.gate import GateSettings, behind_champion, gain
+from dertrust.platform.registry.gate import GateSettings, compare
 from dertrust.platform.registry.resolve import resolve_model
 from dertrust.platform.registry.slices import measure
 from dertrust.platform.stages.evaluate import held_out_slices
@@ -24,16 +23,12 @@ def run(ref: str | None = None) -> None:
         raise DertrustError(f"{name} takes {megabytes:.1f} MB; the package ships {LARGEST_MB}")
     slices = held_out_slices()
     new, old = measure(candidate, slices), measure(open_bundle(SHIPPED_BUNDLE), slices)
-    if losses := list(behind_champion(new, old, section("gate", GateSettings).tolerance)):
-        raise DertrustError(f"{name} is worse than the shipped bundle: {'; '.join(losses)}")
-    mean_gain = statistics.fmean(
-        gain(figure, value, old[part][figure])
-        for part in new
-        for figure, value in new[part].items()
-    )
-    if mean_gain <= 0:
-        raise DertrustError(f"{name} gains nothing on the shipped bundle ({mean_gain:+.4f})")
-    write_bundle(
-        SHIPPED_BUNDLE, candidate.reader_folder, candidate.trust_folder, candidate.provenance
-    )
-    logger.info("Shipped %s, which gains %+.4f on average over the slices.", name, mean_gain)
+    comparison = compare(new, old, section("gate", GateSettings).tolerance)
+    if losses := "; ".join(comparison.losses):
+        raise DertrustError(f"{name} is worse than the shipped bundle: {losses}")
+    if not comparison.gains:
+        raise DertrustError(f"{name} gains nothing on the shipped bundle beyond noise")
+    # This project's corrections would count as deleted in every other.
+    provenance = {**candidate.provenance, "corrections": []}
+    write_bundle(SHIPPED_BUNDLE, candidate.reader_folder, candidate.trust_folder, provenance)
+    logger.info("Shipped %s, which gains on %s", name, "; ".join(comparison.gains))

@@ -1,7 +1,6 @@
 """The one way in which a stage opens an MLflow run."""
 
 import hashlib
-import json
 import subprocess
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -18,6 +17,7 @@ from dertrust.learning.result import TrainingResult
 from dertrust.platform.project.layout import Project
 from dertrust.platform.registry.connection import use_experiment
 from dertrust.platform.stages.params import profile
+from dertrust.platform.stages.places import write_json
 from dertrust.settings import Settings
 
 
@@ -72,12 +72,6 @@ def log_curves(curves: Mapping[str, Sequence[float]]) -> None:
         for step, value in enumerate(curve)
     ]
     mlflow.MlflowClient().log_batch(_open_run_id(), metrics=points)
-
-
-def write_json(path: Path, content: Any) -> None:
-    """Write a file that dvc.yaml declares under `metrics` or `plots`."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")
 
 
 def data_hash(places: Iterable[Path]) -> str:

@@ -32,7 +32,6 @@ def run() -> None:
     data = [split_file(name, "train") for name in ("varied", "corrections", "paper", "fleet")]
     data.append(split_file("varied", "calibration"))
     start = open_bundle().reader_folder if settings.start_from == "shipped" else None
-    CHECKPOINTS.mkdir(parents=True, exist_ok=True)
     with tracked_run("training", "reader", settings, data):
         result = train_reader(
             _training_documents(settings.unit_logs),

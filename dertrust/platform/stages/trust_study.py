@@ -9,8 +9,8 @@ from dertrust.papers.trust_figures import study_figures
 from dertrust.papers.trust_settings import StudySettings
 from dertrust.papers.trust_study import SCORES, Study, run_study
 from dertrust.platform.stages.params import section
-from dertrust.platform.stages.places import MODELS, RESULTS, emptied
-from dertrust.platform.stages.tracking import tracked_run, write_json
+from dertrust.platform.stages.places import MODELS, RESULTS, emptied, write_json
+from dertrust.platform.stages.tracking import tracked_run
 from dertrust.trust.network import TrustNetwork
 
 logger = logging.getLogger(__name__)
