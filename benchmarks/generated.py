@@ -42,8 +42,8 @@ def project_with_champion() -> Project:
     """What `dertrust init` makes, with the shipped bundle registered."""
     # Imported late, since only two sections need MLflow and DVC.
     from dertrust.platform.project.scaffold import create_project
-    from dertrust.platform.registry.promotion import first_champion
+    from dertrust.platform.registry.promotion import ensure_champion
 
     project = create_project(Path("project"))
-    first_champion(project)
+    ensure_champion(project)
     return project

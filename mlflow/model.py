@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import polars as pl
 from mlflow.exceptions import MlflowException
 from mlflow.models import set_model
 from mlflow.pyfunc.model import PythonModel, PythonModelContext
@@ -25,14 +24,10 @@ class TrustVerdicts(PythonModel):
     def load_context(self, context: PythonModelContext) -> None:
         # Last on the path: an installed dertrust wins, so that the command line gives these rows.
         sys.path.append(context.artifacts["code"])
-        from dertrust.bundle import open_bundle
-        from dertrust.pipeline.scorer import Scorer
+        # Registered versions outlive the package, so this is the only name of it that they use.
+        from dertrust.platform.registry.serving import scorers_by_reader
 
-        bundle = open_bundle(Path(context.artifacts["bundle"]))
-        self._scorers = {
-            "auto": Scorer(bundle, reader="auto"),
-            "slm": Scorer(bundle, reader="slm"),
-        }
+        self._scorers = scorers_by_reader(Path(context.artifacts["bundle"]))
 
     def predict(
         self,
@@ -43,7 +38,7 @@ class TrustVerdicts(PythonModel):
         reader = (params or {}).get("reader", "auto")
         if reader not in self._scorers:
             raise MlflowException.invalid_parameter_value(f"reader is auto or slm, not {reader!r}")
-        return Rows(self._scorers[reader].score_documents(pl.from_pandas(model_input)).to_pandas())
+        return Rows(self._scorers[reader](model_input))
 
 
 set_model(TrustVerdicts())

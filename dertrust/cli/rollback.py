@@ -8,6 +8,8 @@ Examples:
 
 import argparse
 
+from dertrust.cli.messages import tell
+
 HELP = "restore the previous champion"
 
 
@@ -24,10 +26,13 @@ def run(args: argparse.Namespace) -> int:
     project = Project.current()
     require_pipeline("rollback")
 
+    from dertrust.platform.project.scaffold import upgrade_project
     from dertrust.platform.registry.client import BUNDLE, DECISION, Registry
-    from dertrust.platform.registry.rollback import roll_back
+    from dertrust.platform.registry.promotion import roll_back
 
     if not args.list:
+        for line in upgrade_project(project):
+            tell(line)
         old, new = roll_back(project, args.to)
         print(f"The champion is now version {new.version} ({new.tags[BUNDLE]}).")
         print(f"Rows of version {old.version} stay in the store until `dertrust rescore`.")

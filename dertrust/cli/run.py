@@ -49,7 +49,10 @@ def run(args: argparse.Namespace) -> int:
     from dertrust.platform.project.airflow_home import own_airflow
     from dertrust.platform.project.dag_run import DagRun
     from dertrust.platform.project.processes import interrupt_on_termination
+    from dertrust.platform.project.scaffold import upgrade_project
 
+    for line in upgrade_project(project):
+        tell(line)
     interrupt_on_termination()
     names = {"training": TRAINING_DAG, "scoring": SCORING_DAG}
     runs = [DagRun(project, dag) for kind, dag in names.items() if args.only in (None, kind)]

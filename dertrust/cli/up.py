@@ -9,6 +9,8 @@ import argparse
 import contextlib
 import time
 
+from dertrust.cli.messages import tell
+
 HELP = "start Airflow and MLflow for this project"
 
 
@@ -26,8 +28,11 @@ def run(args: argparse.Namespace) -> int:
 
     from dertrust.platform.project.airflow_home import own_airflow
     from dertrust.platform.project.processes import interrupt_on_termination
+    from dertrust.platform.project.scaffold import upgrade_project
     from dertrust.platform.project.services import started
 
+    for line in upgrade_project(project):
+        tell(line)
     interrupt_on_termination()
     print("Starting Airflow and MLflow ...", flush=True)
     with (

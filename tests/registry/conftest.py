@@ -11,7 +11,7 @@ from dertrust.bundle import open_bundle, write_bundle
 from dertrust.platform.project.layout import Project
 from dertrust.platform.registry.connection import use_experiment
 from dertrust.platform.registry.gate import GateSettings
-from dertrust.platform.registry.promotion import EXPERIMENT, challenge, first_champion
+from dertrust.platform.registry.promotion import EXPERIMENT, challenge, ensure_champion
 from dertrust.platform.registry.slices import measure, sliced
 from dertrust.synthetic.fleet import fleet_units
 from dertrust.synthetic.logs import with_logs
@@ -70,7 +70,7 @@ def bundle_with(tmp_path):
 @pytest.fixture
 def put_forward(project, slices, gate):
     def submit(bundle, scores=None):
-        champion = first_champion(project)
+        champion = ensure_champion(project)
         use_experiment(project, EXPERIMENT)
         with mlflow.start_run():
             scores = measure(bundle, slices) if scores is None else scores

@@ -1,11 +1,16 @@
 import json
 
+import mlflow
+import pandas as pd
 import pytest
 
 from dertrust.bundle import open_bundle, write_bundle
 from dertrust.cli.main import main
+from dertrust.errors import DertrustError
 from dertrust.platform.registry.client import Registry
+from dertrust.platform.registry.promotion import ensure_champion
 from dertrust.platform.registry.resolve import resolve_model
+from dertrust.platform.registry.serving import EXAMPLE
 from dertrust.platform.registry.slices import measure
 
 
@@ -51,6 +56,27 @@ def test_an_equal_challenger_is_promoted_only_to_undo_a_correction(
     assert put_forward(first).outcome == "rejected"
     assert main(["rollback"]) == 0
     assert resolve_model().version == first.version
+
+
+def test_a_new_entry_point_keeps_the_champion_and_the_way_back(project, put_forward, bundle_with):
+    def served_model():
+        champion = mlflow.pyfunc.load_model("models:/dertrust@champion")
+        return champion.predict(pd.DataFrame({"text": [EXAMPLE]}))["model"].item()
+
+    put_forward(challenger := bundle_with(theta=0.7001))
+    code = project.entry_point.read_text()
+    project.entry_point.write_text(code.replace("(model_input))", "(model_input).head(0))"))
+    with pytest.raises(DertrustError, match="does not give the rows"):
+        ensure_champion(project)
+    assert int(Registry(project).champion().version) == 2
+
+    project.entry_point.write_text(code + "# Upgraded.\n")
+    assert [int(ensure_champion(project).version) for _ in range(2)] == [3, 3]
+    assert served_model() == challenger.version
+    assert main(["rollback", "--to", "2"]) == 2
+    assert main(["rollback"]) == 0
+    assert (int(Registry(project).champion().version), served_model()) == (4, open_bundle().version)
+    assert put_forward(challenger).outcome == "was rolled back, and stays so"
 
 
 def test_a_network_that_trusts_faulty_units_is_turned_away(project, put_forward, bundle_with):

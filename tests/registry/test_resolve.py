@@ -7,7 +7,7 @@ import pytest
 
 from dertrust.bundle import SHIPPED_BUNDLE
 from dertrust.errors import UsageError
-from dertrust.platform.registry.promotion import first_champion
+from dertrust.platform.registry.promotion import ensure_champion
 from dertrust.platform.registry.resolve import resolve_model
 
 
@@ -30,7 +30,7 @@ def test_a_project_with_no_champion_uses_the_shipped_bundle(project):
 def test_the_cached_champion_needs_no_mlflow_and_survives_damage_and_an_outage(
     project, monkeypatch, caplog
 ):
-    first_champion(project)
+    ensure_champion(project)
     champion = resolve_model()
     assert champion.folder.parent == project.bundle_cache
 

@@ -13,14 +13,14 @@ import requests
 from dertrust.cli.main import main
 from dertrust.platform.project.environment import task_environment
 from dertrust.platform.project.processes import stop
-from dertrust.platform.registry.promotion import first_champion
+from dertrust.platform.registry.promotion import ensure_champion
 
 CHAMPION = "models:/dertrust@champion"
 
 
 @pytest.fixture
 def endpoint(project):
-    first_champion(project)
+    ensure_champion(project)
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     server = subprocess.Popen(

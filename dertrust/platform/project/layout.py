@@ -28,10 +28,14 @@ class Project:
 
     @classmethod
     def current(cls) -> "Project":
-        if project := cls.find():
-            return project
+        return cls.find() or cls.at(Path.cwd())
+
+    @classmethod
+    def at(cls, folder: Path) -> "Project":
+        if _is_project(folder):
+            return cls(folder.resolve())
         raise UsageError(
-            f"{Path.cwd()} is not a dertrust project; change to one, "
+            f"{folder} is not a dertrust project; change to one, "
             "or make one with `dertrust init DIR`"
         )
 
@@ -44,6 +48,11 @@ class Project:
     def workspace(self) -> Path:
         """Everything that runs leave behind. Git ignores it."""
         return self.root / "workspace"
+
+    @property
+    def entry_point(self) -> Path:
+        """The code that MLflow stores with each registered version."""
+        return self.root / "mlflow" / "model.py"
 
     @property
     def corrections(self) -> Path:
@@ -109,4 +118,4 @@ class Project:
 
 
 def _is_project(folder: Path) -> bool:
-    return (folder / "dvc.yaml").is_file() and (folder / "mlflow" / "model.py").is_file()
+    return (folder / "dvc.yaml").is_file() and Project(folder).entry_point.is_file()

@@ -18,7 +18,7 @@ from dertrust.platform.registry.connection import connect
 MODEL_NAME = "dertrust"
 CHAMPION, CHALLENGER = "champion", "challenger"
 # Tags of a version. The registry keeps no history of an alias, so `replaced` does.
-BUNDLE, DECISION, REPLACED = "bundle", "decision", "replaced"
+BUNDLE, DECISION, REPLACED, ENTRY_POINT = "bundle", "decision", "replaced", "entry_point"
 PROMOTED, REJECTED, ROLLED_BACK = "promoted", "rejected", "rolled back"
 
 _ABSENT = ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE")
@@ -54,7 +54,9 @@ class Registry:
         return sorted(found, key=lambda version: int(version.version))
 
     def version_of(self, bundle: Bundle) -> ModelVersion | None:
-        return next((v for v in self.versions() if v.tags.get(BUNDLE) == bundle.version), None)
+        """The newest version that holds `bundle`."""
+        holding = [v for v in self.versions() if v.tags.get(BUNDLE) == bundle.version]
+        return holding[-1] if holding else None
 
     def bundle_of(self, version: ModelVersion, cache: Path) -> Bundle:
         """The bundle of `version`, downloaded only if `cache` has no sound copy."""
@@ -79,10 +81,6 @@ class Registry:
             with suppress(OSError):  # Another process has just put the same files there.
                 fetched.folder.rename(kept)
             return open_bundle(kept)
-
-    def add(self, model_uri: str, bundle: Bundle) -> ModelVersion:
-        """Register a logged model as a new version."""
-        return mlflow.register_model(model_uri, MODEL_NAME, tags={BUNDLE: bundle.version})
 
     def point(self, alias: str, version: ModelVersion) -> None:
         self._client.set_registered_model_alias(MODEL_NAME, alias, version.version)

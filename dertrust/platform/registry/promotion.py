@@ -1,7 +1,9 @@
-"""How a bundle becomes the champion. The alias moves last, so a failure leaves it as it was."""
+"""How the champion changes. The alias moves last, so a failure leaves it as it was."""
 
+import hashlib
 import json
 from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import asdict, dataclass, field
 
 import mlflow
@@ -9,12 +11,13 @@ import polars as pl
 from mlflow.entities.model_registry import ModelVersion
 
 from dertrust.bundle import Bundle, open_bundle
+from dertrust.errors import DertrustError, UsageError
 from dertrust.platform.project.layout import Project
 from dertrust.platform.registry import client
 from dertrust.platform.registry.client import Registry, uri_of
 from dertrust.platform.registry.connection import use_experiment
 from dertrust.platform.registry.gate import GateSettings, below_floors, compare
-from dertrust.platform.registry.serving import log_bundle, serving_failures
+from dertrust.platform.registry.serving import EXAMPLE, log_bundle, serving_failures
 from dertrust.platform.registry.slices import FIGURES, Figures, Slices, figures_of, flat, measure
 from dertrust.trust.behaviour import failed_checks
 from dertrust.trust.network import TrustNetwork
@@ -39,20 +42,41 @@ class Decision:
         return "\n- ".join([head + stays, *self.reasons])
 
 
-def first_champion(project: Project) -> ModelVersion:
-    """The champion. A registry that has none is given the shipped bundle."""
+def ensure_champion(project: Project) -> ModelVersion:
+    """The champion, in a version that can be served. An empty registry gets the shipped bundle."""
     registry = Registry(project)
-    if champion := registry.champion():
-        return champion
-    shipped = open_bundle()
+    champion = registry.champion()
+    bundle = registry.bundle_of(champion, project.bundle_cache) if champion else open_bundle()
+    version = _registered(bundle, registry, project)
+    if champion is None:
+        registry.describe(version, "The bundle shipped with dertrust.")
+        registry.tag(version, {client.DECISION: client.PROMOTED})
+    if champion is None or int(version.version) != int(champion.version):
+        registry.point(client.CHAMPION, version)
+    return version
+
+
+def _registered(bundle: Bundle, registry: Registry, project: Project) -> ModelVersion:
+    """The version that holds `bundle` with today's entry point, registered now if there is none.
+
+    A version keeps the entry point that it was logged with, which an upgrade can leave unable to
+    run. Then a new version takes over its bundle and its tags.
+    """
+    entry_point = hashlib.sha256(project.entry_point.read_bytes()).hexdigest()[:12]
+    known = registry.version_of(bundle)
+    if known and known.tags.get(client.ENTRY_POINT) == entry_point:
+        return known
     use_experiment(project, EXPERIMENT)
-    with mlflow.start_run(run_name="shipped"):
-        version = registry.version_of(shipped) or registry.add(
-            log_bundle(shipped, project), shipped
-        )
-    registry.describe(version, "The bundle shipped with dertrust.")
-    registry.tag(version, {client.DECISION: client.PROMOTED})
-    registry.point(client.CHAMPION, version)
+    with nullcontext() if mlflow.active_run() else mlflow.start_run(run_name=bundle.version):
+        uri = log_bundle(bundle, project)
+    if known and (failures := serving_failures(uri, bundle, [EXAMPLE])):
+        raise DertrustError(f"version {known.version} with {project.entry_point}: {failures[0]}")
+    tags = {client.BUNDLE: bundle.version, client.ENTRY_POINT: entry_point}
+    version = mlflow.register_model(
+        uri, client.MODEL_NAME, tags=known.tags | tags if known else tags
+    )
+    if known:
+        registry.describe(version, f"Version {known.version}, with a newer mlflow/model.py.")
     return version
 
 
@@ -75,7 +99,7 @@ def challenge(
     if known and known.tags.get(client.DECISION) == client.ROLLED_BACK:
         return Decision(int(known.version), bundle.version, "was rolled back, and stays so")
 
-    version = known or registry.add(log_bundle(bundle, project), bundle)
+    version = _registered(bundle, registry, project)
     registry.point(client.CHALLENGER, version)
     holder = registry.bundle_of(champion, project.bundle_cache)
     held = measure(holder, slices)
@@ -87,8 +111,10 @@ def challenge(
     grounds = [*comparison.gains, *_withdrawn_corrections(bundle, holder)]
     if not same_policy:
         grounds.append(f"it has {_policy(bundle)}, and the champion {_policy(holder)}")
+    texts = [text for part in slices.values() for text in part["text"].head(SERVED_PER_SLICE)]
     objections = [
-        *_behaviour_failures(version, bundle, slices),
+        *serving_failures(uri_of(version), bundle, texts),
+        *(f"trust network: {check}" for check in failed_checks(TrustNetwork(bundle.trust_folder))),
         *below_floors(scores, gate.floors),
         *comparison.losses,
         *([] if grounds else ["it gains nothing on the champion beyond noise"]),
@@ -116,20 +142,6 @@ def _withdrawn_corrections(bundle: Bundle, champion: Bundle) -> Iterator[str]:
         yield f"{len(gone)} of the corrections that the champion learnt are deleted or changed"
 
 
-def _behaviour_failures(version: ModelVersion, bundle: Bundle, slices: Slices) -> list[str]:
-    texts = pl.concat(part.select("text").head(SERVED_PER_SLICE) for part in slices.values())
-    try:
-        return [
-            *serving_failures(uri_of(version), bundle, texts),
-            *(
-                f"trust network: {check}"
-                for check in failed_checks(TrustNetwork(bundle.trust_folder))
-            ),
-        ]
-    except Exception as error:  # A damaged model can fail in any way, and each is a reason.
-        return [f"it does not load and score as served: {error}"]
-
-
 def _record(decision: Decision, registry: Registry, version: ModelVersion) -> None:
     mlflow.log_dict(asdict(decision), "decision.json")
     mlflow.log_metrics(flat(decision.figures))
@@ -149,3 +161,28 @@ def _record(decision: Decision, registry: Registry, version: ModelVersion) -> No
 
 def _compact(figures: Figures) -> str:
     return json.dumps({name: round(value, 4) for name, value in flat(figures).items()})
+
+
+def roll_back(project: Project, to: int | None = None) -> tuple[ModelVersion, ModelVersion]:
+    """Restore the version that the champion replaced, or version `to`. Gives both."""
+    registry = Registry(project)
+    champion = registry.champion()
+    if champion is None:
+        raise UsageError("the registry has no champion yet; `dertrust run` registers the first")
+    number = to if to is not None else int(champion.tags.get(client.REPLACED, 0))
+    if to is None and not number:
+        raise UsageError(f"version {champion.version} is the first champion: none came before it")
+    restored = next((v for v in registry.versions() if int(v.version) == number), None)
+    if restored is None:
+        raise UsageError(f"there is no version {number}; `dertrust rollback --list` names them")
+    if restored.tags.get(client.DECISION) not in (client.PROMOTED, client.ROLLED_BACK):
+        raise UsageError(f"version {number} never passed the gate, so it cannot be the champion")
+    if restored.tags[client.BUNDLE] == champion.tags[client.BUNDLE]:
+        raise UsageError(f"version {number} is the champion already")
+
+    restored = _registered(registry.bundle_of(restored, project.bundle_cache), registry, project)
+    registry.tag(restored, {client.DECISION: client.PROMOTED})
+    # The mark keeps the next training from promoting the same bundle again.
+    registry.tag(champion, {client.DECISION: client.ROLLED_BACK})
+    registry.point(client.CHAMPION, restored)
+    return champion, restored

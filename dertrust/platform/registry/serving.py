@@ -2,6 +2,8 @@
 
 import shutil
 import tempfile
+from collections.abc import Callable
+from functools import partial
 from importlib.metadata import requires, version
 from pathlib import Path
 
@@ -12,13 +14,24 @@ from mlflow.models import ModelSignature
 from mlflow.types import ColSpec, DataType, ParamSchema, ParamSpec, Schema
 from packaging.requirements import Requirement
 
-from dertrust.bundle import Bundle
+from dertrust.bundle import Bundle, open_bundle
 from dertrust.core.records import ROW_SCHEMA
 from dertrust.pipeline.scorer import Scorer
 from dertrust.platform.project.layout import PACKAGE, Project
 
 OPTIONAL_INPUTS = ("der_id", "der_type", "period_start", "period_end", "source")
 EXAMPLE = '{"der_id": "PV-7", "EG": 120, "GAAG": 20, "FUG": 100, "FOH": 11, "SH": 2, "RUH": 11}'
+
+
+def scorers_by_reader(folder: Path) -> dict[str, Callable[[pd.DataFrame], pd.DataFrame]]:
+    """For mlflow/model.py. Every registered version calls this, so keep its name and place."""
+    bundle = open_bundle(folder)
+    scorers = Scorer(bundle, reader="auto"), Scorer(bundle, reader="slm")
+    return {"auto": partial(_rows, scorers[0]), "slm": partial(_rows, scorers[1])}
+
+
+def _rows(scorer: Scorer, documents: pd.DataFrame) -> pd.DataFrame:
+    return scorer.score_documents(pl.from_pandas(documents)).to_pandas()
 
 
 def log_bundle(bundle: Bundle, project: Project) -> str:
@@ -31,7 +44,7 @@ def log_bundle(bundle: Bundle, project: Project) -> str:
         folder = shutil.copytree(bundle.folder, Path(scratch) / "bundle")
         logged = mlflow.pyfunc.log_model(
             name="dertrust",
-            python_model=str(project.root / "mlflow" / "model.py"),
+            python_model=str(project.entry_point),
             artifacts={"bundle": str(folder), "code": str(code)},
             signature=_signature(),
             input_example=pd.DataFrame({"text": [EXAMPLE]}),
@@ -40,10 +53,14 @@ def log_bundle(bundle: Bundle, project: Project) -> str:
     return str(logged.model_uri)
 
 
-def serving_failures(uri: str, bundle: Bundle, texts: pl.DataFrame) -> list[str]:
+def serving_failures(uri: str, bundle: Bundle, texts: list[str]) -> list[str]:
     """Load the model at `uri` as a server does, and compare its rows with the bundle's own."""
-    served = mlflow.pyfunc.load_model(uri).predict(texts.to_pandas(), params={"reader": "slm"})
-    direct = Scorer(bundle, reader="slm").score_documents(texts).to_pandas()
+    documents = pd.DataFrame({"text": texts})
+    try:
+        served = mlflow.pyfunc.load_model(uri).predict(documents, params={"reader": "slm"})
+    except Exception as error:  # A damaged model can fail in any way, and each is a reason.
+        return [f"it does not load and score as served: {error}"]
+    direct = _rows(Scorer(bundle, reader="slm"), documents)
     if direct.empty or not pd.DataFrame(served).equals(direct):
         return ["as served, it does not give the rows of its bundle"]
     return []

@@ -3,7 +3,7 @@
 from dertrust.platform.project.layout import Project
 from dertrust.platform.project.versioning import make_ready, track_corrections
 from dertrust.platform.registry.client import Registry
-from dertrust.platform.registry.promotion import first_champion
+from dertrust.platform.registry.promotion import ensure_champion
 from dertrust.platform.stages.places import DECISION_FILE
 from dertrust.platform.stages.schema import load_params
 
@@ -16,4 +16,4 @@ def run() -> None:
     if Registry(project).champion() is None:
         # DVC cannot see that the registry is a new one. Without its output, `register` runs again.
         DECISION_FILE.unlink(missing_ok=True)
-        first_champion(project)
+    ensure_champion(project)

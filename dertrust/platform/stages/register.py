@@ -8,7 +8,7 @@ import polars as pl
 from dertrust.bundle import open_bundle
 from dertrust.platform.project.layout import Project
 from dertrust.platform.registry.gate import GateSettings
-from dertrust.platform.registry.promotion import EXPERIMENT, challenge, first_champion
+from dertrust.platform.registry.promotion import EXPERIMENT, challenge, ensure_champion
 from dertrust.platform.registry.resolve import resolve_model
 from dertrust.platform.stages.evaluate import TEST_FILES, held_out_slices
 from dertrust.platform.stages.params import section
@@ -21,7 +21,7 @@ logger = logging.getLogger(__name__)
 def run() -> None:
     project, gate = Project.current(), section("gate", GateSettings)
     bundle, scores = open_bundle(MODELS / "bundle"), pl.read_parquet(SCORES_FILE)
-    champion = first_champion(project)
+    champion = ensure_champion(project)
     with tracked_run(EXPERIMENT, bundle.version, gate, TEST_FILES, {"bundle": bundle.version}):
         decision = challenge(project, champion, bundle, scores, held_out_slices(), gate)
     write_json(DECISION_FILE, {"summary": str(decision), **asdict(decision)})
