@@ -8,10 +8,12 @@ from itertools import accumulate, pairwise
 
 import polars as pl
 
-from dertrust.core.quantities import UNIT_BY_SPELLING, label_key
+from dertrust.core.quantities import label_key
 from dertrust.files.limits import MAX_COLUMNS, check_count
 from dertrust.files.table import Table
+from dertrust.parsing.dates import MONTH_NAME
 from dertrust.parsing.numbers import MISSING
+from dertrust.parsing.units import is_unit
 
 SAMPLE_ROWS = 200
 TEXT_COLUMN = "text"
@@ -20,9 +22,9 @@ Row = Sequence[str]
 # Gives the rows from one place up to another.
 RowsBetween = Callable[[int, int], Sequence[Row]]
 
-_MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]*\.?"
+
 # A value is a number, date or time, perhaps with a unit or a zone.
-VALUE_START = rf"(?:['(<~]?[-+−]?[.,]?|{_MONTH}[ -])\d"
+VALUE_START = rf"(?:['(<~]?[-+−]?[.,]?|(?i:{MONTH_NAME})[a-zA-Z]*\.?[ -])\d"
 _VALUE = re.compile(VALUE_START + ".{0,40}")
 _MOST_HEADER_ROWS = 8
 _MOST_TITLE_ROWS = 20
@@ -276,7 +278,7 @@ def _groups_columns(row: Row) -> bool:
 def _continues_header(row: Row, valued: Sequence[int]) -> bool:
     if not _labels(row, valued) or any(is_value(row[index]) for index in valued):
         return False
-    has_unit = any(cell.strip("[]()").lower() in UNIT_BY_SPELLING for cell in row)
+    has_unit = any(map(is_unit, row))
     # A row of data would say whose it is, in its first column or in one of text.
     blank = [cell.strip("[]()").lower() in MISSING for cell in row]
     return has_unit or blank[0] or all(blank[i] for i in range(len(row)) if i not in valued)

@@ -10,6 +10,7 @@ from dertrust.files.tables import Table, read_table
 from dertrust.fleet.headers import HEADER_WORDS, header_of, holds_numbers, words_of
 from dertrust.fleet.signals import SIGNAL_UNITS
 from dertrust.fleet.source import EVERY_DER, Source
+from dertrust.parsing.numbers import as_text
 from dertrust.parsing.units import unit_factors, unit_in_header
 
 # By DER, the columns `resource` and `kw`. The curve of EVERY_DER serves those with none.
@@ -53,7 +54,7 @@ def _points(table: Table, signal: str) -> pl.DataFrame:
     if not (resource and power):
         raise RefusedError(f"it needs a column of {signal.replace('_', ' ')}, and one of power")
     points = pl.DataFrame({"row": table.rows}).with_columns(
-        der=table.cells[der_column].cast(pl.String) if der_column else pl.lit(EVERY_DER),
+        der=as_text(table.cells[der_column]) if der_column else pl.lit(EVERY_DER),
         resource=_in_base_unit(table, resource, signal),
         kw=_in_base_unit(table, power, "power"),
     )
@@ -99,9 +100,12 @@ def _check_points(points: pl.DataFrame, signal: str, is_fitted: bool) -> None:
         faults |= {
             f"no such {name} occurs; check the columns and units": ~resource.is_between(0, most),
             f"there is power with no {name}": (resource < least) & (kw > slack),
-            "its power is out of line with the points beside it": dips | leaps | (kw < -slack),
+            "its power is far below that of the points beside it": dips | (kw < -slack),
+            "its power is far above that of the points beside it": leaps,
             f"power only falls as the {name} rises": (kw.first() == kw.max()) & (kw < kw.max()),
         }
+    if points.is_empty():
+        raise RefusedError("it has no points")
     for cause, is_faulty in faults.items():
         if rows := points.filter(is_faulty.over("der"))["row"].to_list():
             raise RefusedError(f"row {min(rows)}: {cause}")

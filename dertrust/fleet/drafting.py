@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any
 
 import polars as pl
@@ -19,6 +18,7 @@ from dertrust.fleet.layout import DER_PLACEHOLDER
 from dertrust.fleet.signals import OUTPUT_SIGNALS, SIGNAL_UNITS, WEATHER_SIGNALS
 from dertrust.fleet.states import CATEGORIES
 from dertrust.parsing.dates import AmbiguousDatesError
+from dertrust.parsing.numbers import as_text
 from dertrust.parsing.timestamps import parse_times
 from dertrust.parsing.units import split_cells, unit_in_header
 
@@ -31,6 +31,7 @@ _SIDE_ISSUES = (
 )
 _NAME_IN_TITLE = r"(?i)\b(turbine|inverter|device|unit|plant|system|name)\s*[:=]\s*(.+)"
 _MOST_ALTERNATIVES = 6
+_YAML_STYLE: dict[str, Any] = {"sort_keys": False, "allow_unicode": True, "width": 200}
 
 
 @dataclass
@@ -45,12 +46,12 @@ class Draft:
         return any(signal.get("column") != UNDECIDED for signal in signals)
 
     def as_yaml(self) -> str:
-        dump = partial(yaml.safe_dump, sort_keys=False, allow_unicode=True, width=200)
         lines = []
         for key, value in self.entry.items():
             # None writes the innermost mappings on one line.
             flow = None if isinstance(value, dict) and key != "events" else False
-            lines += dump({key: value}, default_flow_style=flow).splitlines()
+            text = yaml.safe_dump({key: value}, default_flow_style=flow, **_YAML_STYLE)
+            lines += text.splitlines()
         return "".join(f"  {' ' if n else '-'} {line}\n" for n, line in enumerate(lines))
 
 
@@ -172,7 +173,7 @@ def _signal_of(table: Table, column: str, is_alone: bool) -> str | None:
 
 def _unit(table: Table, signal: str, column: str) -> str | None:
     in_title = " ".join(line for line in table.title if re.search(r"(?i)\bunits?\b", line))
-    cells = table.cells[column].head(200).cast(pl.String)
+    cells = as_text(table.cells[column].head(200))
     places = (
         headers.header_of(table, column),
         in_title,
@@ -215,7 +216,7 @@ def _draft_events(
     draft: Draft, table: Table, columns: list[str], times: list[tuple[str, ...]]
 ) -> None:
     def iec_share(column: str) -> float:
-        values = table.cells[column].drop_nulls().cast(pl.String).unique().head(100)
+        values = as_text(table.cells[column].drop_nulls()).unique().head(100)
         return sum(label_key(value) in CATEGORIES for value in values) / max(values.len(), 1)
 
     events: dict[str, Any] = {}

@@ -9,7 +9,7 @@ from dertrust.errors import RefusedError
 from dertrust.files.table import Table
 from dertrust.fleet.signals import WEATHER_SIGNALS
 from dertrust.parsing.dates import DAY_IN_CELL
-from dertrust.parsing.numbers import parse_numbers, without_spacing
+from dertrust.parsing.numbers import as_text, parse_numbers, without_spacing
 from dertrust.parsing.timestamps import joined_stamps, parse_times
 from dertrust.parsing.units import READING_UNITS, split_cells, unit_factors
 
@@ -112,7 +112,7 @@ def time_columns(table: Table) -> list[tuple[str, ...]]:
 
 
 def sample_texts(table: Table, columns: tuple[str, ...]) -> pl.Series:
-    return joined_stamps([table.cells[name].head(_SAMPLE_ROWS) for name in columns]).cast(pl.String)
+    return as_text(joined_stamps([table.cells[name].head(_SAMPLE_ROWS) for name in columns]))
 
 
 def sample_times(table: Table, columns: tuple[str, ...]) -> pl.DataFrame:
@@ -124,5 +124,4 @@ def sample_times(table: Table, columns: tuple[str, ...]) -> pl.DataFrame:
 
 
 def _texts(table: Table, column: str) -> pl.Series:
-    cells = table.cells[column].head(_SAMPLE_ROWS).drop_nulls()
-    return pl.Series(dtype=pl.String) if cells.dtype.is_nested() else cells.cast(pl.String)
+    return as_text(table.cells[column].head(_SAMPLE_ROWS).drop_nulls())

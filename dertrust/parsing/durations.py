@@ -10,7 +10,7 @@ from datetime import datetime
 import polars as pl
 
 from dertrust.core.quantities import UNIT_FACTORS
-from dertrust.parsing.numbers import AND_FRACTION, UNDER_100, fraction_in, parse_number
+from dertrust.parsing.numbers import AND_FRACTION, UNDER_100, as_text, fraction_in, parse_number
 from dertrust.parsing.units import find_unit
 
 TIME_UNITS = UNIT_FACTORS["time"]
@@ -73,14 +73,12 @@ def parse_durations(cells: pl.Series, units: pl.Series) -> pl.Series:
     ]
 
 
-def stored_as_text(cells: pl.Series) -> pl.Series:
-    """The durations of a workbook or Parquet file as `90 s`. Other columns stay as they are."""
+def as_numbers_or_text(cells: pl.Series) -> pl.Series:
+    """A column of figures as numbers or text. A stored time is taken for a duration, as `90 s`."""
     if cells.dtype == pl.Datetime:
         elapsed = cells.dt.replace_time_zone(None) - _SPREADSHEET_DAY_ZERO
         # A real date is no duration, and stays a date so that it is reported.
-        return stored_as_text(elapsed).zip_with(
-            elapsed.dt.total_days() <= 366, cells.cast(pl.String)
-        )
-    if cells.dtype in (pl.Duration, pl.Time):
-        return cells.cast(pl.Duration).dt.total_seconds().cast(pl.String) + " s"
-    return cells
+        return as_text(elapsed).zip_with(elapsed.dt.total_days() <= 366, as_text(cells))
+    if cells.dtype.is_numeric():
+        return cells
+    return as_text(cells.cast(pl.Duration) if cells.dtype == pl.Time else cells)

@@ -66,9 +66,9 @@ _UNGROUP = str.maketrans(dict.fromkeys(" " + _GROUPING) | {"−": "-"})
 _LANGUAGE_FIELD = re.compile(
     r"(?im)^\W*(?:language|locale|culture|sprache|langue|lingua|idioma|taal)\W+(\w[\w-]*)"
 )
-# By the start of a locale or of a language's name. The first to fit wins.
+# By the start of a locale or of a language's name. The first to fit wins; some use either mark.
 _MARK_OF_LANGUAGE = (
-    (r"(?:en|fr)[-_](?:za|ch)|es[-_](?!es|ar|cl|co|mx|us)", None),
+    (r"(?:en|fr)[-_](?:za|ch)|es[-_](?!es|ar|cl|co|mx|us)", ""),
     (r"(?:de|it)[-_](?:ch|li)|es[-_](?:mx|us)|(?:en|ja|ko|zh|he|hi|th)(?![a-z])|english", "."),
     (r"(?:de|fr|it|es|pt|nl|pl|cs|da|sv|nb|no|fi|hu|ro|el|tr|ru|uk)(?![a-z])", ","),
     (r"german|deutsch|french|fran[cç]ais|italian|spanish|espa[nñ]ol|portugu|dutch|nederlands", ","),
@@ -91,10 +91,10 @@ def marks_in_cells(cells: pl.Series) -> set[str]:
 def declared_marks(title: str) -> set[str]:
     """The decimal mark of the language that a line such as `Language: de-DE` declares."""
     found = _LANGUAGE_FIELD.search(title)
-    fitting = (
-        mark for start, mark in _MARK_OF_LANGUAGE if found and re.match(start, found[1].lower())
-    )
-    return set(next(fitting, None) or "")
+    for start, mark in _MARK_OF_LANGUAGE:
+        if found and re.match(start, found[1].lower()):
+            return set(mark)
+    return set()
 
 
 def decimal_mark(shown: set[str], usual: str | None) -> str | None:
@@ -148,6 +148,15 @@ def without_spacing(cells: pl.Series) -> pl.Series:
     joined = cell.str.replace_all(f"[ {_GROUPING}]", "")
     tidy = pl.when(cell.str.contains(_GROUPED)).then(joined).otherwise(cell)
     return cells.to_frame().select(tidy).to_series()
+
+
+def as_text(cells: pl.Series) -> pl.Series:
+    """Cells of any stored type. A duration becomes `90 s`, and a list, object or bytes `…`."""
+    if cells.dtype == pl.Duration:
+        return cells.dt.total_seconds().cast(pl.String) + " s"
+    if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object):
+        return pl.Series(cells.name, [None if cell is None else "…" for cell in cells], pl.String)
+    return cells.cast(pl.String)
 
 
 def is_missing(cells: pl.Series) -> pl.Series:

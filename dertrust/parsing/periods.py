@@ -118,7 +118,7 @@ def with_settled_ends(records: pl.DataFrame, source: pl.Expr) -> pl.DataFrame:
         range=pl.struct(start, last=last, source=source), without=chains | fit(last), with_=fit(end)
     )
     left_out = evidence.select((pl.col("without").any() & ~pl.col("with_").any()).over("range"))
-    days = left_out.to_series().cast(pl.Int64)
+    days = pl.lit(left_out.to_series()).cast(pl.Int64)
     return records.drop(ENDS_ON_DATE).with_columns(
         end - pl.duration(days=days), pl.col("period_hours") - 24 * days
     )

@@ -9,6 +9,7 @@ from dertrust.core.periods import DAY, day_number
 from dertrust.errors import RefusedError
 from dertrust.parsing import dates
 from dertrust.parsing.dates import AmbiguousDatesError, DateOrder
+from dertrust.parsing.numbers import as_text
 
 # Some rows are titles, units or totals. More than this share of unreadable times is a wrong format.
 MAX_UNREADABLE_SHARE = 0.1
@@ -19,7 +20,7 @@ _ZONE_DIRECTIVES = (
     r"\s*(?:%Z|[A-Z]{3,5})?\s*(?:%[:#]?z|%Z|(?<!%)Z|[+-]\d{2}:?\d{2})$|\s+[A-Z]{3,5}$"
 )
 # A weekday may lead.
-TIMESTAMP = (
+_TIMESTAMP = (
     rf"^(?:[A-Za-z]{{3,9}},? )??(?<day>{dates.DAY_IN_CELL})\.?"
     rf"(?:[T_, ]+(?<time>{dates.TIME_IN_CELL}))?"
 )
@@ -31,7 +32,7 @@ def joined_stamps(parts: Sequence[pl.Series]) -> pl.Series:
     """One timestamp from a date and a time, or from year, month, day, hour and so on."""
     if len(parts) == 1:
         return parts[0]
-    texts = [part.cast(pl.String) for part in parts]
+    texts = list(map(as_text, parts))
     if len(parts) > 2 and all(text.str.contains(r"^\d+(\.0)?$").all() for text in texts):
         texts = [text.str.strip_suffix(".0").str.zfill(2) for text in texts]
         date, clock = pl.concat_str(texts[:3], separator="-"), texts[3:] or [pl.Series(["00"])]
@@ -52,7 +53,7 @@ def parse_times(
     if cells.dtype == pl.Datetime:
         cells = cells.dt.round("1s")
     # Rows of several DERs share their timestamps, so each is parsed once.
-    cells = cells.cast(pl.String).alias("text")
+    cells = as_text(cells).alias("text")
     is_new = cells.ne_missing(cells.shift()) | (pl.int_range(cells.len(), eager=True) == 0)
     texts = cells.filter(is_new).to_frame()
     times = texts.unique(maintain_order=True).with_columns(clock=_tidy(pl.col("text")))
@@ -139,7 +140,7 @@ def _by_parts(clock: pl.Series, order: DateOrder | None) -> tuple[pl.Series, Dat
 
     # However long an export is, it has few different days and times of day.
     whole_seconds = clock.str.replace(r"(:\d\d:\d\d)[.,]\d+", "$1")
-    days, times = whole_seconds.str.extract_groups(f"{TIMESTAMP}$").struct.unnest()
+    days, times = whole_seconds.str.extract_groups(f"{_TIMESTAMP}$").struct.unnest()
     written, times = days.drop_nulls().unique(maintain_order=True), times.fill_null("0")
     try:
         order = dates.date_order(written, order)

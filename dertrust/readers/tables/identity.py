@@ -5,12 +5,13 @@ from collections.abc import Mapping
 
 import polars as pl
 
-from dertrust.core.quantities import UNIT_BY_SPELLING, label_key
+from dertrust.core.quantities import label_key
 from dertrust.errors import RefusedError
 from dertrust.files.header import holds_values
 from dertrust.files.json_tables import AROUND
 from dertrust.files.table import Table
 from dertrust.parsing.numbers import is_missing
+from dertrust.parsing.units import find_unit
 from dertrust.readers.tables.periods import row_periods
 from dertrust.readers.text.identity import der_type
 
@@ -79,10 +80,7 @@ def _name_der_beside_site(table: Table, ders: list[str], sites: list[str]) -> No
 
 
 def holds_units(cells: pl.Series) -> bool:
-    if cells.dtype != pl.String:
-        return False
-    written = cells.drop_nulls().str.strip_chars().str.to_lowercase()
-    return written.is_in(list(UNIT_BY_SPELLING)).any()
+    return cells.dtype == pl.String and any(map(find_unit, cells.drop_nulls().unique()))
 
 
 def identities(table: Table, roles: Roles = ALL_ROLES) -> pl.DataFrame:

@@ -6,7 +6,7 @@ import polars as pl
 
 from dertrust.core.periods import MOMENT
 from dertrust.parsing.dates import AmbiguousDatesError, date_order
-from dertrust.parsing.numbers import is_missing
+from dertrust.parsing.numbers import as_text, is_missing
 from dertrust.parsing.periods import find_stamps, parse_period, period_frame
 from dertrust.parsing.timestamps import from_digits
 
@@ -22,7 +22,7 @@ def row_periods(columns: Mapping[str, pl.Series], is_sheet: bool) -> pl.DataFram
     if not role:
         return None
     used = [columns[role], *([columns["end"]] if role == "start" and "end" in columns else [])]
-    cells = pl.DataFrame(dict(zip(("first", "last"), map(_as_text, used), strict=False)))
+    cells = pl.DataFrame(dict(zip(("first", "last"), map(_date_texts, used), strict=False)))
     first, last = pl.col("first"), pl.col("last")
     if len(used) == 1:
         cells = cells.with_columns(last=pl.lit(None, pl.String))
@@ -60,9 +60,9 @@ def _periods(cells: pl.DataFrame) -> pl.DataFrame:
     return period_frame(parse_period(stamps, order) for stamps in ranges)
 
 
-def _as_text(cells: pl.Series) -> pl.Series:
+def _date_texts(cells: pl.Series) -> pl.Series:
     """Null where a cell is blank. A spreadsheet's day number or Unix time becomes its date."""
-    texts = cells.cast(pl.String).str.strip_chars().str.replace(r"^(\d+)\.0$", "$1")
+    texts = as_text(cells).str.strip_chars().str.replace(r"^(\d+)\.0$", "$1")
     counted = texts.filter(texts.str.contains(r"^(?:[0-9]{5}(?:\.[0-9]+)?|[0-9]{10,14})$")).unique()
     if counted.len():
         moments = pl.from_epoch(from_digits(counted)["wall"]).cast(pl.String)
@@ -82,7 +82,7 @@ def _stored_dates_without_midnight(cells: pl.DataFrame) -> pl.DataFrame:
 def _as_month(month: pl.Expr, years: pl.Series | None) -> pl.Expr:
     """Months written in two columns, as 06/2026, or as the date that a spreadsheet makes of one."""
     if years is not None:
-        year = pl.lit(_as_text(years))
+        year = pl.lit(_date_texts(years))
         month = (
             pl.when(month.str.contains(r"^\d\d?$"))
             .then(year + "-" + month.str.zfill(2))

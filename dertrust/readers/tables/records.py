@@ -7,7 +7,7 @@ import polars as pl
 
 from dertrust.core.quantities import QUANTITIES, UNIT_FACTORS, label_key
 from dertrust.files.table import Table
-from dertrust.parsing.durations import parse_durations, stored_as_text
+from dertrust.parsing.durations import as_numbers_or_text, parse_durations
 from dertrust.parsing.numbers import is_missing
 from dertrust.parsing.periods import ENDS_ON_DATE, with_settled_ends
 from dertrust.parsing.units import find_unit, only_unit, unit_factors, unit_in_title
@@ -54,7 +54,7 @@ def _read_column(table: Table, column: QuantityColumn) -> pl.DataFrame:
     """`value` in the base unit, with `evidence` for it or why it is `abstained`, both as JSON."""
     quantity = QUANTITIES[column.quantity]
     dimension = quantity.dimension
-    cells = _as_plain(table.cells[column.name])
+    cells = as_numbers_or_text(table.cells[column.name])
     written = cells.cast(pl.String)
     if cells.dtype == pl.String and cells.cast(pl.Float64, strict=False).count() < cells.count():
         cells = cells.str.normalize("NFKC").str.replace(r"(?i)^\s*nil\s*$", "0")
@@ -81,14 +81,6 @@ def _read_column(table: Table, column: QuantityColumn) -> pl.DataFrame:
         evidence=pl.when(pl.col("value").is_not_null()).then(evidence.struct.json_encode()),
         abstained=pl.when(unread).then(json_string(why)),
     )
-
-
-def _as_plain(cells: pl.Series) -> pl.Series:
-    """Numbers as they are, stored durations as text with a unit, and all else as text."""
-    cells = stored_as_text(cells)
-    if cells.dtype.is_nested() or cells.dtype == pl.Binary:
-        return pl.Series(cells.name, [None if cell is None else "…" for cell in cells], pl.String)
-    return cells if cells.dtype.is_numeric() else cells.cast(pl.String)
 
 
 def _units_elsewhere(table: Table, column: QuantityColumn) -> list[pl.Expr]:

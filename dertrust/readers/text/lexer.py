@@ -53,12 +53,14 @@ _LEXEME = (
     r"|(?P<other>\S)(?P=other)*)"
 )
 _ASCII_MARKS = {"–": "-", "—": "-", "−": "-", "•": "-", "·": "-", "…": ".", "│": "|", "→": ">"}
-# A text with one of these words is in English, which has a decimal point.
-ENGLISH = (
-    r"(?i)(?:\b|_)(?:the|and|of|eg|gaag|foh)(?:\b|_)|expect|generat(?:ed|ion)|energy|hours|outage"
-    r"|actual|forced|planned|produced|yield|output|messages"
+# English, JSON and values between commas all have a decimal point, unless a figure shows otherwise.
+WRITES_POINT = (
+    rf"(?i)(?:^|[^a-z])(?:the|and|of|for|with|from|were|you|zero|{_ABBREVIATIONS})(?:$|[^a-z])"
+    r"|expect|generat(?:ed|ion)|energy|energies|hours|outage|messages|actual|forced|planned|gross"
+    r"|produced|yield|output|available|missing"
+    r"""|^\s*[{\[]\s*["{]|,[0-9]+\.[0-9]{3}|[0-9]\.[0-9]{3},[^ ]"""
 )
-# What stands between a clock reading and the end of the figure or sentence before it.
+# A label starts after a figure, line or clause. In prose, `day` and `second` are no units.
 _BEFORE_LABEL = re.compile(r"<number> \w+|<(?!cell|gap)\w+>|[,;.]|\b(?:days?|second)\b(?! [\])])")
 
 
@@ -152,10 +154,10 @@ class Lexer:
 
 
 def decimal_mark_of(text: str, lexed: Lexed) -> str | None:
-    """By the text's other figures, else by its language."""
+    """By the text's other figures, else by its language or form."""
     figures = (value.written for value in lexed.values if value.kind == "number")
     shown = numbers.marks_in_figures(figures) or numbers.declared_marks(text)
-    return numbers.decimal_mark(shown, "." if re.search(ENGLISH, text) else None)
+    return numbers.decimal_mark(shown, "." if re.search(WRITES_POINT, text) else None)
 
 
 def clock_unit(text: str, lexed: Lexed, value: Value) -> str:

@@ -6,13 +6,13 @@ from dertrust.core.periods import HOUR
 from dertrust.errors import RefusedError
 from dertrust.files.table import Table
 from dertrust.fleet.layout import Duration
-from dertrust.parsing.durations import TIME_UNITS, parse_durations, stored_as_text
+from dertrust.parsing.durations import TIME_UNITS, as_numbers_or_text, parse_durations
 from dertrust.parsing.units import unit_factors, unit_in_header
 
 
 def seconds_of(table: Table, duration: Duration) -> pl.Series:
     """Null where the cell is blank, as for an event that is still open."""
-    cells = stored_as_text(table.column(duration.column))
+    cells = as_numbers_or_text(table.column(duration.column))
     unit = duration.unit or unit_in_header(" ".join(table.headers[cells.name]), TIME_UNITS)
     texts = cells.cast(pl.String)
     numbers, units = table.figures(cells)
