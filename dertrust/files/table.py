@@ -54,9 +54,8 @@ class Table:
         return self.cells[found]
 
     def numbers(self, name: str) -> pl.Series:
-        """A column as floats, null where a cell is blank or no number."""
-        figures, written = self.figures(self.column(name))
-        return figures.set(written.is_not_null(), None)
+        """A column as floats, whatever their units; null where a cell is blank or no number."""
+        return self.figures(self.column(name))[0]
 
     def figures(self, cells: pl.Series, counts: bool = False) -> tuple[pl.Series, pl.Series]:
         """Each cell's number by this table's decimal mark, and the unit written after it."""

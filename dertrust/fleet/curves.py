@@ -17,6 +17,7 @@ from dertrust.parsing.units import unit_factors, unit_in_header
 Curves = dict[str, pl.DataFrame]
 
 _NAMES = {**HEADER_WORDS, "wind_speed": rf"{HEADER_WORDS['wind_speed']}|^wind$|^speed"}
+_USUAL_UNITS = {"power": "kW", "wind_speed": "m/s", "irradiance": "W/m2"}
 # In m/s and W/m²: under the first nothing is generated, and no curve reaches the second.
 _RESOURCE_RANGE = {"wind_speed": (1, 100), "irradiance": (10, 2000)}
 # A measured curve is uneven, and a unit at rest draws power, but by less than this of its peak.
@@ -78,9 +79,7 @@ def _named_column(table: Table, columns: list[str], signal: str) -> str | None:
 def _in_base_unit(table: Table, column: str, signal: str) -> pl.Series:
     among = SIGNAL_UNITS[signal]
     figures, units = table.figures(table.cells[column])
-    unit = unit_in_header(header_of(table, column), among) or min(
-        among, key=lambda u: among[u] != 1
-    )
+    unit = unit_in_header(header_of(table, column), among) or _USUAL_UNITS[signal]
     return figures * unit_factors(units.fill_null(unit), among)
 
 

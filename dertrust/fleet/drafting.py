@@ -182,19 +182,15 @@ def _unit(table: Table, signal: str, column: str) -> str | None:
     return next(filter(None, (unit_in_header(text, SIGNAL_UNITS[signal]) for text in places)), None)
 
 
-def _figures(table: Table, column: str) -> pl.Series:
-    return table.figures(table.cells[column])[0]
-
-
 def _size(table: Table, signal: str, column: str) -> float:
     factor = SIGNAL_UNITS[signal].get(_unit(table, signal, column) or "", 0.0)
-    return float(_figures(table, column).sum()) * factor
+    return float(table.numbers(column).sum()) * factor
 
 
 def _only_rises(table: Table, column: str) -> bool:
     """Whether a column seldom falls, from one row of a DER to its next."""
     times = sample_texts(table, headers.time_columns(table)[0])
-    rows = pl.DataFrame({"value": _figures(table, column).head(times.len()), "time": times})
+    rows = pl.DataFrame({"value": table.numbers(column).head(times.len()), "time": times})
     nth_der = pl.int_range(pl.len()).over("time")
     change = rows.with_columns(der=nth_der).drop_nulls().select(pl.col("value").diff().over("der"))
     falls, rises = int((change["value"] < 0).sum()), int((change["value"] > 0).sum())
@@ -293,5 +289,5 @@ def _rests_every_night(draft: Draft, table: Table, time: tuple[str, ...]) -> boo
     walls = headers.sample_times(table, time)["wall"]
     if output.get("column") not in table.headers or (walls // DAY).n_unique() < 3:
         return False
-    hours = (walls % DAY // HOUR).filter(_figures(table, output["column"]).head(walls.len()) > 0)
+    hours = (walls % DAY // HOUR).filter(table.numbers(output["column"]).head(walls.len()) > 0)
     return 4 <= hours.n_unique() <= 19

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 
 import polars as pl
 
-from dertrust.core.periods import MOMENT
 from dertrust.parsing.dates import AmbiguousDatesError, date_order
 from dertrust.parsing.numbers import as_text, is_missing
 from dertrust.parsing.periods import find_stamps, parse_period, period_frame
@@ -39,7 +38,7 @@ def row_periods(columns: Mapping[str, pl.Series], is_sheet: bool) -> pl.DataFram
     unread = pl.col("period_start").is_null() & (written != "")
     has_end = last.is_not_null() | (role != "start")
     periods = periods.with_columns(
-        period_end=pl.when(has_end).then("period_end").cast(MOMENT),
+        period_end=pl.when(has_end).then("period_end"),
         period_hours=pl.when(has_end & (role != "timestamp")).then("period_hours"),
         notes=pl.when(unread).then("The table's '" + written + "' is no usable date or period."),
     )
@@ -66,9 +65,8 @@ def _date_texts(cells: pl.Series) -> pl.Series:
     counted = texts.filter(texts.str.contains(r"^(?:[0-9]{5}(?:\.[0-9]+)?|[0-9]{10,14})$")).unique()
     if counted.len():
         moments = pl.from_epoch(from_digits(counted)["wall"]).cast(pl.String)
-        moments = (
-            moments.str.replace(_MIDNIGHT, "") if counted.str.len_chars().max() == 5 else moments
-        )
+        if counted.str.contains(r"^\d{5}$").all():
+            moments = moments.str.replace(_MIDNIGHT, "")
         texts = texts.replace(counted, moments.fill_null(counted))
     return texts.set(is_missing(texts), None)
 
