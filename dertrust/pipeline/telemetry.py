@@ -13,7 +13,7 @@ from dertrust.files.finding import InputFile, Refusal
 from dertrust.files.folders import unrevised_name
 from dertrust.files.limits import MAX_FILE_BYTES
 from dertrust.fleet.source import Source
-from dertrust.parsing.timestamps import DateOrder
+from dertrust.parsing.dates import DateOrder
 from dertrust.pipeline.arrival import Arrival, Run, take_files
 from dertrust.pipeline.keys import DAY, KIND, identified_keys
 from dertrust.pipeline.scorer import Batch, Scorer

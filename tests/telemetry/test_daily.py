@@ -230,5 +230,5 @@ def test_a_row_with_too_many_cells_is_named(farm, wind):
 @pytest.mark.parametrize(("unit", "size"), [("kW", 1), ("W", 1000)])
 def test_a_column_is_found_without_its_unit_and_read_in_it(farm, wind, kwh, unit, size):
     export = wind.with_columns(pl.col("power_kw") * size).rename({"power_kw": f"P [{unit}]"})
-    assert farm.day(export, power={"column": "P"})["gaag"] == pytest.approx(kwh(wind), rel=1e-3)
-    assert "is not in MW" in farm.refusal(export, power={"column": "P", "unit": "MW"})
+    for power in ({"column": "P"}, {"column": "P", "unit": "MW"}):
+        assert farm.day(export, power=power)["gaag"] == pytest.approx(kwh(wind), rel=1e-3)
