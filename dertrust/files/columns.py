@@ -1,4 +1,4 @@
-"""Columns from the values of JSON and workbooks, in which each cell has a type of its own."""
+"""Stored values as columns of the few types that the readers know: text, numbers and times."""
 
 import json
 import re
@@ -7,11 +7,12 @@ from typing import Any
 
 import polars as pl
 
+CATEGORIES = pl.selectors.categorical() | pl.selectors.enum()
+
 _ONE_TYPE: dict[frozenset[type], Any] = {
     frozenset([int]): pl.Int64,
     frozenset([float]): pl.Float64,
     frozenset([int, float]): pl.Float64,
-    frozenset([timedelta]): pl.Duration("us"),
     frozenset([time]): pl.Time,
 }
 
@@ -37,16 +38,26 @@ def column_of(values: list[Any]) -> pl.Series:
         return pl.Series([text and text.encode(errors="replace").decode() for text in values])
 
 
+def plain_columns(cells: pl.DataFrame) -> pl.DataFrame:
+    """Categories, bytes and durations become text."""
+    odd = cells.select(pl.selectors.binary() | pl.selectors.duration() | pl.selectors.object())
+    return cells.cast({CATEGORIES: pl.String}).with_columns(
+        column_of([as_text(cell) for cell in column]).alias(column.name) for column in odd
+    )
+
+
 def as_text(value: Any) -> str | None:
     if value is None or isinstance(value, str):
         return value
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
     if isinstance(value, timedelta):
-        minutes, seconds = divmod(round(value.total_seconds()), 60)
-        return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+        minutes, seconds = divmod(round(abs(value).total_seconds()), 60)
+        return f"{'-' * (value.days < 0)}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
     if isinstance(value, float):
         # A workbook stores unit 7 as 7.0.
         return str(value).removesuffix(".0")
-    return str(value) if isinstance(value, date | time) else json.dumps(value)
+    return str(value) if isinstance(value, date | time) else json.dumps(value, default=str)
 
 
 def _as_cell(value: Any) -> str | None:

@@ -1,5 +1,7 @@
 """Zip archives and emails: files that hold other files."""
 
+import base64
+import codecs
 import io
 import re
 import zipfile
@@ -21,6 +23,8 @@ if TYPE_CHECKING:
 BODY = "body"
 
 _MIME_HEADER = re.compile(r"(?:[\w-]+:.*\n(?:[ \t].*\n)*)*?(?i:mime-version|content-type): ")
+_MAILBOX_LINE = r"(?m)^From \S+ .*\d{4}\r?\n(?=[\w-]+:)"
+_MAILBOX = re.compile(_MAILBOX_LINE)
 _SHOWN_HEADERS = ("From", "Date", "Subject")
 # The standard library parses headers as they are asked for, and fails on odd ones in many ways.
 _EMAIL_ERRORS = (ValueError, LookupError, AttributeError, TypeError, RecursionError)
@@ -65,6 +69,9 @@ class Unpacker:
             if "[Content_Types].xml" in archive.namelist():
                 raise RefusedError("a Word or other Office file; save its text or table instead")
             cover, found = None, self._unzipped(archive)
+        elif _MAILBOX.match(text):
+            messages = re.split(_MAILBOX_LINE.encode(), _email_bytes(file))[1:]
+            cover, found = None, ((f"{n}.eml", data) for n, data in enumerate(messages, 1))
         elif (file.suffix == ".eml" or _MIME_HEADER.match(text)) and (email := _email(file)):
             cover, found = email[0], iter(email[1])
         else:
@@ -119,8 +126,7 @@ def _email(file: InputFile) -> tuple[str, list[tuple[str, bytes | RefusedError]]
     import email.errors
     import email.policy
 
-    data = file.read(limits.MAX_DOCUMENT_BYTES + 1)
-    limits.check_size("as an email, its size", len(data), limits.MAX_DOCUMENT_BYTES)
+    data = _email_bytes(file)
     attachments: list[tuple[str, bytes | RefusedError]] = []
     texts: list[str] = []
     versions = {"text/plain": "", "text/html": ""}
@@ -152,6 +158,15 @@ def _email(file: InputFile) -> tuple[str, list[tuple[str, bytes | RefusedError]]
     return "\n\n".join(filter(None, (headers, version, *texts))), attachments
 
 
+def _email_bytes(file: InputFile) -> bytes:
+    data = file.read(limits.MAX_DOCUMENT_BYTES + 1)
+    limits.check_size("as an email, its size", len(data), limits.MAX_DOCUMENT_BYTES)
+    # An editor may have left a byte-order mark, or spaces after the headers.
+    if data.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        data = decode(data).encode()
+    return re.sub(rb"(\n(?:Content-Transfer-Encoding: \S+)?) +(?=\r?\n)", rb"\1", data)
+
+
 def _leaves(part: "Message", is_version: bool = False) -> Iterator[tuple["Message", bool]]:
     """Each part that has content, and whether it belongs to one of several versions of the body."""
     if part.get_content_maintype() == "multipart" and part.is_multipart():
@@ -162,8 +177,6 @@ def _leaves(part: "Message", is_version: bool = False) -> Iterator[tuple["Messag
 
 
 def _content(part: "Message") -> bytes:
-    import base64
-
     if part.is_multipart():
         # A forwarded message, which the library has parsed even if it was encoded.
         inner = cast("list[Message]", part.get_payload())

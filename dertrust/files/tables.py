@@ -9,10 +9,11 @@ import polars as pl
 
 from dertrust.errors import RefusedError
 from dertrust.files import limits
+from dertrust.files.columns import CATEGORIES, plain_columns
 from dertrust.files.containers import Unpacker, is_system_file
 from dertrust.files.delimited import delimited_tables
 from dertrust.files.finding import InputFile, library_errors
-from dertrust.files.header import holds_values
+from dertrust.files.header import holds_values, unique_names
 from dertrust.files.json_tables import (
     is_json,
     is_json_array,
@@ -34,7 +35,6 @@ PARQUET_MAGIC = b"PAR1"
 START_BYTES = 2**16
 
 _PARQUET_BLOCK_ROWS = 50_000
-_CATEGORIES = pl.selectors.categorical() | pl.selectors.enum()
 
 
 def table_parts(
@@ -134,7 +134,7 @@ def _parquet_tables(data: bytes, columns: Sequence[str] | None) -> Iterator[Tabl
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    errors = (pa.ArrowException, OSError, UnicodeError, pl.exceptions.PolarsError)
+    errors = (pa.ArrowException, OSError, UnicodeError, OverflowError, pl.exceptions.PolarsError)
     with library_errors("a damaged Parquet file", *errors):
         metadata = pq.read_metadata(pa.BufferReader(data))
         groups = map(metadata.row_group, range(metadata.num_row_groups))
@@ -142,17 +142,24 @@ def _parquet_tables(data: bytes, columns: Sequence[str] | None) -> Iterator[Tabl
         limits.check_size("its unpacked size", unpacked, limits.unpacked_limit(len(data)))
         limits.check_count("rows", metadata.num_rows, limits.MAX_PARQUET_ROWS)
         scan = pl.scan_parquet(io.BytesIO(data))
-        headers = {name: (name,) for name in scan.collect_schema()}
-        scan = scan.select(pl.selectors.by_name(kept_columns(headers, columns)))
+        stored = scan.collect_schema().names()
+        stacks = [(name,) for name in stored]
+        headers = dict(zip(unique_names(stored, stacks), stacks, strict=True))
+        scan = scan.select(pl.nth(index).alias(name) for index, name in enumerate(headers))
+        scan = scan.select(kept_columns(headers, columns))
         for start in range(0, max(1, metadata.num_rows), _PARQUET_BLOCK_ROWS):
             cells = scan.slice(start, _PARQUET_BLOCK_ROWS).collect()
             # A long text that is stored once may stand in every row.
             allowed = max(unpacked, limits.UNPACKED_ALLOWANCE_BYTES)
             limits.check_size("its unpacked text", _text_bytes(cells), allowed)
-            cells = cells.cast({_CATEGORIES: pl.String})
+            cells = plain_columns(cells)
             yield Table(cells, pl.int_range(cells.height, eager=True) + start + 1, headers)
 
 
 def _text_bytes(cells: pl.DataFrame) -> int:
-    lengths = cells.select(pl.selectors.string().str.len_bytes(), _CATEGORIES.cat.len_bytes())
+    lengths = cells.select(
+        pl.selectors.string().str.len_bytes(),
+        pl.selectors.binary().bin.size(),
+        CATEGORIES.cat.len_bytes(),
+    )
     return sum(int(column.cast(pl.Int64).sum()) for column in lengths)

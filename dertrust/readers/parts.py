@@ -24,6 +24,7 @@ _FIGURE = re.compile(
     r"\d ?(?:[kMG]?Wh|h)\b|(?<=[\t|;,:=]) *\"?-?\d[\d.]*\"? *(?=[\t|;,}]|\r?$)", re.MULTILINE
 )
 _FIGURES_OF_A_REPORT = 3
+_BASE64_LINE = re.compile(r"^[A-Za-z0-9+/]{60,}\s*$", re.MULTILINE)
 _MOST_ROWS_NAMED = 5
 
 
@@ -103,7 +104,11 @@ class Outcome:
             return NO_RECORD
         if not part.is_read_with_others:
             is_report = len(_FIGURE.findall(part.unread_text)) >= _FIGURES_OF_A_REPORT
-            if is_report or len(part.unread_text) >= MEGABYTE:
+            if (
+                is_report
+                or _BASE64_LINE.search(part.unread_text)
+                or len(part.unread_text) >= MEGABYTE
+            ):
                 return NO_RECORD
             if part.labels and (name := UNIT_NAME.search(part.labels[-1])):
                 return f"no record found, though it is named for {name[0]}"

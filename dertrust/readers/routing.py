@@ -8,6 +8,7 @@ from itertools import chain
 
 from dertrust.errors import RefusedError, UsageError
 from dertrust.files import limits
+from dertrust.files.columns import plain_columns
 from dertrust.files.containers import BODY, Container, Member, Unpacker, is_system_file
 from dertrust.files.documents import document_text
 from dertrust.files.finding import InputFile
@@ -60,6 +61,7 @@ class Opener:
 
     def table_pieces(self, table: Table) -> Iterator[Piece]:
         part = self._enter(Part(None, self.outcome.source))
+        table = replace(table, cells=plain_columns(table.cells))
         return self._rows(table, what_it_holds(table, self._labels), part)
 
     def _enter(self, part: Part) -> Part:
@@ -124,7 +126,10 @@ class Opener:
                 if first := _first_tables(tables, text, file.suffix, self._labels):
                     yield from self._tables(chain(first, tables), whole)
                     return
-        yield self._enter(whole), document_text(file, text if is_all else None)
+        text = document_text(file, text if is_all else None)
+        if "\nContent-Disposition: attachment" in text:
+            whole.cause = "its attachments cannot be opened, as it lacks an email's headers"
+        yield self._enter(whole), text
 
     def _tables(self, tables: Iterable[Table], whole: Part) -> Iterator[Piece]:
         # A report of labels and values is one document, under however many headings it stands.

@@ -225,6 +225,25 @@ def test_archives_stay_within_their_limits(scored, monkeypatch):
     assert "members" in scored("a.zip", zipped({"a.csv": TABLE, "b.csv": TABLE}))[1][0].cause
 
 
+@pytest.mark.parametrize(
+    "resave",
+    [
+        lambda data: data.replace(b"\n", b" \r\n"),
+        lambda data: data.decode().encode("utf-16"),
+        lambda data: b"From a@example.com Sun Jun 14 08:00:00 2026\n" + data,
+    ],
+    ids=["trailing spaces", "utf-16", "mailbox"],
+)
+def test_an_email_that_was_saved_again_keeps_its_attachments(scored, resave):
+    rows, refusals = scored("a.eml", resave(mail({"a.csv": TABLE}, log(unit("PV-2")))))
+    assert (rows["der_id"].to_list(), refusals) == (["PV-2", "PV-1"], [])
+
+
+def test_attachments_that_cannot_be_opened_are_refused(scored):
+    rows, (refusal,) = scored("a.txt", b"FYI\n\n" + mail({"a.csv": TABLE}, log(unit("PV-2"))))
+    assert (rows.height, refusal.cause[:15]) == (1, "its attachments")
+
+
 def test_an_email_that_is_cut_off_says_so(scored):
     whole = mail({"a.csv": TABLE, "b.csv": TABLE})
     rows, refusals = scored("a.eml", whole[: whole.rindex(b"Content-Type") - 40])

@@ -160,10 +160,9 @@ def _documents(table: Table, holds: Holds) -> Rows:
 
 
 def _printable_cells(table: Table) -> pl.DataFrame:
-    flat = [
-        cells for cells in table.cells if not (cells.dtype.is_nested() or cells.dtype == pl.Binary)
-    ]
-    return pl.DataFrame(flat).cast({pl.selectors.duration(): pl.Int64}).cast(pl.String)
+    return pl.DataFrame([cells for cells in table.cells if not cells.dtype.is_nested()]).cast(
+        pl.String
+    )
 
 
 def _names_quantities_in_cells(table: Table, labels: Mapping[str, str]) -> bool:
