@@ -32,9 +32,12 @@ def run(args: argparse.Namespace) -> int:
     from dertrust.store import Store
 
     unsure = Store(args.store or Project.current().store).unsure()
+    in_part = pl.concat_str(
+        "source", "'" + pl.col("part") + "'", separator=" --part ", ignore_nulls=True
+    )
     unsure = unsure.with_columns(
         pl.col("layout").fill_null(_NO_RECORD),
-        place=pl.concat_str("source", "row", separator=" --row ", ignore_nulls=True),
+        place=pl.concat_str(in_part, "row", separator=" --row ", ignore_nulls=True),
     )
     if args.layout:
         unsure = unsure.filter(layout=args.layout)

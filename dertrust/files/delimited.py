@@ -67,8 +67,9 @@ def delimited_tables(blocks: Iterator[str], columns: Sequence[str] | None) -> It
 def _lines(text: str, separator: str) -> pl.Series:
     """Each row as it is written. A line end inside quotes does not end a row."""
     whole = pl.Series([text.removesuffix("\n")])
-    if '"' not in text:
-        return whole.str.split("\n").explode()
+    lines = whole.str.split("\n").explode()
+    if '"' not in text or (lines.str.count_matches('"', literal=True) % 2 == 0).all():
+        return lines
     edge = pl.escape_regex(separator)
     cell = rf"(?:{_QUOTED})?[^{edge}\n]*"
     rows = (whole + "\n").str.extract_all(rf"{cell}(?:{edge}{cell})*\n")

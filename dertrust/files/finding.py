@@ -67,21 +67,21 @@ class InputFile:
         return dot + suffix.lower() if dot else ""
 
     @contextmanager
-    def open(self) -> Iterator[IO[bytes]]:
+    def open(self, only_start: bool = False) -> Iterator[IO[bytes]]:
         """The unpacked bytes as a stream. A failure to read them becomes a `RefusedError`."""
         check_size("its size", self.size, MAX_FILE_BYTES)
         try:
             with self.open_stored() as stored:
                 packed = stored.read(2) == _GZIP_MAGIC
                 stored.seek(0)
-                yield self._unpacked(stored) if packed else stored
+                yield self._unpacked(stored, only_start) if packed else stored
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:
             raise RefusedError(f"damaged or unfinished gzip file ({error})") from error
         except OSError as error:
             raise RefusedError(_refusal(self.source, error).cause) from error
 
     def read(self, most: int = -1) -> bytes:
-        with self.open() as stream:
+        with self.open(only_start=0 <= most <= MEGABYTE) as stream:
             return stream.read(most)
 
     def open_stored(self) -> IO[bytes]:
@@ -92,10 +92,10 @@ class InputFile:
         # Making a Path would cost more than reading a small log.
         return open(self.source, "rb", buffering=8192)  # noqa: PTH123
 
-    def _unpacked(self, stored: IO[bytes]) -> IO[bytes]:
+    def _unpacked(self, stored: IO[bytes], only_start: bool) -> IO[bytes]:
         # A dry run finds an oversized or cut file before any of it is held or scored.
         stream = gzip.GzipFile(fileobj=stored)
-        while stream.read(MEGABYTE):
+        while not only_start and stream.read(MEGABYTE):
             check_size("its unpacked size", stream.tell(), unpacked_limit(self.size))
         stream.seek(0)
         return cast(IO[bytes], stream)

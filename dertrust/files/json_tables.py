@@ -28,6 +28,7 @@ _OPENS_JSON = re.compile(_LEAD + r'(\{\s*["}]|\[\s*([{\[\]]|"[^\n]*"\s*[,\]]))')
 _TWO_OBJECT_LINES = re.compile(_LEAD + r"\{[^\r\n]*\}[ \t]*[\r\n]\s*\{")
 # Objects that share no keys would make a table of mostly nothing.
 _MOST_COLUMNS = 500
+_NESTED = {dict, list}
 _BLOCK_ROWS = 20_000
 _FIGURE = re.compile(r"-?\d[\d.,]* ?[A-Za-z]*")
 _BOOKKEEPING = re.compile(r"(?i)(^|[._])(count|total|page|size|limit|offset|version|status|id)$")
@@ -38,6 +39,7 @@ _REPORT_FIGURES = 6
 _DOCUMENT_CHARACTERS = 40
 # Not strict, so that a raw tab or line end may stand in a string.
 _DECODER = json.JSONDecoder(strict=False)
+_ENCODER = json.JSONEncoder(ensure_ascii=False)
 
 Fields = dict[str, Any]
 
@@ -71,7 +73,7 @@ def is_figure(key: str, value: Any) -> bool:
 
 
 def json_lines_tables(blocks: Iterable[str], columns: Sequence[str] | None) -> Iterator[Table]:
-    arrays, number = _Arrays(columns), 0
+    arrays, place, number = _Arrays(columns), _Place(), 0
     for block in blocks:
         for line in with_line_feeds(block).removesuffix("\n").split("\n"):
             number += 1
@@ -80,7 +82,7 @@ def json_lines_tables(blocks: Iterable[str], columns: Sequence[str] | None) -> I
                     item = _parse(line)
                 except RefusedError as error:
                     item = error
-                arrays.add(item, _Place(), number, line)
+                arrays.add(item, place, number, line)
         yield from arrays.tables()
 
 
@@ -118,19 +120,20 @@ class _Arrays:
         self._counts: Counter[tuple[str, ...]] = Counter()
 
     def add(self, item: Any, place: _Place, number: int = 0, line: str | None = None) -> None:
-        if type(item) is list and (not place.in_array or {dict, list} & {*map(type, item)}):
+        if type(item) is list and (not place.in_array or _NESTED & {*map(type, item)}):
             place = place._replace(in_array=True)
             for each in item:
                 self.add(each, place)
             return
-        if isinstance(item, str):
+        if type(item) is dict:
+            if keys := self._keys_of_rows(item, place):
+                item, line = self._without_arrays(item, keys, place), None
+                if item is None:
+                    return
+        elif type(item) is str:
             item = {TEXT_COLUMN: item}
-        elif not isinstance(item, dict | RefusedError):
+        elif not isinstance(item, RefusedError):
             item = RefusedError("not a JSON object")
-        elif isinstance(item, dict) and (keys := self._keys_of_rows(item, place)):
-            item, line = self._without_arrays(item, keys, place), None
-            if item is None:
-                return
         number = number or self._counts[place.path] + 1
         self._counts[place.path] = number
         self._rows.setdefault(place.path, []).append(_Row(number, item, line, place))
@@ -166,7 +169,7 @@ class _Arrays:
 
     def _keys_of_rows(self, item: Fields, place: _Place) -> list[str]:
         """The keys under which an object holds rows, and not details such as its own tags."""
-        if {dict, list}.isdisjoint(map(type, item.values())):
+        if _NESTED.isdisjoint(map(type, item.values())):
             return []
         return [key for key, value in item.items() if self._holds_rows(value, item, place)]
 
@@ -177,7 +180,7 @@ class _Arrays:
             return False
         if not place.in_array:
             return any(
-                type(x) in (dict, list) or (type(x) is str and len(x) > _DOCUMENT_CHARACTERS)
+                type(x) in _NESTED or (type(x) is str and len(x) > _DOCUMENT_CHARACTERS)
                 for x in value
             )
         objects = [_flatten(x) for x in value[:20] if type(x) is dict]
@@ -263,4 +266,4 @@ def _common_keys(objects: list[Fields], columns: Sequence[str] | None) -> dict[s
 
 def _text(item: Fields, row: _Row) -> str:
     around = {key: v for key, v in row.place.around.items() if key not in item and "." not in key}
-    return json.dumps(item | around, ensure_ascii=False)
+    return _ENCODER.encode(item | around)

@@ -12,7 +12,7 @@ MAX_PACKING_RATIO = 200
 MAX_CONTAINER_BYTES = 1024 * MEGABYTE
 MAX_MEMBERS = 200_000
 MAX_DEPTH = 10
-# Forms that must be held whole. CSV, JSON Lines and Parquet are read in parts.
+# Forms that must be held whole. CSV, JSON Lines and Parquet are read in blocks.
 MAX_JSON_BYTES = 128 * MEGABYTE
 MAX_DOCUMENT_BYTES = 64 * MEGABYTE
 MAX_SHEET_CELLS = 20_000_000

@@ -10,7 +10,7 @@ import polars as pl
 from dertrust.errors import RefusedError
 from dertrust.files import limits
 from dertrust.files.columns import CATEGORIES, plain_columns
-from dertrust.files.containers import Unpacker, is_system_file
+from dertrust.files.containers import BODY, Unpacker, is_system_file
 from dertrust.files.delimited import delimited_tables
 from dertrust.files.finding import InputFile, library_errors
 from dertrust.files.header import holds_values, unique_names
@@ -42,7 +42,8 @@ def table_parts(
 ) -> Generator[Table, None, None]:
     """Every table of the file and of the files in it; with `columns`, only those of each.
 
-    A long table comes in blocks of a few megabytes, which share their `part`.
+    A long table comes in blocks of a few megabytes, which share their `part`. One member
+    that cannot be read refuses the whole archive.
     """
     yield from _file_tables(file, columns, Unpacker(file), 0)
 
@@ -55,16 +56,17 @@ def _file_tables(
     if container is None:
         yield from own_tables(file, columns)
         return
+    if container.cover:
+        logger.info("passed over %s, %s: only its tables were asked for", file.source, BODY)
     for member in container.members:
         name = member.source.removeprefix(f"{file.source}/")
+        if is_system_file(name):
+            continue
         try:
             for table in _file_tables(member, columns, unpacker, depth + 1):
                 yield replace(table, part="/".join(filter(None, (name, table.part))))
         except RefusedError as error:
-            # A member that cannot be read does not cost the others.
-            if not is_system_file(name):
-                no_rows = pl.Series(dtype=pl.Int64)
-                yield Table(pl.DataFrame(), no_rows, {}, part=name, bad_rows=[(1, str(error))])
+            raise RefusedError(f"{name}: {error}") from error
 
 
 def own_tables(file: InputFile, columns: Sequence[str] | None) -> Generator[Table, None, None]:

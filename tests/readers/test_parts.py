@@ -19,7 +19,7 @@ from dertrust.cli.main import main
 from dertrust.core.quantities import QUANTITY_NAMES
 from dertrust.files import limits
 from dertrust.files.finding import find_files
-from dertrust.pipeline.scorer import Scorer, all_rows
+from dertrust.pipeline.scorer import Scorer
 from dertrust.readers import routing
 
 SOUND = dict(zip(QUANTITY_NAMES, (1431, 1398, 0, 0, 0, 0, 14.5, 9.5, 0, 288, 0), strict=True))
@@ -343,6 +343,53 @@ def readings(name, kw):
     ]
 
 
+def random_export(rng, days):
+    """The readings of several inverters, as a file's suffix and content."""
+    rows, parquet = [row for day in days for row in day], io.BytesIO()
+    pl.DataFrame(rows).write_parquet(parquet)
+    grids = [grid({key: day[0][key] for key in rng.sample([*day[0]], 4)}, *day[1:]) for day in days]
+    nested = [
+        {"unit": day[0]["unit"], "values": [{k: r[k] for k in ("time", "p", "poa")} for r in day]}
+        for day in days
+    ]
+    forms = [
+        lambda: (".csv", csv(*grids)),
+        lambda: (".xlsx", workbook(dict(zip("ABC", grids, strict=False)))),
+        lambda: (".xlsx", workbook({"Data": [row for rows in grids for row in rows]})),
+        lambda: (".json", json.dumps(dict(zip("abc", days, strict=False)))),
+        lambda: (".json", json.dumps({"inverters": nested})),
+        lambda: (".jsonl", "\n".join(map(json.dumps, rng.choice([nested, rows])))),
+        lambda: (".parquet", parquet.getvalue()),
+    ]
+    return rng.choice(forms)()
+
+
+def test_a_dead_inverter_is_found_wherever_its_readings_are_put(save, tmp_path, score_paths):
+    rng, expected = random.Random(5), set()
+    for number in range(30):
+        dead = rng.randrange(3)
+        names = [f"INV{number}-{n}" for n in range(3)]
+        days = [readings(name, 0 if n == dead else 50) for n, name in enumerate(names)]
+        expected |= {(name, n == dead) for n, name in enumerate(names)}
+        suffix, content = random_export(rng, days)
+        name = f"tele{number}{suffix}"
+        for _ in range(rng.randrange(3)):
+            suffix, wrap = rng.choice([(".zip", zipped), (".eml", mail)])
+            # The source may claim the archive as well as its member.
+            name, content = f"{rng.choice(['tele', 'x'])}{number}{suffix}", wrap({name: content})
+        save(f"drop/{name}", content)
+    rows, refusals = score_paths(tmp_path / "drop", fleet=save("fleet.yaml", FLEET))
+    assert not refusals
+    assert set(rows.select("der_id", pl.col("verdict") == "untrusted").rows()) == expected
+
+
+def test_an_unreadable_member_of_a_claimed_archive_is_refused_by_name(save, score_paths):
+    path = save("tele.zip", zipped({"a.csv": csv(grid(*readings("INV1", 50))), "INV2.pdf": PDF}))
+    rows, (refusal,) = score_paths(path, fleet=save("fleet.yaml", FLEET))
+    assert rows.is_empty()
+    assert refusal.cause.startswith("INV2.pdf: a binary PDF")
+
+
 def test_members_that_a_source_claims_are_read_as_telemetry(save, score_paths):
     inner = zipped({"day/tele.csv": csv(grid(*readings("INV1", 0)))})
     path = save("a.eml", mail({"a.zip": inner}))
@@ -353,7 +400,7 @@ def test_members_that_a_source_claims_are_read_as_telemetry(save, score_paths):
     ]
 
 
-def test_a_document_in_a_part_can_be_explained_and_reviewed(save, capsys):
+def test_a_document_in_a_part_can_be_explained_and_reviewed(save, score_paths, capsys):
     path = save(
         "a.zip", zipped({"a.log": log(unit("PV-1")), "b.log": log(unit("PV-2")), "c": "Hi"})
     )
@@ -361,6 +408,6 @@ def test_a_document_in_a_part_can_be_explained_and_reviewed(save, capsys):
     shown = capsys.readouterr().out
     assert "der_id: PV-2" in shown
     assert "PV-1" not in shown
-    (batch,) = Scorer(open_bundle()).score_files(find_files([path])[0])
-    assert batch.unsure.select("part", "text").rows() == [("c", "Hi")]
-    assert all_rows([batch])[0].height == 2
+    score_paths(path, out="store")
+    assert main(["review", "store"]) == 0
+    assert "a.zip --part 'c'" in capsys.readouterr().out
