@@ -38,12 +38,11 @@ stages:
       - corrections
       - dertrust/core/periods.py
       - dertrust/core/quantities.py
-      - dertrust/learning/corrections/expansion.py
-      - dertrust/learning/corrections/files.py
+      - dertrust/learning/corrections.py
       - dertrust/parsing
-      - dertrust/readers/text
       - dertrust/platform/stages/expand_corrections.py
       - dertrust/platform/stages/seeds.py
+      - dertrust/readers/text
       - dertrust/synthetic
     params:
       - corrections
@@ -60,13 +59,13 @@ stages:
       - workspace/data/varied
       - workspace/data/corrections
       - dertrust/core
+      - dertrust/learning/validation.py
       - dertrust/platform/stages/validate.py
       - dertrust/synthetic/paper.py
       - dertrust/trust/examples.py
       - dertrust/trust/network.py
       - dertrust/trust/policy.py
       - dertrust/validation.py
-      - dertrust/learning/validation.py
     outs:
       - workspace/results/validation
 
@@ -81,23 +80,19 @@ stages:
       - workspace/data/varied/train.parquet
       - workspace/data/varied/calibration.parquet
       - workspace/data/corrections
-      - dertrust/shipped/reader
       - dertrust/bundle.py
       - dertrust/core
-      - dertrust/parsing
-      - dertrust/readers/text
-      - dertrust/platform/stages/train_reader.py
-      - dertrust/synthetic
+      - dertrust/learning/checkpoint.py
       - dertrust/learning/device.py
       - dertrust/learning/gpt2.py
-      - dertrust/learning/checkpoint.py
-      - dertrust/learning/reader/calibration.py
       - dertrust/learning/reader/examples.py
-      - dertrust/learning/reader/files.py
       - dertrust/learning/reader/fit.py
-      - dertrust/learning/reader/loop.py
       - dertrust/learning/reader/network.py
-      - dertrust/learning/reader/settings.py
+      - dertrust/parsing
+      - dertrust/platform/stages/train_reader.py
+      - dertrust/readers/text
+      - dertrust/shipped/reader
+      - dertrust/synthetic
     params:
       - ${profile}.reader
     outs:
@@ -117,13 +112,10 @@ stages:
       - workspace/data/paper/train.parquet
       - workspace/data/fleet/train.parquet
       - dertrust/core
-      - dertrust/platform/stages/train_trust.py
-      - dertrust/synthetic/fleet.py
-      - dertrust/synthetic/paper.py
       - dertrust/learning/device.py
-      - dertrust/learning/trust/data.py
-      - dertrust/learning/trust/fit.py
-      - dertrust/learning/trust/model.py
+      - dertrust/learning/trust.py
+      - dertrust/platform/stages/train_trust.py
+      - dertrust/synthetic/paper.py
       - dertrust/trust/examples.py
       - dertrust/trust/network.py
       - dertrust/trust/policy.py
@@ -151,9 +143,9 @@ stages:
       - dertrust/bundle.py
       - dertrust/core
       - dertrust/parsing
-      - dertrust/readers/text
-      - dertrust/platform/registry/slices.py
+      - dertrust/platform/registry/gate.py
       - dertrust/platform/stages/evaluate.py
+      - dertrust/readers/text
       - dertrust/synthetic/paper.py
       - dertrust/trust
     params:
@@ -180,11 +172,11 @@ stages:
       - dertrust/files
       - dertrust/fleet
       - dertrust/parsing
-      - dertrust/platform/registry
       - dertrust/pipeline/scorer.py
-      - dertrust/readers
+      - dertrust/platform/registry
       - dertrust/platform/stages/evaluate.py
       - dertrust/platform/stages/register.py
+      - dertrust/readers
       - dertrust/synthetic/fleet.py
       - dertrust/synthetic/paper.py
       - dertrust/trust
@@ -197,20 +189,18 @@ stages:
 
   trust_study:
     desc: The papers' trust models beside ours, under noise and single faults.
-    cmd: python -m dertrust.platform.stages trust_study
+    cmd: python -m dertrust.platform.stages papers.trust_study
     deps:
       - workspace/models/trust
       - dertrust/core
-      - dertrust/papers/trust_attention.py
-      - dertrust/papers/trust_classifier.py
-      - dertrust/papers/trust_figures.py
-      - dertrust/papers/trust_fitting.py
-      - dertrust/papers/trust_settings.py
+      - dertrust/learning/device.py
+      - dertrust/learning/trust.py
+      - dertrust/papers/recipes.py
+      - dertrust/papers/trust_models.py
       - dertrust/papers/trust_study.py
-      - dertrust/platform/stages/trust_study.py
+      - dertrust/platform/stages/papers/trust_study.py
       - dertrust/synthetic/fleet.py
       - dertrust/synthetic/paper.py
-      - dertrust/learning/trust/data.py
       - dertrust/trust/examples.py
       - dertrust/trust/network.py
       - dertrust/trust/policy.py
@@ -232,36 +222,30 @@ stages:
 
   papers_train:
     desc: The papers' regressors and the fine-tuned language model.
-    cmd: python -m dertrust.platform.stages papers_train
+    cmd: python -m dertrust.platform.stages papers.train
     meta: {queue: gpu}
     deps:
       - workspace/results/validation/paper.json
       - workspace/data/paper/train.parquet
       - dertrust/core
-      - dertrust/papers/cases.py
-      - dertrust/papers/fine_tune.py
-      - dertrust/papers/floors.py
-      - dertrust/papers/guide.py
-      - dertrust/papers/head_start.py
+      - dertrust/learning/checkpoint.py
+      - dertrust/learning/device.py
+      - dertrust/learning/gpt2.py
+      - dertrust/papers/extractors.py
       - dertrust/papers/held_out.py
       - dertrust/papers/hub.py
       - dertrust/papers/language_model.py
-      - dertrust/learning/checkpoint.py
       - dertrust/papers/loop.py
-      - dertrust/papers/muon.py
-      - dertrust/papers/prompt.py
       - dertrust/papers/recipes.py
       - dertrust/papers/regressor.py
       - dertrust/papers/regressor_fit.py
-      - dertrust/papers/text_head.py
+      - dertrust/papers/shortcuts.py
       - dertrust/papers/transformer.py
-      - dertrust/platform/stages/papers_model.py
-      - dertrust/platform/stages/papers_plan.py
-      - dertrust/platform/stages/papers_train.py
+      - dertrust/platform/stages/papers/model.py
+      - dertrust/platform/stages/papers/plan.py
+      - dertrust/platform/stages/papers/train.py
       - dertrust/synthetic/logs.py
       - dertrust/synthetic/paper.py
-      - dertrust/learning/device.py
-      - dertrust/learning/gpt2.py
     params:
       - ${profile}.papers_train
     outs:
@@ -271,30 +255,28 @@ stages:
 
   papers_answer:
     desc: Those models and the baseline language models answer the test logs.
-    cmd: python -m dertrust.platform.stages papers_answer
+    cmd: python -m dertrust.platform.stages papers.answer
     meta: {queue: gpu}
     deps:
       - workspace/models/papers
       - workspace/data/paper/test.parquet
       - workspace/data/varied/test.parquet
       - dertrust/core
-      - dertrust/papers/cases.py
-      - dertrust/papers/entries.py
-      - dertrust/papers/extractor.py
+      - dertrust/learning/checkpoint.py
+      - dertrust/learning/device.py
+      - dertrust/learning/gpt2.py
+      - dertrust/papers/extractors.py
       - dertrust/papers/held_out.py
       - dertrust/papers/hub.py
       - dertrust/papers/language_model.py
-      - dertrust/papers/prompt.py
+      - dertrust/papers/loop.py
       - dertrust/papers/recipes.py
       - dertrust/papers/regressor.py
-      - dertrust/papers/text_head.py
       - dertrust/papers/transformer.py
-      - dertrust/platform/stages/papers_answer.py
-      - dertrust/platform/stages/papers_plan.py
+      - dertrust/platform/stages/papers/answer.py
+      - dertrust/platform/stages/papers/plan.py
       - dertrust/synthetic/logs.py
       - dertrust/synthetic/paper.py
-      - dertrust/learning/device.py
-      - dertrust/learning/gpt2.py
     params:
       - ${profile}.papers_train
       - ${profile}.papers_answer
@@ -304,7 +286,7 @@ stages:
 
   papers_compare:
     desc: Every extractor, ours too, under the same names in the experiment `extraction`.
-    cmd: python -m dertrust.platform.stages papers_compare
+    cmd: python -m dertrust.platform.stages papers.compare
     deps:
       - workspace/results/papers_answers
       - workspace/models/bundle
@@ -313,22 +295,17 @@ stages:
       - workspace/data/varied/test.parquet
       - dertrust/bundle.py
       - dertrust/core
-      - dertrust/papers/cases.py
       - dertrust/papers/comparison.py
-      - dertrust/papers/entries.py
-      - dertrust/papers/extractor.py
+      - dertrust/papers/extractors.py
       - dertrust/papers/figures.py
-      - dertrust/papers/floors.py
       - dertrust/papers/held_out.py
       - dertrust/papers/recipes.py
-      - dertrust/papers/scores.py
       - dertrust/papers/served.py
-      - dertrust/papers/trust_classifier.py
-      - dertrust/papers/trust_fitting.py
+      - dertrust/papers/trust_models.py
       - dertrust/parsing
+      - dertrust/platform/stages/papers/compare.py
+      - dertrust/platform/stages/papers/plan.py
       - dertrust/readers/text
-      - dertrust/platform/stages/papers_compare.py
-      - dertrust/platform/stages/papers_plan.py
       - dertrust/synthetic/logs.py
       - dertrust/synthetic/paper.py
       - dertrust/trust/examples.py

@@ -28,9 +28,9 @@ from benchmarks.timing import SCORE, timed
 from dertrust.bundle import open_bundle
 from dertrust.errors import DertrustError
 from dertrust.pipeline.scorer import Scorer
+from dertrust.platform.project.airflow_runs import stop
 from dertrust.platform.project.environment import task_environment
 from dertrust.platform.project.layout import Project
-from dertrust.platform.project.processes import stop
 
 LOGS = 10_000
 SMALL_CALLS, LARGE_CALLS = 9, 3

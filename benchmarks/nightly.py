@@ -15,7 +15,7 @@ from benchmarks.generated import as_files, project_with_champion
 from benchmarks.markdown_table import header, row
 from benchmarks.options import Options
 from benchmarks.timing import DERTRUST, SCORE, Timing, timed
-from dertrust.platform.project.airflow_home import own_airflow
+from dertrust.platform.project.airflow_runs import own_airflow
 from dertrust.platform.project.environment import airflow_environment
 from dertrust.platform.project.layout import SCORING_DAG
 from dertrust.synthetic.fleet import fleet_units

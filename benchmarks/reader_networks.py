@@ -15,11 +15,16 @@ from torch import Tensor, nn
 from transformers import AutoModel, AutoTokenizer
 
 from dertrust.core.quantities import QUANTITY_NAMES
-from dertrust.learning.reader import files as reader_files
 from dertrust.learning.reader.examples import IGNORED, Example, as_batch, examples_of
-from dertrust.learning.reader.loop import fit
-from dertrust.learning.reader.network import Block, ReaderNetwork
-from dertrust.learning.reader.settings import ReaderSettings
+from dertrust.learning.reader.fit import ReaderSettings, fit
+from dertrust.learning.reader.network import (
+    Block,
+    ReaderNetwork,
+    fixed_table,
+    gpt2_embeddings,
+    gpt2_vocabulary,
+    own_rows,
+)
 from dertrust.readers.text.model import OUTPUTS, QUANTITY_LOGITS
 from dertrust.readers.text.vocabulary import SPECIALS, Vocabulary
 from dertrust.synthetic.documents import varied_documents
@@ -72,10 +77,10 @@ def precision_and_recall(network: nn.Module, examples: list[Example]) -> tuple[f
 
 
 def main(names: list[str]) -> None:
-    rng, vocabulary = np.random.default_rng(0), reader_files.gpt2_vocabulary()
+    rng, vocabulary = np.random.default_rng(0), gpt2_vocabulary()
     train = examples_of(varied_documents(6000, rng), vocabulary)
     held_out = examples_of(varied_documents(400, rng, "calibration"), vocabulary)
-    pretrained = reader_files.gpt2_embeddings()
+    pretrained = gpt2_embeddings()
     for name in names:
         torch.manual_seed(0)
         network: nn.Module
@@ -83,7 +88,7 @@ def main(names: list[str]) -> None:
             network, steps, rate = Teacher(vocabulary), TEACHER_STEPS, 3e-4
         else:
             embeddings = torch.randn_like(pretrained) if name == "random-embeddings" else pretrained
-            tables = reader_files.fixed_table(embeddings), reader_files.own_rows(train, vocabulary)
+            tables = fixed_table(embeddings), own_rows(train, vocabulary)
             network, steps, rate = ReaderNetwork(*tables, *NETWORKS[name], 0.1), STEPS, 3e-3
         settings = ReaderSettings(steps=steps, tokens_a_batch=TOKENS_A_BATCH, learning_rate=rate)
         started = time.process_time()

@@ -29,7 +29,7 @@ def run(args: argparse.Namespace) -> int:
 
     from dertrust.core.quantities import QUANTITIES
     from dertrust.files.finding import named_file
-    from dertrust.learning.corrections.making import corrected
+    from dertrust.learning.corrections import corrected
     from dertrust.platform.project.layout import Project
     from dertrust.platform.registry.resolve import resolve_model
     from dertrust.readers.routing import one_document

@@ -23,7 +23,7 @@ from dertrust.cli.messages import show_progress, tell
 from dertrust.errors import UsageError
 
 if TYPE_CHECKING:
-    from dertrust.platform.project.dag_run import DagRun, Task
+    from dertrust.platform.project.airflow_runs import DagRun, Task
     from dertrust.platform.project.layout import Project
 
 HELP = "run the training DAG, then the scoring DAG"
@@ -46,9 +46,7 @@ def run(args: argparse.Namespace) -> int:
     project = Project.current()
     require_pipeline("run")
 
-    from dertrust.platform.project.airflow_home import own_airflow
-    from dertrust.platform.project.dag_run import DagRun
-    from dertrust.platform.project.processes import interrupt_on_termination
+    from dertrust.platform.project.airflow_runs import DagRun, interrupt_on_termination, own_airflow
     from dertrust.platform.project.scaffold import upgrade_project
 
     for line in upgrade_project(project):
@@ -128,7 +126,7 @@ def _outcome(task: "Task") -> str:
 
 
 def _show_decision(project: "Project") -> None:
-    from dertrust.platform.stages.places import DECISION_FILE
+    from dertrust.platform.stages.workspace import DECISION_FILE
 
     decision = json.loads((project.root / DECISION_FILE).read_bytes())
     tell(f"\nThe gate's last decision. {decision['summary']}")

@@ -26,8 +26,7 @@ def run(args: argparse.Namespace) -> int:
     project = Project.current()
     require_pipeline("up")
 
-    from dertrust.platform.project.airflow_home import own_airflow
-    from dertrust.platform.project.processes import interrupt_on_termination
+    from dertrust.platform.project.airflow_runs import interrupt_on_termination, own_airflow
     from dertrust.platform.project.scaffold import upgrade_project
     from dertrust.platform.project.services import started
 

@@ -10,10 +10,9 @@ from matplotlib.patches import Patch
 from matplotlib.typing import ColorType
 
 from dertrust.core.metrics import METRIC_NAMES
-from dertrust.papers.cases import CASES
-from dertrust.papers.comparison import Result, prefix_of
+from dertrust.papers.comparison import ALL, Result, given_metrics, prefix_of
 from dertrust.papers.held_out import TEST_SETS
-from dertrust.papers.scores import ALL, given_metrics
+from dertrust.papers.recipes import CASES
 
 # The 2026 paper's claim for every metric and format.
 CLAIMED = {"mae": 0.04, "r2": 0.93}

@@ -5,7 +5,7 @@ import polars as pl
 from pydantic import Field, NonNegativeInt
 
 from dertrust.core.metrics import METRIC_NAMES, with_metrics
-from dertrust.papers.cases import CASE, Case
+from dertrust.papers.recipes import CASE, Case
 from dertrust.settings import Settings
 from dertrust.synthetic.logs import LOG_FORMATS, with_logs
 from dertrust.synthetic.paper import scaled_to_one_day

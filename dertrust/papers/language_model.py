@@ -1,19 +1,54 @@
-"""A chat model as an extractor: asked through its own template, and sampled several times."""
+"""A chat model as an extractor: what it is asked, how it is sampled, and its LoRA fine-tune."""
 
+import json
+import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 import torch
-from peft import PeftModel
+from peft import LoraConfig, PeftModel, get_peft_model
+from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoModelForCausalLM, AutoTokenizer
 from transformers.utils.logging import disable_progress_bar
 
-from dertrust.core.metrics import METRIC_NAMES
+from dertrust.core.metrics import DEFAULT_ALPHA, METRIC_NAMES
 from dertrust.learning.device import Accelerator
-from dertrust.papers.prompt import parse_answer, question
-from dertrust.papers.recipes import Sampling
+from dertrust.papers.hub import model_folder
+from dertrust.papers.loop import Progress, Training
+from dertrust.papers.recipes import FineTuneSettings, Sampling, training_logs
+
+_TASK = f"""Compute five trust metrics for the solar or wind unit of that log:
+
+availability = (EG - PUG - MUG - FUG) / EG
+reliability = 1 - FOH / (SH - EPRRH_VU + FOH + RUH)
+productivity = GAAG / EG
+stability = availability * reliability * productivity
+reputation = CExMSG / (CExMSG + {DEFAULT_ALPHA:g} * CUnMSG)
+
+Limit each to between 0 and 1. Answer in this form, with a decimal number in place of each x:
+{{{", ".join(f'"{name}": x' for name in METRIC_NAMES)}}}"""
+
+# A number that goes on as a sum, such as "1 - FOH / ...", is a formula and no answer.
+_NUMBER = r"""[\s"'*:=]+(-?(?>[0-9]*\.?[0-9]+))(?! *[-+*/] *[\w(])"""
+
+
+def question(log: str, fine_tuned: bool) -> str:
+    """A fine-tuned model has learnt the task, and is given the log alone."""
+    return log if fine_tuned else f"{log}\n\n{_TASK}"
+
+
+def ideal_answer(metrics: Mapping[str, float]) -> str:
+    return json.dumps({name: round(metrics[name], 2) for name in METRIC_NAMES})
+
+
+def parse_answer(answer: str) -> dict[str, float | None]:
+    """The last number given for each metric, in JSON or prose, after any reasoning."""
+    conclusion = answer.rpartition("</think>")[2]
+    found = {name: re.findall(name + _NUMBER, conclusion, re.IGNORECASE) for name in METRIC_NAMES}
+    return {name: float(numbers[-1]) if numbers else None for name, numbers in found.items()}
 
 
 def load_chat_model(folder: Path, accelerator: Accelerator) -> tuple[Any, Any]:
@@ -74,3 +109,48 @@ class LanguageModel:
         )
         answers = written[:, ids.shape[1] :]
         return list(self.tokenizer.batch_decode(answers, skip_special_tokens=True))
+
+
+def fine_tune(
+    paper_logs: pl.DataFrame, settings: FineTuneSettings, out_folder: Path, checkpoint: Path
+) -> Progress:
+    """Train an adapter, and save it alone in `out_folder`."""
+    logs = training_logs(paper_logs, settings.case, settings.logs)
+    accelerator = Accelerator.best()
+    base, tokenizer = load_chat_model(model_folder(settings.base), accelerator)
+    torch.manual_seed(settings.seed)
+    adapter = LoraConfig(
+        task_type="CAUSAL_LM",
+        r=settings.rank,
+        lora_alpha=2 * settings.rank,
+        target_modules=_linear_layers(base, settings.top_blocks),
+    )
+    model = get_peft_model(base, adapter)
+
+    def loss(batch: pl.DataFrame, _done: float) -> Tensor:
+        logs = batch.iter_rows(named=True)
+        return torch.stack([_answer_loss(base, tokenizer, log) for log in logs]).mean()
+
+    trained = [weights for weights in model.parameters() if weights.requires_grad]
+    optimiser = torch.optim.AdamW(trained, settings.learning_rate)
+    progress = Training(model, [optimiser], loss, settings, accelerator).run(logs, checkpoint)
+    model.save_pretrained(str(out_folder))
+    return progress
+
+
+def _linear_layers(model: Any, top_blocks: int | None) -> list[str]:
+    blocks = model.get_decoder().layers[-(top_blocks or 0) :]
+    chosen = {layer for layer in blocks.modules() if isinstance(layer, nn.Linear)}
+    return [name for name, layer in model.named_modules() if layer in chosen]
+
+
+def _answer_loss(model: Any, tokenizer: Any, log: dict[str, Any]) -> Tensor:
+    """Cross-entropy of the answer and its end, not of the prompt."""
+    prompt = prompt_ids(tokenizer, log["text"], fine_tuned=True)
+    answer = [
+        *tokenizer.encode(ideal_answer(log), add_special_tokens=False),
+        tokenizer.eos_token_id,
+    ]
+    ids = torch.tensor([prompt + answer], device=model.device)
+    logits = model(ids[:, :-1], logits_to_keep=len(answer), use_cache=False).logits
+    return nn.functional.cross_entropy(logits[0].float(), ids[0, len(prompt) :])

@@ -1,14 +1,20 @@
-"""The settings of the papers' models, apart from the libraries that run them."""
+"""The papers' four cases and their models' settings, which need no model library to check."""
 
 from pathlib import Path
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, get_args
 
+import polars as pl
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
-from dertrust.papers.cases import Case
+from dertrust.errors import UsageError
 from dertrust.settings import Settings
 
 Variant = Literal["2026", "2025", "attention-pooling", "text-head"]
+
+Case = Literal["solar-json", "wind-json", "solar-scada", "wind-scada"]
+CASES: tuple[Case, ...] = get_args(Case)
+
+CASE = pl.concat_str("der_type", "format", separator="-").alias("case")
 
 
 class Schedule(Settings):
@@ -95,3 +101,23 @@ class Sampling(Settings):
     max_new_tokens: PositiveInt = 64
     batch_size: PositiveInt = 8
     seed: NonNegativeInt = 0
+
+
+def training_logs(logs: pl.DataFrame, case: Case, count: int) -> pl.DataFrame:
+    """The first `count` logs of one case."""
+    chosen = logs.filter(CASE.eq(case)).head(count)
+    if len(chosen) < count:
+        raise UsageError(
+            f"a training asks for {count} {case} logs, and the data has {len(chosen)}; "
+            "raise units.paper.train in params.yaml"
+        )
+    return chosen
+
+
+class StudySettings(Settings):
+    seed: int = Field(default=0, ge=0)
+    repeats: int = Field(default=3, ge=1)
+    units: int = Field(default=6000, ge=200)
+    # At most: training stops after 10 epochs with no gain.
+    epochs: int = Field(default=30, ge=1)
+    explained_rows: int = Field(default=100, ge=1)

@@ -13,17 +13,27 @@ from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
+import shap
 import torch
+from matplotlib.figure import Figure
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import f1_score, roc_auc_score
 from torch import nn
 
-from dertrust.learning.trust.data import TRAINING_NOISE, TrustData
-from dertrust.papers import trust_attention, trust_classifier
-from dertrust.papers.trust_attention import AttentionNetwork, attention_weights, gradient_shap
-from dertrust.papers.trust_fitting import fit, probabilities
-from dertrust.papers.trust_settings import StudySettings
+from dertrust.core.metrics import METRIC_NAMES
+from dertrust.learning.trust import TRAINING_NOISE, TrustData
+from dertrust.papers.recipes import StudySettings
+from dertrust.papers.trust_models import (
+    THETA,
+    THRESHOLD,
+    AttentionNetwork,
+    as_tensor,
+    attention_weights,
+    fit,
+    new_classifier,
+    probabilities,
+)
 from dertrust.synthetic.fleet import fleet_units
 from dertrust.trust.examples import Examples, paper_examples, single_faults
 from dertrust.trust.network import Floats, TrustNetwork
@@ -36,6 +46,7 @@ TRAINING_SHARE = 0.7
 # Rows of each single fault, and of each noise level.
 FAULT_ROWS = 500
 NOISY_ROWS = 15_000
+BACKGROUND_ROWS = 100
 
 OURS = "dertrust"
 ATTENTION = "2025 network"
@@ -44,6 +55,8 @@ MAJORITY = "majority class"
 SAME_DATA = " on our data"
 
 ModuleT = TypeVar("ModuleT", bound=nn.Module)
+
+SCORE_TITLES = {"accuracy": "Accuracy", "f1": "F1 of the trustworthy class", "auc": "AUC"}
 
 
 @dataclass(frozen=True)
@@ -84,7 +97,7 @@ def run_study(network: TrustNetwork, settings: StudySettings) -> Study:
         attention = _fitted(AttentionNetwork(), training, settings, rng)
         contenders = [
             Contender(OURS, network.trust, network.theta),
-            Contender(ATTENTION, partial(probabilities, attention), trust_attention.THETA),
+            Contender(ATTENTION, partial(probabilities, attention), THETA),
             *_other_baselines(training, network.alpha, settings, rng),
         ]
         noise += _noise_scores(contenders, test, rng)
@@ -117,6 +130,16 @@ def run_study(network: TrustNetwork, settings: StudySettings) -> Study:
     )
 
 
+def gradient_shap(
+    model: AttentionNetwork, training: Examples, metrics: Floats, rng: np.random.Generator
+) -> Floats:
+    """Approximate SHAP values of the probability, by row and metric, against training rows."""
+    background = as_tensor(training.sample(BACKGROUND_ROWS, rng).metrics)
+    explainer = shap.GradientExplainer(nn.Sequential(model, nn.Sigmoid()), background)
+    values: Floats = explainer.shap_values(as_tensor(metrics), rseed=int(rng.integers(2**31)))
+    return values[..., 0]
+
+
 def _other_baselines(
     clean: Examples, alpha: float, settings: StudySettings, rng: np.random.Generator
 ) -> Iterator[Contender]:
@@ -129,15 +152,13 @@ def _other_baselines(
 
     yield from_sklearn(FOREST, forest(), clean)
     yield from_sklearn(MAJORITY, DummyClassifier(strategy="most_frequent"), clean)
-    classifier = _fitted(trust_classifier.new_classifier(), clean, settings, rng)
-    yield Contender(
-        "2026 classifier", partial(probabilities, classifier), trust_classifier.THRESHOLD
-    )
+    classifier = _fitted(new_classifier(), clean, settings, rng)
+    yield Contender("2026 classifier", partial(probabilities, classifier), THRESHOLD)
 
     fleet = Examples.of(fleet_units(settings.units, rng), alpha)
     mixed = TrustData(clean, fleet).batch(settings.units, TRAINING_NOISE, rng)
     attention = _fitted(AttentionNetwork(), mixed, settings, rng)
-    yield Contender(ATTENTION + SAME_DATA, partial(probabilities, attention), trust_attention.THETA)
+    yield Contender(ATTENTION + SAME_DATA, partial(probabilities, attention), THETA)
     yield from_sklearn(FOREST + SAME_DATA, forest(), mixed)
 
 
@@ -175,3 +196,91 @@ def _faults_caught(
         for contender in contenders:
             caught = units.accuracy(contender.score(units.metrics) >= contender.threshold)
             yield {"model": contender.name, "fault": fault, "caught": caught}
+
+
+def study_figures(study: Study) -> dict[str, Figure]:
+    """By file name, without its suffix."""
+    return {
+        "noise_curves": _noise_curves(study.noise),
+        "single_faults": _single_faults(study.faults),
+        "shap_summary": _shap_summary(study.explanations),
+        "attention_summary": _attention_summary(study.explanations),
+    }
+
+
+def _noise_curves(noise: pl.DataFrame) -> Figure:
+    """All models above; below, a close-up without the majority class."""
+    figure = Figure(figsize=(13, 7), layout="constrained")
+    whole, close = figure.subplots(2, len(SCORES), sharex=True, height_ratios=(1, 2))
+    families = list(dict.fromkeys(name.removesuffix(SAME_DATA) for name in noise["model"]))
+    for column, score in enumerate(SCORES):
+        for model, curve in noise.group_by("model", maintain_order=True):
+            name, mean, spread = str(model[0]), curve[score], curve[f"{score}_sd"]
+            colour = f"C{families.index(name.removesuffix(SAME_DATA))}"
+            for axes in (whole[column],) if name == MAJORITY else (whole[column], close[column]):
+                axes.plot(
+                    curve["sigma"],
+                    mean,
+                    "o--" if name.endswith(SAME_DATA) else "o-",
+                    color=colour,
+                    linewidth=2.8 if name == OURS else 1.3,
+                    markersize=3,
+                    label=name,
+                )
+            if name != MAJORITY:
+                close[column].fill_between(
+                    curve["sigma"], mean - spread, mean + spread, color=colour, alpha=0.12, lw=0
+                )
+        whole[column].set_title(SCORE_TITLES[score])
+        close[column].set_xlabel("σ of the noise on each metric")
+        close[column].grid(alpha=0.3)
+    close[0].set_ylabel("close-up, ± 1 standard deviation over repeats")
+    figure.legend(*whole[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
+    return figure
+
+
+def _single_faults(faults: pl.DataFrame) -> Figure:
+    table = faults.pivot("fault", index="model", values="caught")
+    caught = table.drop("model")
+    figure = Figure(figsize=(8, 4), layout="constrained")
+    axes = figure.subplots()
+    axes.imshow(caught.to_numpy(), cmap="Blues", vmin=0, vmax=1, aspect="auto")
+    for (row, column), share in np.ndenumerate(caught.to_numpy()):
+        colour = "white" if share > 0.55 else "black"
+        axes.text(column, row, f"{share:.1%}", ha="center", va="center", color=colour)
+    axes.set_xticks(range(caught.width), caught.columns)
+    axes.set_yticks(range(table.height), table["model"])
+    axes.set_title("Single faults caught: one metric under its limit, the rest perfect")
+    return figure
+
+
+def _shap_summary(explanations: list[Explanation]) -> Figure:
+    figure = Figure(figsize=(12, 4.5), layout="constrained")
+    panels = figure.subplots(1, len(explanations), sharey=True)
+    rng = np.random.default_rng(0)
+    for axes, shown in zip(panels, explanations, strict=True):
+        heights = np.arange(len(METRIC_NAMES)) + rng.uniform(-0.25, 0.25, shown.metrics.shape)
+        axes.axvline(0, color="grey", linewidth=0.8)
+        dots = axes.scatter(shown.shap_values, heights, c=shown.metrics, s=12, vmin=0, vmax=1)
+        axes.set(title=f"{shown.model}: {shown.method}", xlabel="effect on trust")
+    panels[0].set_yticks(range(len(METRIC_NAMES)), METRIC_NAMES)
+    panels[0].invert_yaxis()
+    figure.colorbar(dots, ax=panels, label="the metric's value")
+    return figure
+
+
+def _attention_summary(explanations: list[Explanation]) -> Figure:
+    figure = Figure(figsize=(8, 4), layout="constrained")
+    axes = figure.subplots()
+    width = 0.8 / len(explanations)
+    places = np.arange(len(METRIC_NAMES))
+    for index, shown in enumerate(explanations):
+        bars = axes.bar(
+            places + index * width, shown.attention.mean(axis=0), width, label=shown.model
+        )
+        axes.bar_label(bars, fmt="%.2f")
+    axes.set_xticks(places + width * (len(explanations) - 1) / 2, METRIC_NAMES)
+    axes.set(title="Mean attention on test units", ylabel="weight")
+    axes.margins(y=0.1)
+    axes.legend()
+    return figure

@@ -5,13 +5,13 @@ import re
 import textwrap
 from collections.abc import Iterable
 from random import Random
+from string import Template
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from dertrust.core.quantities import QUANTITIES, QUANTITY_NAMES
-from dertrust.synthetic.amendments import amended
 from dertrust.synthetic.fleet import fleet_units
 from dertrust.synthetic.layouts import LayoutWriter
 from dertrust.synthetic.logs import printed_label
@@ -34,6 +34,9 @@ _OPENINGS = (
     "Subject: {id}\n\n",
 )
 _SENTENCE_END = re.compile(r"(?<=[.!?] )|(?<=\n)")
+
+# What may stand between a figure and the end of its sentence.
+_REST_OF_SENTENCE = re.compile(r"[^{.\n]{0,25}(?:\.(?= |\n|$)|(?=\n)|$)")
 
 
 def varied_documents(count: int, rng: np.random.Generator, split: Split = "train") -> pl.DataFrame:
@@ -221,3 +224,28 @@ def _is_plain(slot: re.Match[str]) -> bool:
 def _quantities_in(template: str) -> set[str]:
     slots = (slot for slot in SLOT.finditer(template) if slot["names"] and not slot["other"])
     return {name for slot in slots for name in slot["names"].split("+")}
+
+
+def amended(template: str, templates: Templates, random: Random) -> str:
+    """Make a template state one of its figures wrongly and then correct it."""
+    slots = [slot for slot in SLOT.finditer(template) if slot["names"]]
+    stated = [name for slot in slots if not slot["other"] for name in slot["names"].split("+")]
+    plain = [s for s in slots if s[0][1:-1] in QUANTITIES and stated.count(s["names"]) == 1]
+    if not plain:
+        return template
+    slot = random.choice(plain)
+    name, before, after = slot["names"], template[: slot.start()], template[slot.end() :]
+    rest = _REST_OF_SENTENCE.match(after)
+    place = random.choice(("inline", "later", "later", "above", *["next"] * (2 if rest else 0)))
+    label = random.choice((*QUANTITIES[name].labels, *templates.labels[name][:8]))
+    wrong, right = f"{{~{name}}}", slot[0]
+    wording = choose(random.choice(templates.amendments[place]), random)
+    amendment = Template(wording).substitute(wrong=wrong, right=right, label=label)
+    if place == "inline":
+        return before + amendment + after
+    if place == "next" and rest:
+        return f"{before}{wrong}{rest[0]} {amendment}{after[rest.end() :]}"
+    mistaken = before + wrong + after
+    if place == "later":
+        return mistaken + random.choice((" ", "\n", "\n\n")) + amendment
+    return f"{amendment}\n\n" + re.sub("(?m)^", "> ", mistaken)

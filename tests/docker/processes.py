@@ -17,7 +17,7 @@ from pathlib import Path
 
 import psutil
 
-from dertrust.platform.project.processes import stop
+from dertrust.platform.project.airflow_runs import stop
 
 from .compose_file import missing
 

@@ -3,8 +3,7 @@ import json
 import pytest
 
 from dertrust.errors import UsageError
-from dertrust.learning.corrections import correction_documents
-from dertrust.learning.corrections.making import corrected
+from dertrust.learning.corrections import corrected, correction_documents
 
 TEXT = "Soll_MWh 1.5\nIst_MWh 1.25\nV1 0\nV2 0\nRot 90\n"
 

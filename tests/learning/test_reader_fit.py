@@ -3,10 +3,10 @@ import pytest
 import torch
 
 from dertrust.bundle import open_bundle
-from dertrust.learning.reader import loop as reader_loop
+from dertrust.learning.reader import fit
 from dertrust.learning.reader.examples import TOKEN, examples_of
-from dertrust.learning.reader.files import load_network
 from dertrust.learning.reader.fit import ReaderSettings, train_reader
+from dertrust.learning.reader.network import load_network
 from dertrust.readers.text.accuracy import field_accuracy
 from dertrust.readers.text.model import ReaderModel
 from dertrust.readers.text.reading import Reader
@@ -33,7 +33,7 @@ def test_the_reader_learns_from_random_weights(tmp_path, rng):
 
 def test_a_stopped_training_resumes_and_a_finished_one_leaves_nothing(tmp_path, rng, monkeypatch):
     settings = ReaderSettings(steps=110, blocks=("convolution",), **SMALL)
-    logs, real_loss, calls = scada_logs(40, rng), reader_loop.loss_of, []
+    logs, real_loss, calls = scada_logs(40, rng), fit.loss_of, []
 
     def failing_once(logits, batch):
         calls.append(None)
@@ -41,7 +41,7 @@ def test_a_stopped_training_resumes_and_a_finished_one_leaves_nothing(tmp_path, 
             raise KeyboardInterrupt
         return real_loss(logits, batch)
 
-    monkeypatch.setattr(reader_loop, "loss_of", failing_once)
+    monkeypatch.setattr(fit, "loss_of", failing_once)
     with pytest.raises(KeyboardInterrupt):
         train_reader(logs, logs, settings, tmp_path / "reader", checkpoint=tmp_path / "saved")
     result = train_reader(logs, logs, settings, tmp_path / "reader", checkpoint=tmp_path / "saved")

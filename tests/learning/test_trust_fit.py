@@ -4,13 +4,28 @@ import pytest
 import torch
 
 from dertrust.core.metrics import METRIC_NAMES
+from dertrust.core.quantities import QUANTITY_NAMES
 from dertrust.errors import UsageError
-from dertrust.learning.trust.data import TrustData, trust_units
-from dertrust.learning.trust.fit import TrustSettings, export_trust, fit_trust, train_trust
-from dertrust.learning.trust.model import MonotoneTrust
+from dertrust.learning.trust import (
+    MonotoneTrust,
+    TrustData,
+    TrustSettings,
+    export_trust,
+    fit_trust,
+    train_trust,
+)
+from dertrust.synthetic.fleet import fleet_units
+from dertrust.synthetic.paper import DER_TYPES, paper_units
 from dertrust.trust.behaviour import failed_checks
 from dertrust.trust.network import NETWORK_FILE, TrustNetwork
 from dertrust.trust.policy import FAULT_LIMITS, HEALTHY_FLOORS
+
+
+def trust_units(count: int, rng: np.random.Generator) -> pl.DataFrame:
+    """`count` labelled units: a third each of paper solar, paper wind and fleet."""
+    parts = [paper_units(count // 3, der_type, rng) for der_type in DER_TYPES]
+    parts.append(fleet_units(count // 3, rng))
+    return pl.concat(part.select("condition", *QUANTITY_NAMES) for part in parts)
 
 
 def test_it_learns_from_random_weights_and_passes_the_gate(rng, tmp_path):

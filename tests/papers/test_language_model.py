@@ -5,10 +5,14 @@ from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 from transformers import AutoConfig, AutoModelForCausalLM, PreTrainedTokenizerFast
 
 from dertrust.core.metrics import METRIC_NAMES
-from dertrust.papers.fine_tune import fine_tune
 from dertrust.papers.hub import UnreachableError, model_folder
-from dertrust.papers.language_model import LanguageModel, prompt_ids
-from dertrust.papers.prompt import ideal_answer, parse_answer
+from dertrust.papers.language_model import (
+    LanguageModel,
+    fine_tune,
+    ideal_answer,
+    parse_answer,
+    prompt_ids,
+)
 from dertrust.papers.recipes import FineTuneSettings, ModelSource, Sampling
 
 TEMPLATE = "{% for m in messages %}[{{ m.role }}]{{ m.content }}{% endfor %}[assistant]"

@@ -10,8 +10,8 @@ from torch import nn
 
 from dertrust.learning.device import Accelerator
 from dertrust.papers.loop import Training
-from dertrust.papers.muon import Muon
 from dertrust.papers.recipes import Schedule
+from dertrust.papers.shortcuts import Muon
 
 LOGS = pl.DataFrame({"text": [str(number / 50) for number in range(50)]})
 STEPS = 30

@@ -8,12 +8,10 @@ import torch
 from dertrust.core.metrics import METRIC_NAMES
 from dertrust.errors import RefusedError, UsageError
 from dertrust.papers import throughput
-from dertrust.papers.cases import training_logs
-from dertrust.papers.head_start import give_head_start
-from dertrust.papers.recipes import RegressorSettings
-from dertrust.papers.regressor import WEIGHTS, Regressor
+from dertrust.papers.recipes import RegressorSettings, training_logs
+from dertrust.papers.regressor import WEIGHTS, Regressor, parse_written
 from dertrust.papers.regressor_fit import train_regressor
-from dertrust.papers.text_head import parse_written
+from dertrust.papers.shortcuts import give_head_start
 from dertrust.papers.transformer import LogTransformer, padded
 
 CPU = torch.device("cpu")

@@ -6,11 +6,10 @@ import pytest
 from sklearn.metrics import mean_absolute_error, mean_squared_error, r2_score
 
 from dertrust.core.metrics import METRIC_NAMES
-from dertrust.papers.cases import CASES
-from dertrust.papers.extractor import measure
-from dertrust.papers.floors import ClassMean, RegexFormulas
+from dertrust.papers.comparison import score_table
+from dertrust.papers.extractors import ClassMean, Entry, RegexFormulas
 from dertrust.papers.held_out import SetSizes, held_out_logs
-from dertrust.papers.scores import score_table
+from dertrust.papers.recipes import CASES
 
 
 @pytest.fixture(scope="module")
@@ -72,6 +71,8 @@ def test_the_regex_is_exact_on_the_papers_formats_at_any_scale(logs):
 
 def test_peak_memory_is_the_extractors_own(logs, paper_logs):
     ballast = np.ones(600_000_000, np.uint8)
-    measured = measure(partial(ClassMean, ClassMean.means_of(paper_logs)), logs)
+    measured = Entry("test", "floor").measured(
+        partial(ClassMean, ClassMean.means_of(paper_logs)), logs
+    )
     assert measured.resources["peak_memory_mb"] < ballast.nbytes / 1e6
     assert measured.answers["given_stability"].n_unique() == 8 + 1

@@ -4,9 +4,8 @@ import pytest
 from torch import nn
 
 from dertrust.bundle import SHIPPED_BUNDLE
-from dertrust.papers.trust_classifier import predict_normal, train_classifier
-from dertrust.papers.trust_figures import study_figures
-from dertrust.papers.trust_settings import StudySettings
+from dertrust.papers.recipes import StudySettings
+from dertrust.papers.trust_models import predict_normal, train_classifier
 from dertrust.papers.trust_study import (
     ATTENTION,
     FOREST,
@@ -14,6 +13,7 @@ from dertrust.papers.trust_study import (
     OURS,
     SIGMAS,
     run_study,
+    study_figures,
 )
 from dertrust.trust.examples import paper_examples
 from dertrust.trust.network import TrustNetwork

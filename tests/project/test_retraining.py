@@ -13,7 +13,7 @@ from dertrust.cli.main import main
 from dertrust.core.quantities import QUANTITIES
 from dertrust.platform.registry.resolve import resolve_model
 from dertrust.platform.stages.__main__ import main as run_stage
-from dertrust.platform.stages.places import DECISION_FILE, read_split
+from dertrust.platform.stages.workspace import DECISION_FILE, read_split
 from dertrust.readers.text.accuracy import field_accuracy
 from dertrust.readers.text.reading import Reader
 from dertrust.synthetic.fleet import fleet_units

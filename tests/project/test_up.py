@@ -6,9 +6,9 @@ import time
 import psutil
 import requests
 
+from dertrust.platform.project.airflow_runs import stop
 from dertrust.platform.project.environment import airflow_environment
 from dertrust.platform.project.layout import CORRECTIONS_DAG, SCORING_DAG, TRAINING_DAG
-from dertrust.platform.project.processes import stop
 
 
 def free_port():

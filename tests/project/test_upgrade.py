@@ -13,7 +13,7 @@ from dertrust.cli.main import main
 from dertrust.learning.corrections import correction_documents
 from dertrust.platform.project.layout import Project
 from dertrust.platform.project.scaffold import upgrade_project
-from dertrust.platform.stages.schema import load_params
+from dertrust.platform.stages.prepare import load_params
 from dertrust.readers.text.choosing import Calibration
 from dertrust.trust.network import TrustNetwork
 

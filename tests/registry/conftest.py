@@ -10,9 +10,8 @@ import yaml
 from dertrust.bundle import open_bundle, write_bundle
 from dertrust.platform.project.layout import Project
 from dertrust.platform.registry.connection import use_experiment
-from dertrust.platform.registry.gate import GateSettings
+from dertrust.platform.registry.gate import GateSettings, measure, sliced
 from dertrust.platform.registry.promotion import EXPERIMENT, challenge, ensure_champion
-from dertrust.platform.registry.slices import measure, sliced
 from dertrust.synthetic.fleet import fleet_units
 from dertrust.synthetic.logs import with_logs
 from dertrust.synthetic.paper import paper_units

@@ -2,8 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from dertrust.platform.registry.gate import below_floors, compare
-from dertrust.platform.registry.slices import SCORE_SCHEMA
+from dertrust.platform.registry.gate import SCORE_SCHEMA, below_floors, compare
 
 KINDS = ("email", "report", "scada", "status", "structured")
 

@@ -8,10 +8,10 @@ from dertrust.bundle import open_bundle, write_bundle
 from dertrust.cli.main import main
 from dertrust.errors import DertrustError
 from dertrust.platform.registry.client import Registry
+from dertrust.platform.registry.gate import measure
 from dertrust.platform.registry.promotion import ensure_champion
 from dertrust.platform.registry.resolve import resolve_model
 from dertrust.platform.registry.serving import EXAMPLE
-from dertrust.platform.registry.slices import measure
 
 
 def decisions(project):

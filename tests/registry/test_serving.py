@@ -11,8 +11,8 @@ import pytest
 import requests
 
 from dertrust.cli.main import main
+from dertrust.platform.project.airflow_runs import stop
 from dertrust.platform.project.environment import task_environment
-from dertrust.platform.project.processes import stop
 from dertrust.platform.registry.promotion import ensure_champion
 
 CHAMPION = "models:/dertrust@champion"

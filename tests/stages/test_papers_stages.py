@@ -11,14 +11,9 @@ from mlflow.exceptions import MlflowException
 
 from dertrust.bundle import open_bundle, write_bundle
 from dertrust.core.metrics import METRIC_NAMES
-from dertrust.platform.stages import (
-    generate_documents,
-    generate_units,
-    papers_answer,
-    papers_compare,
-    papers_train,
-)
-from dertrust.platform.stages.places import MODELS
+from dertrust.platform.stages import generate_documents, generate_units
+from dertrust.platform.stages.papers import answer, compare, train
+from dertrust.platform.stages.workspace import MODELS
 
 SIZES = {"paper": 10, "large": 0, "daily": 4, "varied": 4}
 ABSENT = {"model": "nobody/nothing", "download": False}
@@ -48,9 +43,9 @@ def project(tmp_path_factory):
         patch.setattr(os, "environ", kept)
         shipped = open_bundle()
         write_bundle(MODELS / "bundle", shipped.reader_folder, shipped.trust_folder, {})
-        for stage in (generate_units, generate_documents, papers_train, papers_answer):
+        for stage in (generate_units, generate_documents, train, answer):
             stage.run()
-        papers_compare.run()
+        compare.run()
         yield root
         mlflow.set_tracking_uri(None)
 

@@ -4,8 +4,8 @@ import pytest
 
 from dertrust.platform.stages.__main__ import main
 from dertrust.platform.stages.generate_units import UnitSettings
-from dertrust.platform.stages.params import section
-from dertrust.platform.stages.schema import load_params
+from dertrust.platform.stages.prepare import load_params
+from dertrust.platform.stages.workspace import section
 
 PARAMS = (Path(__file__).parents[2] / "params.yaml").read_text()
 

@@ -17,8 +17,7 @@ PLUMBING = (
     "dertrust.platform.project",
     "dertrust.platform.registry.connection",
     "dertrust.platform.registry.resolve",
-    "dertrust.platform.stages.params",
-    "dertrust.platform.stages.places",
+    "dertrust.platform.stages.workspace",
     "dertrust.platform.stages.tracking",
     "dertrust.learning.result",
 )
@@ -59,7 +58,8 @@ def test_the_code_that_a_stage_lists_exists(name):
 
 @pytest.mark.parametrize("name", STAGES)
 def test_a_stage_depends_on_each_section_that_it_reads(name):
-    module = ROOT / "dertrust" / "platform" / "stages" / f"{STAGES[name]['cmd'].split()[3]}.py"
+    path = STAGES[name]["cmd"].split()[3].replace(".", "/")
+    module = ROOT / "dertrust" / "platform" / "stages" / f"{path}.py"
     read = set(re.findall(r'section\("(\w+)"', module.read_text()))
     listed = {
         key.removeprefix("${profile}.").split(".")[0] for key in STAGES[name].get("params", ())

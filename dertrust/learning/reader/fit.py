@@ -1,24 +1,78 @@
-"""Trains a reader, from a bundle or from random weights, and writes its folder."""
+"""Trains a reader, from a bundle or from random weights, and fits when it abstains."""
 
+import copy
+import logging
+import math
+from dataclasses import replace
+from functools import partial
+from itertools import islice
 from pathlib import Path
+from typing import Literal
 
+import numpy as np
 import polars as pl
 import torch
+from pydantic import Field
+from sklearn.linear_model import LogisticRegression
+from torch import Tensor, nn
+from torch.nn import functional
 
 from dertrust.bundle import open_bundle
-from dertrust.learning.reader import files as reader_files
-from dertrust.learning.reader.calibration import calibrate
-from dertrust.learning.reader.examples import examples_of
-from dertrust.learning.reader.loop import fit
-from dertrust.learning.reader.network import ReaderNetwork
-from dertrust.learning.reader.settings import ReaderSettings
+from dertrust.core.quantities import QUANTITY_NAMES
+from dertrust.learning.checkpoint import Checkpoint
+from dertrust.learning.device import Accelerator
+from dertrust.learning.reader.examples import (
+    IGNORED,
+    Batch,
+    Example,
+    as_batch,
+    batches,
+    examples_of,
+)
+from dertrust.learning.reader.network import (
+    EMBEDDING_WIDTH,
+    Block,
+    ReaderNetwork,
+    fixed_table,
+    gpt2_embeddings,
+    gpt2_vocabulary,
+    load_network,
+    own_rows,
+    save_network,
+)
 from dertrust.learning.result import TrainingResult
-from dertrust.readers.text.accuracy import field_accuracy
-from dertrust.readers.text.choosing import Calibration
+from dertrust.readers.text.accuracy import agrees, field_accuracy
+from dertrust.readers.text.choosing import FEATURES, QUANTITY, Calibration
+from dertrust.readers.text.model import NAME_LOGIT, QUANTITY_LOGITS, UNIT_LOGITS
 from dertrust.readers.text.reading import Reader
 from dertrust.readers.text.vocabulary import Vocabulary
+from dertrust.settings import Settings
 
-__all__ = ["ReaderSettings", "train_reader"]
+_STEPS_A_REPORT = 100
+# A corrected figure must be learnt against the pull of `_drift`.
+_CORRECTION_WEIGHT = 10.0
+_log = logging.getLogger(__name__)
+
+# However good the held-out figures, a value that is nearly a toss-up is never given.
+_LOWEST_THRESHOLD = 0.75
+
+
+class ReaderSettings(Settings):
+    seed: int = 0
+    steps: int = Field(default=300, gt=0)
+    tokens_a_batch: int = Field(default=1024, ge=512)
+    learning_rate: float = Field(default=3e-4, gt=0)
+    dropout: float = Field(default=0.1, ge=0, lt=1)
+    word_noise: float = Field(default=0.03, ge=0, lt=1)
+    # The share of the held-out documents' fields that may be wrong. It sets when to abstain.
+    most_wrong: float = Field(default=0.005, gt=0, lt=1)
+    # How firmly a reader that starts from a bundle is held to that bundle's readings.
+    hold: float = Field(default=0.1, ge=0)
+
+    # These three shape a new network. One that starts from a bundle keeps that bundle's shape.
+    width: int = Field(default=128, gt=0, multiple_of=8)
+    blocks: tuple[Block, ...] = ("recurrent", "attention", "recurrent", "attention")
+    embeddings: Literal["gpt2", "random"] = "gpt2"
 
 
 def train_reader(
@@ -37,25 +91,25 @@ def train_reader(
     if start_from or settings.embeddings == "random":
         vocabulary = Vocabulary.load(start_from or open_bundle().reader_folder)
     else:
-        vocabulary = reader_files.gpt2_vocabulary()
+        vocabulary = gpt2_vocabulary()
     examples = examples_of(train, vocabulary)
     if start_from:
-        network, blocks = reader_files.load_network(start_from, settings.dropout)
+        network, blocks = load_network(start_from, settings.dropout)
     else:
         embeddings = (
-            reader_files.gpt2_embeddings()
+            gpt2_embeddings()
             if settings.embeddings == "gpt2"
-            else torch.randn(len(vocabulary.pieces), reader_files.EMBEDDING_WIDTH)
+            else torch.randn(len(vocabulary.pieces), EMBEDDING_WIDTH)
         )
         blocks = settings.blocks
-        tables = reader_files.fixed_table(embeddings), reader_files.own_rows(examples, vocabulary)
+        tables = fixed_table(embeddings), own_rows(examples, vocabulary)
         network = ReaderNetwork(*tables, settings.width, blocks, settings.dropout)
 
     curve = fit(network, examples, settings, checkpoint, fine_tuning=bool(start_from))
 
     out_folder.mkdir(parents=True, exist_ok=True)
     vocabulary.save(out_folder)
-    reader_files.save_network(network, blocks, out_folder)
+    save_network(network, blocks, out_folder)
     start = Calibration.load(start_from) if start_from else None
     fitted = calibrate(out_folder, calibration, settings.most_wrong, start)
     fitted.save(out_folder)
@@ -69,3 +123,133 @@ def train_reader(
     return TrainingResult(
         {"loss": curve}, metrics | {"threshold": fitted.threshold, "trained_parameters": parameters}
     )
+
+
+def fit(
+    network: nn.Module,
+    examples: list[Example],
+    settings: ReaderSettings,
+    checkpoint_file: Path | None = None,
+    fine_tuning: bool = False,
+) -> list[float]:
+    """Train in place, and return the loss curve."""
+    accelerator = Accelerator.best()
+    network.to(accelerator.device).train()
+    start = copy.deepcopy(network).requires_grad_(False) if fine_tuning else None
+    # Tiny gradients in the recurrent layers would otherwise slow a CPU severalfold.
+    torch.set_flush_denormal(True)
+    groups = [
+        {"params": [p for p in network.parameters() if p.ndim > 1], "weight_decay": 0.1},
+        {"params": [p for p in network.parameters() if p.ndim == 1], "weight_decay": 0.0},
+    ]
+    optimizer = torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=True)
+    scaler = accelerator.scaler()
+    data, saved = (example.tobytes() for example in examples), None
+    if checkpoint_file:
+        checkpoint = Checkpoint(checkpoint_file, repr(settings), data, network, [optimizer, scaler])
+        saved = checkpoint.resume()
+    done: int = saved["done"] if saved else 0
+    curve: list[float] = saved["curve"] if saved else []
+
+    stream = batches(examples, settings.tokens_a_batch, np.random.default_rng(settings.seed))
+    losses = []
+    for step, members in enumerate(islice(stream, done, settings.steps), start=done + 1):
+        # Seeding each step gives a resumed training the same noise.
+        torch.manual_seed(settings.seed + step)
+        seed = int(torch.randint(1 << 62, ()))
+        for group in optimizer.param_groups:
+            group["lr"] = settings.learning_rate * _rate(step / settings.steps)
+        batch = as_batch(members, settings.word_noise, len(network.get_buffer("fixed")))
+        batch = Batch(*(part.to(accelerator.device) for part in batch))
+        with accelerator.autocast():
+            logits = _logits(network, batch, seed)
+            loss = loss_of(logits, batch)
+            if start is not None:
+                loss = loss + settings.hold * _drift(logits, _logits(start, batch, seed), batch)
+        optimizer.zero_grad()
+        torch.autograd.backward(scaler.scale(loss))
+        scaler.unscale_(optimizer)
+        torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
+        scaler.step(optimizer)
+        scaler.update()
+        losses.append(loss.item())
+        if step % _STEPS_A_REPORT == 0 or step == settings.steps:
+            curve.append(float(np.mean(losses)))
+            losses.clear()
+            _log.info("reader: step %d of %d, loss %.4f", step, settings.steps, curve[-1])
+            if checkpoint_file:
+                checkpoint.save(done=step, curve=curve)
+    return curve
+
+
+def loss_of(logits: Tensor, batch: Batch) -> Tensor:
+    """Loss a value: its quantities, its unit, and a little for the words of the DER's name."""
+    values, words = batch.quantity_bits != IGNORED, batch.in_name != IGNORED
+    bits = torch.arange(QUANTITY_LOGITS.stop, device=logits.device)
+    wanted = (batch.quantity_bits[values][:, None] >> bits) & 1
+    yes_or_no = partial(functional.binary_cross_entropy_with_logits, reduction="none")
+    quantities = yes_or_no(logits[values][:, QUANTITY_LOGITS], wanted.float()).sum(dim=1)
+    units = functional.cross_entropy(
+        logits[values][:, UNIT_LOGITS], batch.units[values], ignore_index=IGNORED, reduction="none"
+    )
+    name = yes_or_no(logits[words][:, NAME_LOGIT], batch.in_name[words].float()).sum()
+    weights = torch.where(batch.corrected[values] == 1, _CORRECTION_WEIGHT, 1.0)
+    return (((quantities + 0.5 * units) * weights).sum() + 0.2 * name) / values.sum().clamp(min=1)
+
+
+def _drift(logits: Tensor, before: Tensor, batch: Batch) -> Tensor:
+    """How far the logits of values have moved from `before`, outside the corrected documents.
+
+    Without this loss, learning a new layout costs accuracy on all other wording. It is "learning
+    without forgetting" (Li and Hoiem, 2016), with a squared error on the logits.
+    """
+    held = (batch.quantity_bits != IGNORED) & (batch.corrected == 0)
+    return (logits - before)[held].square().sum() / held.sum().clamp(min=1)
+
+
+def _logits(network: nn.Module, batch: Batch, seed: int) -> Tensor:
+    """Two networks that are given one seed get the same dropout, so only their weights differ."""
+    torch.manual_seed(seed)
+    logits: Tensor = network(batch.tokens).float()
+    return logits
+
+
+def _rate(progress: float) -> float:
+    """A short warm-up, then half a cosine down to nearly nothing."""
+    return min(progress / 0.03, 0.01 + 0.99 * (1 + math.cos(math.pi * progress)) / 2)
+
+
+def calibrate(
+    folder: Path, documents: pl.DataFrame, most_wrong: float, start: Calibration | None = None
+) -> Calibration:
+    """The lowest threshold at which at most `most_wrong` of the documents' fields are wrong.
+
+    A fine-tuned reader keeps the calibration of its `start`, whose threshold can only rise. A new
+    fit would spend the whole of `most_wrong`, and so misread more than the reader that it began as.
+    """
+    _, found = Reader(folder).candidates(documents["text"], "slm")
+    truth = (
+        documents.select(QUANTITY_NAMES)
+        .with_row_index("document")
+        .unpivot(index="document", variable_name="quantity", value_name="truth")
+        .cast({"quantity": QUANTITY})
+    )
+    found = found.filter(pl.col("flaw").is_null()).join(truth, on=("document", "quantity"))
+    found = found.with_columns(right=agrees(pl.col("value"), pl.col("truth")))
+    fitted = start or _fitted(found)
+    wrong = found.filter(~pl.col("right")).select(fitted.confidence()).to_series().sort()[::-1]
+    allowed = int(most_wrong * truth.height)
+    threshold = wrong[allowed] + 1e-4 if len(wrong) > allowed else 0.0
+    return replace(fitted, threshold=round(max(threshold, fitted.threshold), 4))
+
+
+def _fitted(found: pl.DataFrame) -> Calibration:
+    features = found.select(pl.col(FEATURES).cast(pl.Float64)).to_numpy()
+    # Two made-up rows keep the fit defined when the reader makes no mistake, or nothing else.
+    prior = np.zeros((2, len(FEATURES)))
+    prior[:, FEATURES.index("logit")] = (-2.0, 12.0)
+    fitted = LogisticRegression(max_iter=1000).fit(
+        np.vstack([features, prior]), np.append(found["right"], [False, True])
+    )
+    weights = dict(zip(FEATURES, fitted.coef_[0].round(4).tolist(), strict=True))
+    return Calibration(weights, round(float(fitted.intercept_[0]), 4), _LOWEST_THRESHOLD)

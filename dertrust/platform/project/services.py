@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dertrust.errors import DertrustError, UsageError
+from dertrust.platform.project.airflow_runs import stop
 from dertrust.platform.project.environment import airflow_environment
 from dertrust.platform.project.layout import Project
-from dertrust.platform.project.processes import stop
 
 HOST = "127.0.0.1"
 START_SECONDS = 300

@@ -16,9 +16,18 @@ from dertrust.platform.project.layout import Project
 from dertrust.platform.registry import client
 from dertrust.platform.registry.client import Registry, uri_of
 from dertrust.platform.registry.connection import use_experiment
-from dertrust.platform.registry.gate import GateSettings, below_floors, compare
+from dertrust.platform.registry.gate import (
+    FIGURES,
+    Figures,
+    GateSettings,
+    Slices,
+    below_floors,
+    compare,
+    figures_of,
+    flat,
+    measure,
+)
 from dertrust.platform.registry.serving import EXAMPLE, log_bundle, serving_failures
-from dertrust.platform.registry.slices import FIGURES, Figures, Slices, figures_of, flat, measure
 from dertrust.trust.behaviour import failed_checks
 from dertrust.trust.network import TrustNetwork
 

@@ -24,7 +24,7 @@ def _run(name: str, arguments: tuple[str, ...]) -> None:
         importlib.import_module(f"dertrust.platform.stages.{name}").run(*arguments)
     except (ValidationError, YAMLError, KeyError, TypeError, FileNotFoundError):
         # Checking the whole file imports every stage, so it is done only to explain a failure.
-        importlib.import_module("dertrust.platform.stages.schema").load_params()
+        importlib.import_module("dertrust.platform.stages.prepare").load_params()
         raise
 
 

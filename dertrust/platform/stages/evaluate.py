@@ -8,9 +8,9 @@ import mlflow
 from pydantic import PositiveInt
 
 from dertrust.bundle import write_bundle
-from dertrust.platform.registry.slices import DATA_SETS, Slices, figures_of, flat, measure, sliced
-from dertrust.platform.stages.params import section
-from dertrust.platform.stages.places import (
+from dertrust.platform.registry.gate import DATA_SETS, Slices, figures_of, flat, measure, sliced
+from dertrust.platform.stages.tracking import tracked_run
+from dertrust.platform.stages.workspace import (
     CORRECTIONS_FILE,
     EVALUATION_FILE,
     MODELS,
@@ -18,10 +18,10 @@ from dertrust.platform.stages.places import (
     SCORES_FILE,
     emptied,
     read_split,
+    section,
     split_file,
     write_json,
 )
-from dertrust.platform.stages.tracking import tracked_run
 from dertrust.settings import Settings
 
 logger = logging.getLogger(__name__)

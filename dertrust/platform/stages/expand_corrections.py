@@ -2,12 +2,10 @@
 
 from pydantic import NonNegativeInt, PositiveInt
 
-from dertrust.learning.corrections import correction_documents
-from dertrust.learning.corrections.files import load_corrections
+from dertrust.learning.corrections import correction_documents, load_corrections
 from dertrust.platform.project.layout import Project
-from dertrust.platform.stages.params import section
-from dertrust.platform.stages.places import CORRECTIONS_FILE, write_json, write_split
 from dertrust.platform.stages.seeds import generator
+from dertrust.platform.stages.workspace import CORRECTIONS_FILE, section, write_json, write_split
 from dertrust.settings import Settings
 
 # Test documents for each correction: enough that learning a single one is a gain beyond noise.

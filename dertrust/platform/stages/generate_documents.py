@@ -2,9 +2,8 @@
 
 from pydantic import NonNegativeInt, PositiveInt
 
-from dertrust.platform.stages.params import section
-from dertrust.platform.stages.places import write_split
 from dertrust.platform.stages.seeds import generator
+from dertrust.platform.stages.workspace import section, write_split
 from dertrust.settings import Settings
 from dertrust.synthetic.documents import varied_documents
 

@@ -5,9 +5,8 @@ import polars as pl
 from pydantic import NonNegativeInt, PositiveInt
 
 from dertrust.core.metrics import with_metrics
-from dertrust.platform.stages.params import section
-from dertrust.platform.stages.places import write_split
 from dertrust.platform.stages.seeds import generator
+from dertrust.platform.stages.workspace import section, write_split
 from dertrust.settings import Settings
 from dertrust.synthetic.fleet import fleet_units
 from dertrust.synthetic.logs import LOG_FORMATS, with_logs

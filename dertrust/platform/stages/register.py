@@ -11,9 +11,14 @@ from dertrust.platform.registry.gate import GateSettings
 from dertrust.platform.registry.promotion import EXPERIMENT, challenge, ensure_champion
 from dertrust.platform.registry.resolve import resolve_model
 from dertrust.platform.stages.evaluate import TEST_FILES, held_out_slices
-from dertrust.platform.stages.params import section
-from dertrust.platform.stages.places import DECISION_FILE, MODELS, SCORES_FILE, write_json
 from dertrust.platform.stages.tracking import tracked_run
+from dertrust.platform.stages.workspace import (
+    DECISION_FILE,
+    MODELS,
+    SCORES_FILE,
+    section,
+    write_json,
+)
 
 logger = logging.getLogger(__name__)
 

@@ -4,11 +4,10 @@ import logging
 
 from dertrust.bundle import SHIPPED_BUNDLE, open_bundle, write_bundle
 from dertrust.errors import DertrustError
-from dertrust.platform.registry.gate import GateSettings, compare
+from dertrust.platform.registry.gate import GateSettings, compare, measure
 from dertrust.platform.registry.resolve import resolve_model
-from dertrust.platform.registry.slices import measure
 from dertrust.platform.stages.evaluate import held_out_slices
-from dertrust.platform.stages.params import section
+from dertrust.platform.stages.workspace import section
 
 logger = logging.getLogger(__name__)
 

@@ -16,8 +16,7 @@ from mlflow.entities import Metric
 from dertrust.learning.result import TrainingResult
 from dertrust.platform.project.layout import Project
 from dertrust.platform.registry.connection import use_experiment
-from dertrust.platform.stages.params import profile
-from dertrust.platform.stages.places import write_json
+from dertrust.platform.stages.workspace import profile, write_json
 from dertrust.settings import Settings
 
 

@@ -7,16 +7,16 @@ from pydantic import NonNegativeInt
 
 from dertrust.bundle import open_bundle
 from dertrust.learning.reader.fit import ReaderSettings, train_reader
-from dertrust.platform.stages.params import section
-from dertrust.platform.stages.places import (
+from dertrust.platform.stages.tracking import log_result, tracked_run
+from dertrust.platform.stages.workspace import (
     CHECKPOINTS,
     MODELS,
     RESULTS,
     emptied,
     read_split,
+    section,
     split_file,
 )
-from dertrust.platform.stages.tracking import log_result, tracked_run
 from dertrust.settings import Settings
 from dertrust.synthetic.documents import with_spans
 

@@ -3,10 +3,9 @@
 import polars as pl
 
 from dertrust.core.quantities import QUANTITY_NAMES
-from dertrust.learning.trust.fit import TrustSettings, train_trust
-from dertrust.platform.stages.params import section
-from dertrust.platform.stages.places import MODELS, RESULTS, emptied, split_file
+from dertrust.learning.trust import TrustSettings, train_trust
 from dertrust.platform.stages.tracking import log_result, tracked_run
+from dertrust.platform.stages.workspace import MODELS, RESULTS, emptied, section, split_file
 
 
 def run() -> None:

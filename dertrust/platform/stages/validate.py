@@ -7,7 +7,7 @@ import polars as pl
 
 from dertrust.errors import DertrustError
 from dertrust.learning.validation import document_failures, overlap_failures, unit_failures
-from dertrust.platform.stages.places import DATA, RESULTS, emptied, read_split, split_file
+from dertrust.platform.stages.workspace import DATA, RESULTS, emptied, read_split, split_file
 
 logger = logging.getLogger(__name__)
 

@@ -6,14 +6,13 @@ from concurrent.futures import BrokenExecutor
 from dataclasses import replace
 from functools import partial
 
-from dertrust.papers.entries import Entry
-from dertrust.papers.extractor import disk_mb
+from dertrust.papers.extractors import Entry, disk_mb
 from dertrust.papers.held_out import SetSizes
 from dertrust.papers.hub import UnreachableError, model_folder
 from dertrust.papers.language_model import LanguageModel
 from dertrust.papers.recipes import FineTuneSettings, ModelSource, RegressorSettings
 from dertrust.papers.regressor import Regressor
-from dertrust.platform.stages.papers_plan import (
+from dertrust.platform.stages.papers.plan import (
     ANSWERED,
     TRAINED,
     TRAINING_RECORD,
@@ -23,8 +22,7 @@ from dertrust.platform.stages.papers_plan import (
     chosen,
     read_test_logs,
 )
-from dertrust.platform.stages.params import section
-from dertrust.platform.stages.places import emptied
+from dertrust.platform.stages.workspace import emptied, section
 
 logger = logging.getLogger(__name__)
 

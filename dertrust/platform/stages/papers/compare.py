@@ -9,23 +9,26 @@ import onnx
 import polars as pl
 
 from dertrust.bundle import open_bundle
-from dertrust.papers.comparison import Result, results_of
-from dertrust.papers.entries import Entry
-from dertrust.papers.extractor import MEGABYTE, disk_mb
+from dertrust.papers.comparison import Result, mae_by_run, results_of
+from dertrust.papers.extractors import MEGABYTE, ClassMean, Entry, RegexFormulas, disk_mb
 from dertrust.papers.figures import comparison_figures, scatter
-from dertrust.papers.floors import ClassMean, RegexFormulas
 from dertrust.papers.held_out import SetSizes
-from dertrust.papers.scores import mae_by_run
 from dertrust.papers.served import ServedReader
-from dertrust.platform.stages.papers_plan import (
+from dertrust.platform.stages.papers.plan import (
     ANSWERED,
     PAPERS_EXPERIMENT,
     TEST_FILES,
     read_test_logs,
 )
-from dertrust.platform.stages.params import section
-from dertrust.platform.stages.places import MODELS, RESULTS, emptied, read_split, write_json
 from dertrust.platform.stages.tracking import log_curves, tracked_run
+from dertrust.platform.stages.workspace import (
+    MODELS,
+    RESULTS,
+    emptied,
+    read_split,
+    section,
+    write_json,
+)
 from dertrust.readers.text.model import NETWORK_FILE
 
 logger = logging.getLogger(__name__)

@@ -1,21 +1,62 @@
-"""Runs one DAG through Airflow with no server, and follows its tasks."""
+"""Drives a project's own Airflow: holds it, runs a DAG with no server, and stops what it began."""
 
 import re
+import signal
 import subprocess
 import time
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
+import psutil
+from filelock import FileLock, Timeout
+
+from dertrust.errors import DertrustError, UsageError
 from dertrust.platform.project.environment import airflow_environment
 from dertrust.platform.project.layout import Project
-from dertrust.platform.project.processes import stop
 
 # Airflow's log only drives the display. Its exit status decides whether the run succeeded.
 _TASK_EDGE = re.compile(r"\[DAG TEST\] (starting|end task) task_id=(\S+) map_index=(-?\d+)")
 _NEW_STATE = re.compile(r"Task instance state updated .* new_state=(\w+)")
 _OUTPUT = re.compile(r"\] (.*?) *\[[\w.]+\.SubprocessHook\]")
 _CAUSE = re.compile(r"(?:dertrust|ERROR|[\w.]+(?:Error|Exception)): (.+)")
+
+STOP_SECONDS = 20
+
+
+@contextmanager
+def own_airflow(project: Project) -> Iterator[None]:
+    """Hold the project's Airflow, with its database up to date.
+
+    A scheduler would take over the tasks of a run that `dertrust run` is executing itself.
+    """
+    for folder in (project.airflow_home, project.logs, project.default_drop):
+        folder.mkdir(parents=True, exist_ok=True)
+    try:
+        held = FileLock(project.airflow_home / "in-use.lock").acquire(blocking=False)
+    except Timeout as error:
+        raise UsageError(
+            "`dertrust up` or `dertrust run` is already running in this project; "
+            "stop it, or trigger the DAG in Airflow's interface"
+        ) from error
+    with held:
+        _migrate(project)
+        yield
+
+
+def _migrate(project: Project) -> None:
+    log = project.logs / "airflow-database.log"
+    with log.open("w") as output:
+        done = subprocess.run(
+            ["airflow", "db", "migrate"],
+            env=airflow_environment(project),
+            stdout=output,
+            stderr=subprocess.STDOUT,
+        )
+    if done.returncode:
+        raise DertrustError(f"Airflow could not set up its database; see {log}")
 
 
 @dataclass
@@ -95,3 +136,25 @@ def _note(task: Task, line: str) -> None:
         task.unchanged |= "didn't change, skipping" in line or "is cached - skipping" in line
     if cause := _CAUSE.match(line):
         task.cause = task.cause or cause[1]
+
+
+def stop(process: subprocess.Popen[Any]) -> None:
+    """Ask `process` and all its descendants to end, and kill those that do not.
+
+    Airflow gives each task a process group of its own, so one signal to a group would miss them.
+    """
+    if process.poll() is not None:
+        return
+    parent = psutil.Process(process.pid)
+    family = [parent, *parent.children(recursive=True)]
+    for request in (signal.SIGTERM, signal.SIGKILL):
+        for member in family:
+            with suppress(psutil.NoSuchProcess):
+                member.send_signal(request)
+        _, family = psutil.wait_procs(family, STOP_SECONDS)
+
+
+def interrupt_on_termination() -> None:
+    """Treat a service manager's stop, or a closed terminal, as Ctrl-C, which cleans up."""
+    for request in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(request, signal.default_int_handler)

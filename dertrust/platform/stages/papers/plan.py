@@ -7,10 +7,16 @@ import polars as pl
 from pydantic import model_validator
 
 from dertrust.errors import UsageError
-from dertrust.papers.cases import CASES, Case
 from dertrust.papers.held_out import SetSizes, held_out_logs
-from dertrust.papers.recipes import FineTuneSettings, ModelSource, RegressorSettings, Sampling
-from dertrust.platform.stages.places import MODELS, RESULTS, split_file
+from dertrust.papers.recipes import (
+    CASES,
+    Case,
+    FineTuneSettings,
+    ModelSource,
+    RegressorSettings,
+    Sampling,
+)
+from dertrust.platform.stages.workspace import MODELS, RESULTS, split_file
 from dertrust.settings import Settings
 
 PAPERS_EXPERIMENT = "papers"

@@ -12,12 +12,12 @@ from mlflow.models import ModelSignature
 from mlflow.types import ColSpec, DataType, Schema
 
 from dertrust.core.metrics import METRIC_NAMES
-from dertrust.papers.fine_tune import fine_tune
 from dertrust.papers.hub import UnreachableError
+from dertrust.papers.language_model import fine_tune
 from dertrust.papers.recipes import RegressorSettings
 from dertrust.papers.regressor_fit import train_regressor
-from dertrust.platform.stages import papers_model
-from dertrust.platform.stages.papers_plan import (
+from dertrust.platform.stages.papers import model
+from dertrust.platform.stages.papers.plan import (
     PAPERS_EXPERIMENT,
     TRAINED,
     TRAINING_RECORD,
@@ -25,9 +25,15 @@ from dertrust.platform.stages.papers_plan import (
     TrainingPlan,
     chosen,
 )
-from dertrust.platform.stages.params import section
-from dertrust.platform.stages.places import CHECKPOINTS, RESULTS, emptied, split_file, write_json
 from dertrust.platform.stages.tracking import log_curves, tracked_run
+from dertrust.platform.stages.workspace import (
+    CHECKPOINTS,
+    RESULTS,
+    emptied,
+    section,
+    split_file,
+    write_json,
+)
 
 logger = logging.getLogger(__name__)
 
@@ -85,7 +91,7 @@ def _log_model(name: str, folder: Path, example: pl.DataFrame) -> str:
     logged = mlflow.pyfunc.log_model(
         name=name,
         registered_model_name=name,
-        python_model=papers_model.__file__,
+        python_model=model.__file__,
         artifacts={"regressor": str(folder)},
         signature=ModelSignature(
             Schema([ColSpec(DataType.string, "text")]),

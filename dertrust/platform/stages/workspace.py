@@ -1,4 +1,7 @@
-"""The folders that dvc.yaml names. Stages run in the project's root."""
+"""What stages read and write: params.yaml, and the folders that dvc.yaml names.
+
+Stages run in the project's root.
+"""
 
 import json
 import logging
@@ -7,6 +10,9 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
+import yaml
+
+from dertrust.settings import SettingsT
 
 logger = logging.getLogger(__name__)
 
@@ -20,6 +26,8 @@ CORRECTIONS_FILE = DATA / "corrections" / "digests.json"
 SCORES_FILE = RESULTS / "scores.parquet"
 EVALUATION_FILE = RESULTS / "evaluation.json"
 DECISION_FILE = RESULTS / "decision.json"
+
+PARAMS_FILE = Path("params.yaml")
 
 
 def split_file(data_set: str, split: str) -> Path:
@@ -44,3 +52,17 @@ def emptied(folder: Path) -> Path:
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
     return folder
+
+
+def section(name: str, model: type[SettingsT]) -> SettingsT:
+    """The section `name`: the chosen profile's if it has one, else the one at the top level."""
+    params = _read()
+    return model.model_validate((params | params[params["profile"]])[name])
+
+
+def profile() -> str:
+    return str(_read()["profile"])
+
+
+def _read() -> dict[str, Any]:
+    return dict(yaml.safe_load(PARAMS_FILE.read_bytes()))

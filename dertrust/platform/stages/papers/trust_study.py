@@ -5,12 +5,10 @@ import logging
 import mlflow
 import polars as pl
 
-from dertrust.papers.trust_figures import study_figures
-from dertrust.papers.trust_settings import StudySettings
-from dertrust.papers.trust_study import SCORES, Study, run_study
-from dertrust.platform.stages.params import section
-from dertrust.platform.stages.places import MODELS, RESULTS, emptied, write_json
+from dertrust.papers.recipes import StudySettings
+from dertrust.papers.trust_study import SCORES, Study, run_study, study_figures
 from dertrust.platform.stages.tracking import tracked_run
+from dertrust.platform.stages.workspace import MODELS, RESULTS, emptied, section, write_json
 from dertrust.trust.network import TrustNetwork
 
 logger = logging.getLogger(__name__)

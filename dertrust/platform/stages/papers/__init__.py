@@ -1,0 +1,1 @@
+"""The stages that reproduce the two papers. Registration does not wait for them."""
