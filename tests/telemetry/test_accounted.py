@@ -71,6 +71,13 @@ def test_a_units_sheet_that_cannot_be_read_is_refused_by_name(park, pair, spoil,
     assert (set(records["der_id"]), refusal.part) == ({"INV1"}, "INV2")
 
 
+@pytest.mark.parametrize("cell", [None, "offline", 0])
+def test_a_dead_unit_under_other_headers_is_not_taken_for_notes(park, pair, cell):
+    dead = pair.filter(SECOND).select(Zeit="time", Ausgang=pl.lit(cell))
+    _, [refusal] = park.read(workbook(Roof=pair.filter(~SECOND), Barn=dead))
+    assert refusal.part == "Barn"
+
+
 def test_sheets_of_notes_equipment_and_weather_are_passed_over(park, pair):
     export = workbook(
         Notes=pl.DataFrame({"Date": ["2026-06-01", "2026-06-02"], "Note": ["Washed", "Mown"]}),

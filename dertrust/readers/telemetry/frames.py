@@ -10,12 +10,13 @@ the series on, a frame holds one site, and is sorted by DER and time.
 from collections.abc import Mapping
 
 import polars as pl
+from polars.datatypes import DataTypeClass
 
 from dertrust.core.quantities import QUANTITY_NAMES
 from dertrust.errors import RefusedError
 from dertrust.fleet.states import STOPS
 
-Columns = Mapping[str, type[pl.DataType]]
+Columns = Mapping[str, DataTypeClass]
 
 DER_DAY = ("der", "day")
 
@@ -26,7 +27,8 @@ _ROW: Columns = {
     "offset": pl.Int64,  # How far that clock is ahead of UTC, if the time says so.
     "row": pl.UInt32,  # Its number in the file.
 }
-# With a column for each signal of the channel. The rows of several tables also have `part`.
+# With a column for each signal of the channel. Once the tables are stacked and sorted by site,
+# `part` stands in place of `site`: the position of the row's table in a list of them all.
 READING_ROWS: Columns = {**_ROW, "glitch": pl.Boolean}  # A false reading was left out.
 EVENT_ROWS: Columns = {
     **_ROW,
@@ -116,10 +118,10 @@ DAYS: Columns = {
 
 def declared(frame: pl.DataFrame, columns: Columns, *signals: str) -> pl.DataFrame:
     """Just those columns and signals. One that is absent or of another type is a bug."""
-    columns = {**columns, **dict.fromkeys(signals, pl.Float64)}
-    frame = frame.select(*columns)
-    if wrong := {name: kind for name, kind in frame.schema.items() if kind != columns[name]}:
-        raise TypeError(f"columns are not of their declared types: {wrong}")
+    frame = frame.select(*columns, *signals)
+    for name, kind in frame.schema.items():
+        if kind != columns.get(name, pl.Float64):
+            raise TypeError(f"column '{name}' is {kind}, which is not its declared type")
     return frame
 
 

@@ -104,7 +104,7 @@ class _SiteReader:
                 by_site[channel] = frame.partition_by("site", as_dict=True, include_key=False)
                 del frame, numbered
         sites = {str(site) for groups in by_site.values() for (site,) in groups if site}
-        for site in sorted(sites) or [None]:
+        for site in [*sorted(sites)] or (None,):
             keys = dict.fromkeys([(site,), (None,)])
             found = {c: [groups[k] for k in keys if k in groups] for c, groups in by_site.items()}
             yield site, {c: pl.concat(each, rechunk=True) for c, each in found.items() if each}

@@ -5,6 +5,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from itertools import chain
 
 import polars as pl
@@ -22,7 +23,6 @@ from dertrust.readers.telemetry.load.channels import Channel, Rows
 from dertrust.readers.telemetry.load.readings import (
     columns_by_der,
     find_column,
-    rows_matching,
     without_unit,
 )
 from dertrust.readers.telemetry.load.rows import channel_rows, counted
@@ -34,7 +34,7 @@ SHEET = "sheet"
 # A table of numbers with no times is a list of equipment or settings, unless it is this long.
 _LONGEST_LIST = 48
 _DEFAULT_SHEET = re.compile(r"(?i)sheet|tabelle|feuil|hoja|foglio|blad")
-_WEATHER_WORDS = re.compile(r"temp|humid|wind|press|rain|precip|snow|ambient|\b(rh|dni|dhi)\b")
+_WEATHER_WORDS = re.compile(r"temp|humid|wind dir|pressure|\brain|precip|snow|\b(rh|dni|dhi)\b")
 
 
 @dataclass
@@ -141,22 +141,23 @@ def _tables_to_read(
     found = [[each for each in rows.channels if _stands_in(table, each)] for table in tables]
     # A joined channel that has a sheet of its own need not be in the others.
     main = source.signals.get(source.output_signal or "", source.events)
-    elsewhere = {each for each in chain(*found) if each.is_joined and each.entry is not main}
+    own_sheet = {each for each in chain(*found) if each.is_joined and each.entry is not main}
     # Beside a sheet INV1 that is read, the sheet INV2 is a unit's, however little it holds.
-    read_names = {_unnumbered(table) for table, has in zip(tables, found, strict=True) if has}
-    uncut: dict[str | None, Table] = {}
-    for table, present in zip(tables, found, strict=True):
+    of_units = {_unnumbered(table) for table, has in zip(tables, found, strict=True) if has}
+    with_all_columns = cache(lambda: {each.part: each for each in _whole_tables(file, None)})
+    for table, has in zip(tables, found, strict=True):
         chosen = [each for each in rows.channels if _is_chosen(table, each)]
-        expected = [each for each in chosen if each in present or each not in elsewhere]
-        present = [each for each in chosen if each in present]
+        present = [each for each in chosen if each in has]
+        due = [each for each in chosen if each in has or each not in own_sheet] or chosen
         reason = None if chosen else "`where` leaves it out"
-        is_incomplete = chosen and len(tables) > 1 and (expected != present or not present)
-        if is_incomplete and (present or _unnumbered(table) not in read_names - {None}):
-            uncut = uncut or {each.part: each for each in _whole_tables(file, None)}
-            reason = _why_it_has_no_output(source, uncut.get(table.part), present)
+        is_a_units = not present and _unnumbered(table) in of_units - {None}
+        if due != present and len(tables) > 1 and not is_a_units:
+            whole = with_all_columns().get(table.part)
+            reason = _why_it_has_no_output(source, whole, rows.channels, present)
         if reason is None:
-            yield table, expected or chosen
-        elif joined := [each for each in present if each in elsewhere]:
+            # Reading refuses the table if it lacks a column.
+            yield table, due
+        elif joined := [each for each in present if each in own_sheet]:
             yield table, joined
         else:
             logger.info("passed over %s", Refusal(file.source, reason, part=table.part))
@@ -218,36 +219,41 @@ def _stands_in(table: Table, channel: Channel) -> bool:
 
 
 def _is_chosen(table: Table, channel: Channel) -> bool:
-    names = {column: values for column, values in channel.where.items() if column.lower() == SHEET}
-    return not (names and _has(table, SHEET)) or rows_matching(table, names).any()
+    name = table.sheet or table.part
+    listed = (names for column, names in channel.where.items() if column.lower() == SHEET)
+    return name is None or all(name.lower() in map(str.lower, names) for names in listed)
 
 
-def _why_it_has_no_output(source: Source, table: Table | None, found: list[Channel]) -> str | None:
+def _why_it_has_no_output(
+    source: Source, table: Table | None, channels: Sequence[Channel], present: list[Channel]
+) -> str | None:
     """None if a failing unit could be in the table under other headers, so that it is refused."""
     if table is None:
         return None
-    if any(channel.events and channel.is_joined for channel in found):
+
+    def columns_named(*names: str | None) -> set[str]:
+        return {found for name in names if name for found in matching_columns(table.headers, name)}
+
+    if any(channel.events and channel.is_joined for channel in present):
         return "it is the event log"
-    named = (matching_columns(table.headers, name) for name in source.time.column)
-    stamps = {*chain(*time_columns(table), *named)}
+    columns = {name: signal.column for name, signal in source.signals.items()}
+    if table.bad_rows or columns_named(columns.get(source.output_signal or "")):
+        return None
+    stamps = {*chain(*time_columns(table)), *columns_named(*source.time.column)}
     roles = {name: role_of(table, name) for name in table.cells.columns if name not in stamps}
-    numeric = [column for column in roles if holds_numbers(table, column)]
-    if not stamps and not (numeric and table.cells.height >= _LONGEST_LIST):
+    roles = {name: role for name, role in roles.items() if role != "der_id"}
+    has_numbers = any(holds_numbers(table, name) for name in roles)
+    if not stamps and not (has_numbers and table.cells.height >= _LONGEST_LIST):
         return "it has no times"
-    if not numeric and set(roles.values()) <= {None, "der_id"}:
-        return "it has no figures"
-
-    def is_weather(column: str) -> bool:
-        given = (source.signals[name].column for name in WEATHER_SIGNALS if name in source.signals)
-        return (
-            roles[column] in WEATHER_SIGNALS
-            or _WEATHER_WORDS.search(words_of(table, column)) is not None
-            or any(column in matching_columns(table.headers, name) for name in given if name)
-        )
-
-    others = [column for column in roles if not is_weather(column) and roles[column] != "der_id"]
-    has_output = any(roles[column] in ("power", "energy") for column in others)
-    is_joined = any(channel.is_joined for channel in found)
-    if (is_joined and not has_output) or (numeric and not others):
+    # Notes differ from row to row, where a dead unit writes the same word, or nothing.
+    varies = table.cells.height == 1 or all(table.cells[name].n_unique() > 1 for name in roles)
+    may_be_events = any(channel.events for channel in channels)
+    if varies and not (has_numbers or may_be_events or any(roles.values())):
+        return "it holds only notes"
+    weather = columns_named(*map(columns.get, WEATHER_SIGNALS))
+    weather |= {name for name in roles if _WEATHER_WORDS.search(words_of(table, name))}
+    others = {role for name, role in roles.items() if name not in weather} - {*WEATHER_SIGNALS}
+    is_joined = any(channel.is_joined for channel in present)
+    if (has_numbers and not others) or (is_joined and others.isdisjoint(("power", "energy"))):
         return "it holds the weather or another signal"
     return None

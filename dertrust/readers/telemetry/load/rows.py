@@ -125,9 +125,9 @@ def _extracted(pattern: str, text: str) -> str | None:
 
 def _has_figure(table: Table, channel: Channel, keys: dict[str, pl.Series]) -> pl.Series:
     """Whether a row holds anything besides its time and its names."""
-    known = {*map(table.find, (*channel.time.column, *channel.where))}
-    known |= {cells.name for cells in keys.values()}
-    others = table.cells.select(~pl.selectors.nested()).drop(known - {None}, strict=False)
+    known = [*filter(None, map(table.find, (*channel.time.column, *channel.where)))]
+    known += [cells.name for cells in keys.values()]
+    others = table.cells.select(~pl.selectors.nested()).drop(set(known), strict=False)
     filled = (
         ~is_missing(cells) if cells.dtype == pl.String else cells.is_not_null() for cells in others
     )

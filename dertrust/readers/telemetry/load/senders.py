@@ -101,8 +101,8 @@ def _days_of_other_readings(rows: pl.DataFrame, channel: Channel) -> pl.DataFram
     unlike = (~q(n).is_close(q(n).shift(), rel_tol=SAME_READING) for n in channel.signals)
     differs = turn & (q("at") == q("at").shift()) & pl.any_horizontal(unlike)
     alternates = turn & (pl.len().over("name", "at") == 1)
-    days = readings.with_columns(differs=differs, alternates=alternates).group_by("name", "day")
-    days = days.agg(q("differs").any(), q("alternates").sum())
+    readings = readings.with_columns(differs=differs, alternates=alternates)
+    days = readings.group_by("name", "day").agg(q("differs").any(), q("alternates").sum())
     return days.filter(q("differs") | (q("alternates") > _MOST_TURNS))
 
 
