@@ -246,3 +246,10 @@ def test_a_header_that_cannot_be_reconciled_is_refused(park, sun, unit, scale):
     export = sun.write_csv().replace("\n", f"\n,,{unit},W/m2\n", 1).replace("power_w", "p")
     cause = park.refusal(export, power={"column": "p", "unit": "kW", "scale": scale})
     assert f"is headed {unit}, but power.unit is kW" in cause
+
+
+def test_a_code_that_is_written_as_a_float_keeps_its_meaning(farm):
+    log = "turbine,time,code,level\nT1,2026-06-02 08:00,4510.0,3.0\n"
+    events = {"code": "code", "codes": {4510: "forced"}, "unexpected": {"level": 3}}
+    day = farm.day(log, events=events, **dict.fromkeys(["power", "wind_speed", "power_curve"]))
+    assert (day["foh"], day["cuxmsg"]) == (16, 1)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import polars as pl
 
@@ -32,7 +33,7 @@ class SourceRecords:
     refused_files: dict[int, Refusal]
     # Likewise the weather files and event logs that only lack the readings they are joined to.
     unjoined_files: dict[int, Refusal]
-    # Rows, sheets and DERs that are left out, where that is not all there is to say of a file.
+    # The rest: rows, sheets and DERs that are left out.
     refused_parts: list[Refusal]
 
     @property
@@ -91,23 +92,27 @@ class _SiteReader:
 
     def sites(self) -> Iterator[tuple[str | None, Rows]]:
         """Each site's rows, together with those that name no site."""
-        tables = [self._files[part.file].parts.pop(part.name) for part in self._parts]
-        by_site: dict[Channel, dict[tuple[object, ...], pl.DataFrame]] = {}
-        for channel in self._channels:
-            numbered = [
-                rows.pop(channel).with_columns(part=pl.lit(number, pl.UInt32))
-                for number, rows in enumerate(tables)
-                if channel in rows
-            ]
-            if numbered:
-                frame = pl.concat(numbered)
-                by_site[channel] = frame.partition_by("site", as_dict=True, include_key=False)
-                del frame, numbered
-        sites = {str(site) for groups in by_site.values() for (site,) in groups if site}
-        for site in [*sorted(sites)] or (None,):
-            keys = dict.fromkeys([(site,), (None,)])
-            found = {c: [groups[k] for k in keys if k in groups] for c, groups in by_site.items()}
+        by_site = {channel: self._take_rows(channel) for channel in self._channels}
+        sites: list[str | None] = [*sorted(set(filter(None, chain(*by_site.values()))))]
+        for site in sites or [None]:
+            found = {
+                channel: [groups[key] for key in dict.fromkeys([site, None]) if key in groups]
+                for channel, groups in by_site.items()
+            }
             yield site, {c: pl.concat(each, rechunk=True) for c, each in found.items() if each}
+
+    def _take_rows(self, channel: Channel) -> dict[str | None, pl.DataFrame]:
+        """The channel's rows by site. They are taken from the files, so as not to be held twice."""
+        tables = (self._files[part.file].parts[part.name] for part in self._parts)
+        numbered = [
+            rows.pop(channel).with_columns(part=pl.lit(number, pl.UInt32))
+            for number, rows in enumerate(tables)
+            if channel in rows
+        ]
+        if not numbered:
+            return {}
+        groups = pl.concat(numbered).partition_by("site", as_dict=True, include_key=False)
+        return {site: rows for (site,), rows in groups.items()}
 
     def records(self, site: str | None, rows: Rows) -> pl.DataFrame:
         rows = self._on_one_clock(rows)

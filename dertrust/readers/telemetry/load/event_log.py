@@ -87,7 +87,8 @@ def _with_states(log: pl.DataFrame, events: Events) -> pl.DataFrame:
 
 def _key(cell: str) -> str:
     # The codes -1 and 1 differ, where the spellings of a category do not.
-    return cell if cell.lstrip("-").replace(".", "").isdecimal() else label_key(cell)
+    is_number = cell.lstrip("-").replace(".", "").isdecimal()
+    return cell.removesuffix(".0") if is_number else label_key(cell)
 
 
 def daily_messages(log: pl.DataFrame) -> pl.DataFrame:

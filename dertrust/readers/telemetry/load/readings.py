@@ -17,24 +17,38 @@ SENTINELS = (
     *(-999, -999.9, -999.99, -9999, -9999.9, -99999, -999999),
 )
 
+_WHOLE_NUMBER = r"^(-?\d+)\.0$"
 # As in the heading `Roof 5 kW`, which says nothing of the unit of the readings.
 _RATING = re.compile(r"(?<![^\s(\[])\d[\d.,]*\s*[kM]?W\b")
 
 
-def texts(table: Table, column: str) -> pl.Series:
-    """A column of names or codes. A spreadsheet stores the code 60 as 60.0."""
+def plain_cells(table: Table, column: str, of_durations: bool = False) -> pl.Series:
+    """Refuses what cannot be written as text: lists, bytes and durations out of place."""
     cells = table.column(column)
-    if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Duration):
-        raise RefusedError(f"column '{column}' holds neither text nor numbers")
+    kind = cells.dtype
+    if kind.is_nested() or kind == pl.Binary or (kind == pl.Duration and not of_durations):
+        raise RefusedError(f"column '{column}' holds neither text, numbers nor times")
+    return cells
+
+
+def texts(table: Table, column: str) -> pl.Series:
+    """A column of names. A spreadsheet stores the name 7 as 7.0."""
+    cells = plain_cells(table, column)
     text = cells.cast(pl.String).str.replace_many(["\u00a0", "\0"], [" ", ""]).str.strip_chars()
     return text.str.strip_suffix(".0") if cells.dtype.is_float() else text
+
+
+def codes(table: Table, column: str) -> pl.Series:
+    """A column of codes or words. A program that holds the code 60 as a float writes 60.0."""
+    cells = texts(table, column).fill_null("")
+    return cells.str.replace(_WHOLE_NUMBER, "$1") if cells.str.ends_with(".0").any() else cells
 
 
 def rows_matching(table: Table, wanted: RowFilter) -> pl.Series:
     matches = pl.repeat(True, table.cells.height, eager=True)
     for column, values in wanted.items():
-        cells = texts(table, column).fill_null("").str.to_lowercase()
-        matches &= cells.is_in([value.lower() for value in values])
+        listed = [re.sub(_WHOLE_NUMBER, r"\1", value.lower()) for value in values]
+        matches &= codes(table, column).str.to_lowercase().is_in(listed)
     return matches
 
 

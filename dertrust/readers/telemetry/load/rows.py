@@ -22,7 +22,14 @@ from dertrust.readers.telemetry.frames import (
 )
 from dertrust.readers.telemetry.load.channels import Channel
 from dertrust.readers.telemetry.load.durations import seconds_of
-from dertrust.readers.telemetry.load.readings import columns_by_der, readings, rows_matching, texts
+from dertrust.readers.telemetry.load.readings import (
+    codes,
+    columns_by_der,
+    plain_cells,
+    readings,
+    rows_matching,
+    texts,
+)
 
 # A cause, and the first row that it applies to. With no row, it is about a DER's whole column.
 Fault = tuple[str, int | None]
@@ -89,10 +96,7 @@ def counted(cause: str, count: int, der: str | None = None) -> str:
 
 
 def _time_cells(table: Table, names: tuple[str, ...]) -> pl.Series:
-    columns = [table.column(name or next(iter(table.headers))) for name in names]
-    if any(cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Duration) for cells in columns):
-        raise RefusedError(f"column '{names[0]}' holds no times")
-    return joined_stamps(columns)
+    return joined_stamps([plain_cells(table, name or next(iter(table.headers))) for name in names])
 
 
 def _names(
@@ -205,8 +209,10 @@ def _with_readings(
 
 def _event_cells(table: Table, events: Events) -> dict[str, pl.Expr]:
     def text(column: str | None) -> pl.Expr:
-        return pl.lit(texts(table, column)).fill_null("") if column else pl.lit("")
+        return pl.lit(codes(table, column) if column else "")
 
+    if events.duration:
+        plain_cells(table, events.duration.column, of_durations=True)
     return {
         "seconds": pl.lit(events.duration and seconds_of(table, events.duration), pl.Int64),
         "category": text(events.category),
