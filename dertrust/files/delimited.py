@@ -143,7 +143,8 @@ def _faults(
     cells = pl.col("cells")
     figures = [i for i in range(width) if _may_hold_figures(headers[i], i, sample)]
     named = max((i + 1 for i in range(width) if headers[i] or i in figures), default=0)
-    is_short = cells.list.len().is_between(2, named - 1)
+    has_value = cells.list.eval(pl.element().str.contains(rf"^\s*{VALUE_START}")).list.any()
+    is_short = cells.list.len().is_between(2, named - 1) & has_value
     # Where only words follow the last column of figures, a figure in it cannot have moved there.
     last = cells.list.get(figures[-1], null_on_oob=True) if figures else pl.lit("0")
     in_place = last.str.contains(rf"^\s*{VALUE_START}").fill_null(False)

@@ -157,6 +157,10 @@ class _Arrays:
             if type(value) is not list and key != TEXT_COLUMN
             if self._columns or not is_figure(key, value)
         }
+        if place.path and not self._columns:
+            # The `name` of one of the `sites` is a `site_name`.
+            kind = place.path[-1].removesuffix("s")
+            near |= {f"{kind}_{key}": near[key] for key in ("id", "name") if key in near}
         far = {f"outer.{key}" if key in near else key: v for key, v in place.around.items()}
         title = place.title
         if not place.in_array:

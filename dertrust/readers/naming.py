@@ -14,7 +14,7 @@ from dertrust.readers.parts import UNIT_NAME, Part
 from dertrust.readers.text.identity import with_file_identity, with_identity
 
 _WORDS_OF_NO_PLACE = (
-    "sheet|tabelle|table|page|part|copy|attachment|forwarded|body|text|data|logs?|reports?|exports?"
+    "sheet|tabelle|table|title|page|part|copy|attachment|forwarded|body|text|data|logs?|reports?|exports?"
     "|records?|rows|items|values|results?|summary|overview|details?|totals?|all|fleet|units|ders"
     "|inverters|turbines|daily|weekly|monthly|days?|week|month|today|yesterday|current|previous"
     "|old|new|draft|final|corrected|corrections?|energy|hours|messages|q|v|rev"

@@ -7,11 +7,13 @@ reader can drop one in silence.
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from dertrust.files.finding import InputFile, Refusal
 from dertrust.files.limits import MEGABYTE
 
 NO_RECORD = "no record found: it states none of the 11 quantities"
+FIGURES_OF_A_REPORT = 3
 
 # PV-43, INV2, T07, DER_SOLAR_001 or Turbine 3, but not `wind 12 m/s` or `PV 2026`.
 UNIT_NAME = re.compile(
@@ -23,7 +25,6 @@ UNIT_NAME = re.compile(
 _FIGURE = re.compile(
     r"\d ?(?:[kMG]?Wh|h)\b|(?<=[\t|;,:=]) *\"?-?\d[\d.]*\"? *(?=[\t|;,}]|\r?$)", re.MULTILINE
 )
-_FIGURES_OF_A_REPORT = 3
 _BASE64_LINE = re.compile(r"^[A-Za-z0-9+/]{60,}\s*$", re.MULTILINE)
 _MOST_ROWS_NAMED = 5
 
@@ -63,11 +64,13 @@ class Part:
             self.unread_text += f"{text}\n"
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(eq=False)
 class Outcome:
+    """One file's parts."""
+
     source: str
     parts: list[Part] = field(default_factory=list)
-    # The DERs that have a record, if there are several parts.
+    # The DERs that have a record.
     ders: set[str] = field(default_factory=set)
 
     def settle(self) -> tuple[list[Refusal], list[Refusal]]:
@@ -103,7 +106,7 @@ class Outcome:
         if len(self.parts) == 1:
             return NO_RECORD
         if not part.is_read_with_others:
-            is_report = len(_FIGURE.findall(part.unread_text)) >= _FIGURES_OF_A_REPORT
+            is_report = count_figures(part.unread_text) >= FIGURES_OF_A_REPORT
             if (
                 is_report
                 or _BASE64_LINE.search(part.unread_text)
@@ -112,12 +115,24 @@ class Outcome:
                 return NO_RECORD
             if part.labels and (name := UNIT_NAME.search(part.labels[-1])):
                 return f"no record found, though it is named for {name[0]}"
-        if any(each.claimed for each in self.parts):
-            # The units that it names may well be those of the telemetry, which is still unread.
-            return None
-        known = {_key(name) for der in self.ders for name in (der, *UNIT_NAME.findall(der))}
-        names = (name for name in UNIT_NAME.findall(part.unread_text) if _key(name) not in known)
+        known = self._known_units
+        names = (
+            n
+            for n in UNIT_NAME.findall(part.unread_text)
+            if known is not None and _key(n) not in known
+        )
         return next((f"no record found for {name}, which it names" for name in names), None)
+
+    @cached_property
+    def _known_units(self) -> set[str] | None:
+        """None while some of the file waits to be read as telemetry."""
+        if any(part.claimed for part in self.parts):
+            return None
+        return {_key(name) for der in self.ders for name in (der, *UNIT_NAME.findall(der))}
+
+
+def count_figures(text: str) -> int:
+    return len(_FIGURE.findall(text))
 
 
 def _key(name: str) -> str:

@@ -1,7 +1,7 @@
 """Opens a file into its parts, and tells what each holds: one document, or rows."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from contextlib import closing, suppress
 from dataclasses import replace
 from itertools import chain
@@ -18,7 +18,7 @@ from dertrust.files.table import Table
 from dertrust.files.tables import JSON_LINES_SUFFIXES, PARQUET_MAGIC, START_BYTES, own_tables
 from dertrust.files.text import decode
 from dertrust.files.workbooks import OFFICE_MAGIC, ZIP_MAGIC
-from dertrust.readers.parts import UNIT_NAME, Outcome, Part
+from dertrust.readers.parts import FIGURES_OF_A_REPORT, UNIT_NAME, Outcome, Part, count_figures
 from dertrust.readers.tables.holds import (
     Holds,
     Rows,
@@ -27,6 +27,7 @@ from dertrust.readers.tables.holds import (
     table_rows,
     text_column,
     what_it_holds,
+    with_units_in_rows,
 )
 from dertrust.readers.tables.identity import role_columns
 
@@ -41,6 +42,7 @@ _HOLDS_ARRAY = re.compile(r"\[\s*\{")
 # A line of names between separators, as a header is.
 _HEADER_LINE = re.compile(r"^(?![\d\[<])[^\n=,;\t|]*[,;\t|](?!\s*[-\d])[^\n=]*$", re.MULTILINE)
 _MOST_TITLE_LINES = 12
+_MOST_TITLE_FIGURES = 8
 _MOST_TABLES_TRIED = 50
 _PICTURE_MAGIC = (b"\x89PNG", b"\xff\xd8\xff", b"GIF8")
 _DECORATION = re.compile(r"(?i)logo|signature|icon|banner")
@@ -83,7 +85,7 @@ class Opener:
                 whole.excuse = "a logo or other decoration" if _is_decoration(file) else None
                 raise RefusedError("a picture, which is binary; send its figures as text")
             elif start.startswith((ZIP_MAGIC, OFFICE_MAGIC, PARQUET_MAGIC)):
-                yield from self._tables(own_tables(file, None), whole)
+                yield from self._tables(self._own_tables(file), whole)
             else:
                 yield from self._text(file, text, len(start) < START_BYTES, whole)
         except RefusedError as error:
@@ -122,7 +124,7 @@ class Opener:
 
     def _text(self, file: InputFile, text: str, is_all: bool, whole: Part) -> Iterator[Piece]:
         if _may_be_table(text, file.suffix):
-            with closing(own_tables(file, None)) as tables:
+            with closing(self._own_tables(file)) as tables:
                 if first := _first_tables(tables, text, file.suffix, self._labels):
                     yield from self._tables(chain(first, tables), whole)
                     return
@@ -131,13 +133,19 @@ class Opener:
             whole.cause = "its attachments cannot be opened, as it lacks an email's headers"
         yield self._enter(whole), text
 
+    def _own_tables(self, file: InputFile) -> Generator[Table, None, None]:
+        with closing(own_tables(file, None)) as tables:
+            yield from (with_units_in_rows(table, self._labels) for table in tables)
+
     def _tables(self, tables: Iterable[Table], whole: Part) -> Iterator[Piece]:
         # A report of labels and values is one document, under however many headings it stands.
         documents: dict[str | None, tuple[Part, list[str]]] = {}
+        titles: dict[str, None] = {}
         for table in tables:
             part, holds = _part_of(table, whole), what_it_holds(table, self._labels)
             if holds is not Holds.ONE_DOCUMENT or (table.texts is not None and table.part is None):
                 yield from self._rows(table, holds, self._enter(part))
+                titles |= dict.fromkeys(table.title if table.texts is None else ())
                 continue
             key = table.sheet if table.texts is None else table.part
             part, texts = documents.setdefault(key, (part, []))
@@ -148,6 +156,11 @@ class Opener:
             )
         for part, texts in documents.values():
             yield self._enter(part), "\n".join(texts)
+        # What looks like a title may be the report of another unit.
+        title = "\n".join(titles)
+        if (figures := count_figures(title)) >= FIGURES_OF_A_REPORT:
+            excuse = "a title" if figures <= _MOST_TITLE_FIGURES else None
+            yield self._enter(replace(_within(whole, "title"), excuse=excuse)), title
 
     def _rows(self, table: Table, holds: Holds, part: Part) -> Iterator[Piece]:
         try:

@@ -9,6 +9,7 @@ import zipfile
 from email import message_from_bytes
 from email.message import EmailMessage
 from email.policy import default
+from itertools import chain
 
 import polars as pl
 import pytest
@@ -96,6 +97,10 @@ def random_leaf(rng, units):
         lambda: (".xlsx", workbook(dict(zip("AB", grids, strict=False)))),
         lambda: (".xlsx", workbook({"Data": [row for rows in grids for row in (*rows, [])]})),
         lambda: (".xlsx", workbook({each["der_id"]: list(each.items()) for each in units})),
+        lambda: (".csv", csv(units[0].items(), *grids[1:])),
+        lambda: (".xlsx", workbook({"Data": [*units[0].items(), [], *chain(*grids[1:])]})),
+        lambda: (".csv", csv(zip(*grid(*units), strict=True))),
+        lambda: (".xlsx", workbook({"Data": zip(*grid(*units), strict=True)})),
         lambda: (".json", json.dumps(dict(zip(("solar", "wind"), groups, strict=False)))),
         lambda: (".json", json.dumps([{"note": "x", "units": group} for group in groups])),
         lambda: (".json", json.dumps({"units": units[1:] or units, "spare": units[0]})),
@@ -123,7 +128,7 @@ def random_file(rng, units, depth):
 
 def test_a_failing_unit_is_found_wherever_it_is_put(save, tmp_path, score_paths):
     rng, expected = random.Random(7), []
-    for number in range(120):
+    for number in range(150):
         count = rng.randint(1, 5)
         failing = rng.randrange(count)
         units = [unit(f"PV-{n}", FAILING if n == failing else SOUND) for n in range(count)]
@@ -291,6 +296,7 @@ INV1, UNNAMED = grid(unit("INV1")), grid(nameless())
         ("a.csv", csv(grid({"id": 1, "site": "North", **SOUND})), [(None, "North")]),
         ("a.csv", csv(grid({"park": "North", "name": "T1", **SOUND})), [("North", "T1")]),
         ("a.json", json.dumps({"site": "N", "id": "x", "rows": [unit("T1")]}), [("N", "T1")]),
+        ("a.json", json.dumps({"sites": [{"name": "N", "units": [unit("T1")]}]}), [("N", "T1")]),
         ("a.json", json.dumps({"T1": [SOUND], "T2": [SOUND]}), [(None, "T1"), (None, "T2")]),
         (
             "a.csv",

@@ -1,6 +1,7 @@
 """What a table holds, told from its header and its first rows, and its rows read that way."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -8,11 +9,19 @@ import polars as pl
 
 from dertrust.core.quantities import DISTRACTORS, label_key
 from dertrust.errors import RefusedError
-from dertrust.files.header import TEXT_COLUMN, holds_values
+from dertrust.files.columns import column_of
+from dertrust.files.header import TEXT_COLUMN, holds_values, unique_names
 from dertrust.files.json_tables import AROUND
 from dertrust.files.table import Table
 from dertrust.fleet.headers import INSPECT_HINT, looks_like_telemetry
-from dertrust.readers.tables.identity import CERTAIN_ROLES, NAME_ROLES, identities, role_columns
+from dertrust.readers.parts import UNIT_NAME
+from dertrust.readers.tables.identity import (
+    CERTAIN_ROLES,
+    NAME_ROLES,
+    holds_units,
+    identities,
+    role_columns,
+)
 from dertrust.readers.tables.records import QuantityColumn, quantity_columns, table_records
 from dertrust.readers.text.lookup import quantity_of_label
 
@@ -23,6 +32,7 @@ _TAG_COLUMNS = {"tag", "tagname", "metric", "parameter", "quantity", "signal", "
 # With this many columns of figures, and few of them known, the rest are in a vendor's own words.
 _FULL_REPORT_COLUMNS = 9
 _MOSTLY_KNOWN_COLUMNS = 7
+_MOST_LABEL_ROWS = 100
 
 
 class Holds(Enum):
@@ -73,6 +83,27 @@ def what_it_holds(table: Table, labels: Mapping[str, str]) -> Holds:
     if is_json or ((has_owner or named) and unknown > 2):
         return Holds.DOCUMENT_ROWS
     return Holds.QUANTITIES if named else Holds.ONE_DOCUMENT
+
+
+def with_units_in_rows(table: Table, labels: Mapping[str, str]) -> Table:
+    """A table with a column for each DER and a row for each quantity, turned on its side."""
+    if table.cells.width < 3 or table.texts is not None or table.cells.height > _MOST_LABEL_ROWS:
+        return table
+    first, *others = table.cells
+    is_keyed = label_key(first.name) in NAME_ROLES["der_id"]
+    ders = [c for c in others if holds_values(c) and (is_keyed or UNIT_NAME.search(c.name))]
+    if len(ders) < 2 or quantity_columns(table, labels) or first.dtype != pl.String:
+        return table
+    if not _names_quantities_in_cells(replace(table, cells=first.to_frame()), labels):
+        return table
+    units = next((cells for cells in others if holds_units(cells)), first.clear(len(first)))
+    stacks = [("der_id",), *(tuple(filter(None, pair)) for pair in zip(first, units, strict=True))]
+    names = unique_names([stack[0] if stack else "" for stack in stacks], stacks)
+    rows = [[cells.name for cells in ders], *pl.DataFrame(ders).rows()]
+    cells = pl.DataFrame(column_of(list(row)).alias(n) for n, row in zip(names, rows, strict=True))
+    # A record's `row` is then the number of its column.
+    numbers = pl.Series([table.cells.columns.index(each.name) + 1 for each in ders])
+    return replace(table, cells=cells, rows=numbers, headers=dict(zip(names, stacks, strict=True)))
 
 
 def text_column(table: Table) -> pl.Series | None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from itertools import pairwise
 
 import polars as pl
 
@@ -102,10 +103,12 @@ def identities(table: Table, roles: Roles = ALL_ROLES) -> pl.DataFrame:
 
 
 def _check_one_der_a_row(table: Table, name: str) -> None:
-    for other in table.cells.drop(name):
+    """A second table beside the first has the same header, or begins after an empty column."""
+    for left, other in pairwise(table.cells[:, table.cells.columns.index(name) :]):
         is_twin = table.headers[other.name][-1:] == table.headers[name][-1:]
-        if is_twin and table.texts is None and not other.equals(table.cells[name]):
-            raise RefusedError(f"two columns '{name}' name DERs; put one table below the other")
+        is_apart = not table.headers[left.name] and label_key(other.name) in ALL_ROLES["der_id"]
+        if (is_twin or is_apart) and table.texts is None and not other.equals(table.cells[name]):
+            raise RefusedError(f"two columns name DERs; put the table of '{other.name}' below")
 
 
 def _title_columns(table: Table) -> dict[str, pl.Series]:
