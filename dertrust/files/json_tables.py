@@ -125,7 +125,7 @@ class _Arrays:
             for each in item:
                 self.add(each, place)
             return
-        if type(item) is dict:
+        if type(item) is dict and item:
             if keys := self._keys_of_rows(item, place):
                 item, line = self._without_arrays(item, keys, place), None
                 if item is None:
@@ -133,7 +133,7 @@ class _Arrays:
         elif type(item) is str:
             item = {TEXT_COLUMN: item}
         elif not isinstance(item, RefusedError):
-            item = RefusedError("not a JSON object")
+            item = RefusedError("not a JSON object, or an empty one")
         number = number or self._counts[place.path] + 1
         self._counts[place.path] = number
         self._rows.setdefault(place.path, []).append(_Row(number, item, line, place))
@@ -224,7 +224,7 @@ def _parse(text: str) -> Any:
 def _flatten(item: Fields, prefix: str = "") -> Fields:
     flat: Fields = {}
     for key, value in item.items():
-        if isinstance(value, dict):
+        if isinstance(value, dict) and value:
             flat |= _flatten(value, f"{prefix}{key}.")
         else:
             flat[prefix + key] = value

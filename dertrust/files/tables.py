@@ -37,13 +37,20 @@ START_BYTES = 2**16
 _PARQUET_BLOCK_ROWS = 50_000
 
 
+class _Unreadable(Table):
+    """Stands for a member that cannot be read. Whoever asks it for a column is told why."""
+
+    def column(self, name: str) -> pl.Series:
+        raise RefusedError(self.bad_rows[0][1])
+
+
 def table_parts(
     file: InputFile, columns: Sequence[str] | None = None
 ) -> Generator[Table, None, None]:
     """Every table of the file and of the files in it; with `columns`, only those of each.
 
-    A long table comes in blocks of a few megabytes, which share their `part`. One member
-    that cannot be read refuses the whole archive.
+    A long table comes in blocks of a few megabytes, which share their `part`. A member
+    that cannot be read gives a table of one bad row.
     """
     yield from _file_tables(file, columns, Unpacker(file), 0)
 
@@ -66,7 +73,8 @@ def _file_tables(
             for table in _file_tables(member, columns, unpacker, depth + 1):
                 yield replace(table, part="/".join(filter(None, (name, table.part))))
         except RefusedError as error:
-            raise RefusedError(f"{name}: {error}") from error
+            no_rows = pl.Series(dtype=pl.Int64)
+            yield _Unreadable(pl.DataFrame(), no_rows, {}, part=name, bad_rows=[(1, str(error))])
 
 
 def own_tables(file: InputFile, columns: Sequence[str] | None) -> Generator[Table, None, None]:

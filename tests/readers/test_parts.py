@@ -392,8 +392,8 @@ def test_a_dead_inverter_is_found_wherever_its_readings_are_put(save, tmp_path, 
 def test_an_unreadable_member_of_a_claimed_archive_is_refused_by_name(save, score_paths):
     path = save("tele.zip", zipped({"a.csv": csv(grid(*readings("INV1", 50))), "INV2.pdf": PDF}))
     rows, (refusal,) = score_paths(path, fleet=save("fleet.yaml", FLEET))
-    assert rows.is_empty()
-    assert refusal.cause.startswith("INV2.pdf: a binary PDF")
+    assert (rows.height, refusal.part) == (1, "INV2.pdf")
+    assert "PDF" in refusal.cause
 
 
 def test_members_that_a_source_claims_are_read_as_telemetry(save, score_paths):

@@ -132,10 +132,8 @@ def table_rows(table: Table, holds: Holds, labels: Mapping[str, str]) -> Iterato
         piece = table.slice(start, PIECE_ROWS)
         if holds is Holds.QUANTITIES:
             yield from _record_rows(piece, columns)
-        elif table.cells.width:
-            yield _documents(piece, holds)
         else:
-            yield Rows(pl.DataFrame(), [(row, "an empty object") for row in piece.rows])
+            yield _documents(piece, holds)
 
 
 def table_as_text(table: Table) -> str:
