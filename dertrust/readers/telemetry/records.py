@@ -99,7 +99,7 @@ class _SiteReader:
                 channel: [groups[key] for key in dict.fromkeys([site, None]) if key in groups]
                 for channel, groups in by_site.items()
             }
-            yield site, {c: pl.concat(each, rechunk=True) for c, each in found.items() if each}
+            yield site, {c: pl.concat(each).rechunk() for c, each in found.items() if each}
 
     def _take_rows(self, channel: Channel) -> dict[str | None, pl.DataFrame]:
         """The channel's rows by site. They are taken from the files, so as not to be held twice."""

@@ -124,10 +124,9 @@ def _with_site_share(intervals: pl.DataFrame) -> pl.DataFrame:
     half of them do, and `site_hours`, its sum over the day in hours."""
     if intervals["der"].n_unique() < 2:
         return intervals.with_columns(site_share=0.0, site_hours=0.0)
-    intervals = intervals.with_columns(moment=SHARED_MOMENT)
+    rows = intervals.select("day", "hours", "power", "size", moment=SHARED_MOMENT)
     moments = (
-        intervals.select("moment", "day", "hours", "power", share=POWER / pl.col("size"))
-        .with_columns(share=pl.when(POWER > 0).then("share"))
+        rows.with_columns(share=pl.when(POWER > 0).then(POWER / pl.col("size")))
         .group_by("moment")
         .agg(
             pl.col("day", "hours").first(),
@@ -143,7 +142,8 @@ def _with_site_share(intervals: pl.DataFrame) -> pl.DataFrame:
         "site_share",
         site_hours=(pl.col("site_share") * pl.col("hours")).sum().over("day"),
     )
-    return intervals.join(moments, on="moment", how="left", maintain_order="left")
+    shares = rows.select("moment").join(moments, on="moment", how="left", maintain_order="left")
+    return intervals.hstack(shares.drop("moment"))
 
 
 def daily_gaps(
