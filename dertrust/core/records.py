@@ -43,6 +43,10 @@ RECORD_SCHEMA = pl.Schema(
         "site": pl.String(),
         # The sheet, attachment, archive member or JSON array of `source`, if it has several.
         "part": pl.String(),
+        # stated, sensor, neighbours or history. A learned `eg` also has the bounds of its error.
+        "eg_source": pl.String(),
+        "eg_low": pl.Float64(),
+        "eg_high": pl.Float64(),
     }
 )
 
