@@ -71,11 +71,9 @@ def draft_entry(file: InputFile) -> Draft:
         _draft_events(draft, table, columns, times)
     _draft_der_id(draft, table, columns, times[0], file)
     _draft_der_type(draft, table, times[0])
-    if draft.has_output and not {"expected_power", "expected_energy"} & set(draft.entry):
-        ways = {"wind": "power_curve", "solar": "rated_kw, with irradiance"}
-        way = ways.get(draft.entry["der_type"], "power_curve or rated_kw")
+    if draft.has_output and draft.entry.keys() & {"irradiance", "irradiation"}:
         draft.undecided.append(
-            f"expected generation: add {way}, or peers; without it no day can be trusted."
+            "rated_kw: add it if you know it, so that a unit that has always been weak shows."
         )
     return draft
 

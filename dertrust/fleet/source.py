@@ -71,6 +71,9 @@ class Source(Settings):
     resource_from: PositiveFloat | None = None
     # The wind speed in m/s from which a turbine rightly shuts down.
     cut_out: PositiveFloat = 25.0
+    # In degrees north and east.
+    latitude: float | None = Field(default=None, ge=-90, le=90)
+    longitude: float | None = Field(default=None, ge=-180, le=180)
 
     _folder: Path = PrivateAttr(default_factory=Path)
     _aliases: Mapping[str, str] = PrivateAttr(default_factory=dict)
@@ -124,6 +127,11 @@ class Source(Settings):
             return "peers"
         is_rated = self.rated_kw or self._ratings
         return "rating" if self.resource_signal == "irradiance" and is_rated else None
+
+    @property
+    def needs_baseline(self) -> bool:
+        """Whether expected generation is learned from the DERs' output, wholly or in part."""
+        return bool(self.output_signal) and self.expectation not in ("column", "curve")
 
     @property
     def curve_path(self) -> Path | None:

@@ -27,6 +27,8 @@ BIN_WIDTHS = {"wind": 0.5, "solar": 50.0}
 RESOURCE_COLUMNS = {"wind": "wind_speed_ms", "solar": "irradiance_wm2"}
 MIN_READINGS_A_BIN = 3
 MIN_BINS = 6
+# The wind speeds in m/s from which a typical turbine generates, and reaches its rating.
+CUT_IN, RATED_WIND = 3.0, 12.0
 
 POWER, RESOURCE, EXPECTED = pl.col("power"), pl.col("resource"), pl.col("expected")
 
@@ -50,6 +52,15 @@ def _resource_is_there(source: Source) -> pl.Expr:
     """By the sensor. Null where there is none."""
     enough = (source.resource_from or RESOURCE_FROM[source.der_type]) <= RESOURCE
     return enough & (source.cut_out > RESOURCE) if source.der_type == "wind" else enough
+
+
+def sensor_rate(source: Source) -> pl.Expr:
+    """What the sensor suggests: in kW for `rating`, and otherwise as a share of rated power."""
+    if source.der_type == "wind":
+        share = (RESOURCE**3 - CUT_IN**3) / (RATED_WIND**3 - CUT_IN**3)
+        return share.clip(0, 1) * (source.cut_out > RESOURCE)
+    size = pl.col("rated_kw").fill_null(1.0) if source.expectation == "rating" else 1.0
+    return RESOURCE.clip(0) / RATED_IRRADIANCE * size
 
 
 def with_expectation(intervals: pl.DataFrame, source: Source, curves: Curves) -> pl.DataFrame:

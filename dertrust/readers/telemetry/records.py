@@ -6,6 +6,7 @@ from itertools import chain
 
 import polars as pl
 
+from dertrust.core.hourly import HOURLY
 from dertrust.core.periods import DAY, MOMENT
 from dertrust.core.quantities import QUANTITY_NAMES
 from dertrust.core.records import RECORD_SCHEMA, as_records
@@ -23,11 +24,14 @@ from dertrust.readers.telemetry.load.event_log import as_log
 from dertrust.readers.telemetry.load.parts import FileRows, read_files
 from dertrust.readers.telemetry.load.senders import Part, split_by_sender
 
+_EG_SOURCES = {"column": "stated", "curve": "sensor", "rating": "sensor", "peers": "neighbours"}
+
 q = pl.col
 
 
 @dataclass(frozen=True)
 class SourceRecords:
+    # RECORD_SCHEMA, then `hourly` and `latitude`, which are null unless `eg` is to be learned.
     records: pl.DataFrame
     # By position among the files given: those of which nothing could be used.
     refused_files: dict[int, Refusal]
@@ -59,7 +63,12 @@ def daily_records(
     reader = _SiteReader(source, channels, read, paths)
     records = [reader.records(site, rows) for site, rows in reader.sites()]
 
-    result = SourceRecords(pl.concat([RECORD_SCHEMA.to_frame(), *records]), {}, {}, [])
+    found = pl.concat([RECORD_SCHEMA.to_frame(), *records], how="diagonal")
+    found = found.with_columns(
+        hourly="hourly" if "hourly" in found.columns else pl.lit(None, HOURLY),
+        latitude=pl.lit(source.latitude if source.needs_baseline else None, pl.Float64),
+    )
+    result = SourceRecords(found, {}, {}, [])
     for position, file in enumerate(read):
         refusals = list(dict.fromkeys(file.refusals))
         if position in reader.unjoined:
@@ -135,7 +144,7 @@ class _SiteReader:
         if not days:
             return RECORD_SCHEMA.to_frame()
         records = pl.concat(days).sort(DER_DAY, maintain_order=True)
-        return records.with_columns(site=pl.lit(site, pl.String)).select(*RECORD_SCHEMA)
+        return records.with_columns(site=pl.lit(site, pl.String)).drop(DER_DAY)
 
     def _days(self, groups: list[Rows]) -> Iterator[pl.DataFrame]:
         """The records of each group of rows, still with `der` and `day`."""
@@ -223,6 +232,7 @@ class _SiteReader:
         parts = {number: self._parts[number] for number in days["number"].unique()}
         paths = {number: self._files[part.file].path for number, part in parts.items()}
         names = {number: part.name for number, part in parts.items()}
+        eg_source = _EG_SOURCES.get(self._source.expectation or "")
         days = days.with_columns(
             # Rounding keeps the order in which floats were added out of the figures.
             q(*QUANTITY_NAMES, "gap_hours", "gap_kwh").round(6),
@@ -231,10 +241,11 @@ class _SiteReader:
             period_start=pl.from_epoch(q("day"), "d").cast(MOMENT),
             period_end=pl.from_epoch(q("day") + 1, "d").cast(MOMENT),
             reader=pl.lit("telemetry"),
+            eg_source=pl.when(q("eg").is_not_null()).then(pl.lit(eg_source, pl.String)),
             source=q("number").replace_strict(paths, return_dtype=pl.String),
             part=q("number").replace_strict(names, return_dtype=pl.String),
         )
-        return as_records(days).select(*RECORD_SCHEMA, *DER_DAY)
+        return as_records(days).select(*RECORD_SCHEMA, *DER_DAY, q("^hourly$"))
 
 
 def _with_weather_for_all(rows: Rows) -> Rows:

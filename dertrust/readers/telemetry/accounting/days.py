@@ -2,11 +2,13 @@
 
 import polars as pl
 
+from dertrust.core.hourly import HOURLY
 from dertrust.core.periods import HOUR
 from dertrust.fleet.source import Source
 from dertrust.fleet.states import OUTAGES, STATES
 from dertrust.readers.telemetry import clock
 from dertrust.readers.telemetry.accounting.coverage import Daylight, daily_gaps, with_light
+from dertrust.readers.telemetry.accounting.hours import NO_ROWS, hourly_days
 from dertrust.readers.telemetry.accounting.intervals import (
     checked_intervals,
     joined_signals,
@@ -29,7 +31,10 @@ q = pl.col
 
 
 def site_days(source: Source, rows: Rows) -> pl.DataFrame:
-    """The days of a site's rows, which must include some of the main channel."""
+    """The days of a site's rows, which must include some of the main channel.
+
+    Where `eg` is to be learned, they also have `hourly`.
+    """
     names = pl.Enum(sorted({der for frame in rows.values() for der in frame["der"].unique()}))
     rows = {channel: frame.cast({"der": names}) for channel, frame in rows.items()}
     zone = source.time.zone
@@ -56,7 +61,11 @@ def site_days(source: Source, rows: Rows) -> pl.DataFrame:
     days = days.filter(
         q("step").is_not_null() | (pl.sum_horizontal(f"log_{s}" for s in OUTAGES) > 0)
     )
-    return declared(_with_quantities(days, source), DAYS)
+    days = declared(_with_quantities(days, source), DAYS)
+    if not source.needs_baseline:
+        return days
+    days = days.join(hourly_days(intervals, source), on=DER_DAY, how="left", maintain_order="left")
+    return days.with_columns(q("hourly").fill_null(pl.lit(NO_ROWS, HOURLY)))
 
 
 def _brightness(source: Source) -> pl.Expr:

@@ -21,7 +21,6 @@ _EXPECTATIONS = {
     "curve": "Expected generation follows the power curve.",
     "rating": "Expected generation is irradiance times the rating.",
     "peers": "Expected generation is the median of the peers that generate.",
-    None: "The source gives no expected generation.",
 }
 
 
@@ -50,7 +49,7 @@ def _notes_on_readings(source: Source) -> list[pl.Expr]:
     zeros = "pug and mug" if source.power_limit else "pug, mug and eprrh"
     no_log = f"With no event log, a stop while the resource is there is forced, and {zeros} are 0."
     return [
-        pl.lit(_EXPECTATIONS[source.expectation]),
+        pl.lit(_EXPECTATIONS.get(source.expectation or ""), pl.String),
         _say(~q("has_log"), no_log),
         _say(
             q("has_log") & (q("unexplained") > 0),
