@@ -22,6 +22,7 @@ class Doubt(StrEnum):
     NO_EXPECTATION = auto()
     IDLE = auto()
     UNKNOWN_EVENT = auto()
+    LONG_EXCUSE = auto()
     # Of a standing.
     SILENT = auto()
     IMPOSSIBLE_VALUES = auto()

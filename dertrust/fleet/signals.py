@@ -3,8 +3,11 @@
 from dertrust.parsing.units import ENERGY, IRRADIANCE, IRRADIATION, POWER, SPEED
 
 PERCENT = "%"
+TEMPERATURE = {"°C": 1.0, "°F": 5 / 9, "K": 1.0}
+# In °C, where each of the other scales has its zero.
+ZEROS = {"°F": -32 * 5 / 9, "K": -273.15}
 
-# For each signal, how many kW, kWh, m/s, W/m² or Wh/m² each of its units holds.
+# For each signal, how many kW, kWh, m/s, W/m², Wh/m² or °C each of its units holds.
 SIGNAL_UNITS: dict[str, dict[str, float]] = {
     "power": POWER,
     "energy": ENERGY,
@@ -14,12 +17,14 @@ SIGNAL_UNITS: dict[str, dict[str, float]] = {
     "wind_speed": SPEED,
     "irradiance": IRRADIANCE,
     "irradiation": IRRADIATION,
+    "temperature": TEMPERATURE,
+    "air_temperature": TEMPERATURE,
     "power_limit": {**POWER, PERCENT: 0.01},
 }
 
 # The signals that give actual generation, the preferred one first.
 OUTPUT_SIGNALS = ("power", "energy", "counter")
-WEATHER_SIGNALS = ("wind_speed", "irradiance", "irradiation")
+WEATHER_SIGNALS = ("wind_speed", "irradiance", "irradiation", "temperature", "air_temperature")
 # Signals that are a total over their interval, and the rate that each becomes.
 RATES = {"energy": "power", "expected_energy": "expected_power", "irradiation": "irradiance"}
 

@@ -59,6 +59,8 @@ class Source(Settings):
     wind_speed: Signal | None = None
     irradiance: Signal | None = None
     irradiation: Signal | None = None
+    temperature: Signal | None = None
+    air_temperature: Signal | None = None
     expected_power: Signal | None = None
     expected_energy: Signal | None = None
     power_limit: Signal | None = None
@@ -214,6 +216,8 @@ class Source(Settings):
             "a curve is fitted for one site; give each site its own source": self.power_curve
             and self.power_curve.fit
             and isinstance(self.site, Name),
+            "a temperature needs irradiance beside it": (self.temperature or self.air_temperature)
+            and self.resource_signal != "irradiance",
             "a power_limit in % needs rated_kw": in_percent and not self.rated_kw,
             "time needs the DER's zone, to be set against the other clock": not self.time.zone
             and (self.time.written_in or any(zones)),

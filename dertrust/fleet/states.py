@@ -15,6 +15,7 @@ State = Literal[
     "planned",
     "maintenance",
     "forced",
+    "force_majeure",
 ]
 STATES: tuple[State, ...] = get_args(State)
 
@@ -24,7 +25,7 @@ Meaning = Literal[State, "ignore", "suspended"]
 # The quantity that takes the energy lost in each kind of outage.
 OUTAGES = {"planned": "pug", "maintenance": "mug", "forced": "fug"}
 # Stops that are not held against the unit.
-EXCUSED = ("standby", "resource", "external")
+EXCUSED = ("standby", "resource", "external", "force_majeure")
 STOPS = (*EXCUSED, *OUTAGES)
 
 # No mapping from IEC 61400-26 to IEEE 762 is published. This one is the project's own.
@@ -38,11 +39,24 @@ _IEC_CATEGORIES: dict[str, Meaning] = {
     "Out of Environmental Specification": "resource",
     "Requested Shutdown": "external",
     "Out of Electrical Specification": "external",
-    "Force Majeure": "external",
+    "Force Majeure": "force_majeure",
     "Scheduled Maintenance": "planned",
     "Planned Corrective Action": "maintenance",
     "Forced Outage": "forced",
     "Suspended": "suspended",
     "Information Unavailable": "unknown",
 }
-CATEGORIES = {label_key(name): meaning for name, meaning in _IEC_CATEGORIES.items()}
+# The standard's optional level below those. A log may write one alone, or after its category.
+_SUB_CATEGORIES = {
+    "Partial Performance": ("Derated", "Degraded"),
+    "Out of Environmental Specification": ("Calm Winds", "Other Environmental"),
+    "Planned Corrective Action": ("Retrofit", "Upgrade", "Other Corrective Action"),
+    "Forced Outage": ("Response", "Diagnostic", "Logistic", "Failure Repair"),
+    "Suspended": ("Scheduled Maintenance", "Planned Corrective Action", "Forced Outage"),
+}
+CATEGORIES = {label_key(name): meaning for name, meaning in _IEC_CATEGORIES.items()} | {
+    label_key(written): _IEC_CATEGORIES.get(name, _IEC_CATEGORIES[category])
+    for category, names in _SUB_CATEGORIES.items()
+    for name in names
+    for written in (name, f"{category} {name}")
+}

@@ -132,3 +132,10 @@ def test_a_logger_that_runs_seconds_late_or_changes_its_pace(farm, rng, kwh):
 def test_every_other_row_missing_for_a_day_is_a_gap(farm, wind, during):
     thinned = wind.filter(~during(0, 24) | (pl.col("time").dt.minute() % 20 == 0))
     assert farm.day(thinned)["coverage"] == 0.5
+
+
+@pytest.mark.parametrize("hour", ["01", "03"])
+def test_a_logger_that_goes_to_summer_time_early_or_late(farm, rng, hour):
+    readings = written(wind_readings(rng, 2, first_day=SPRING), "%F %T")
+    moved = readings.with_columns(pl.col("time").str.replace(f"-29 {hour}:", "-29 02:"))
+    assert farm.score(moved).equals(farm.score(readings))

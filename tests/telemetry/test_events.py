@@ -2,6 +2,8 @@ import polars as pl
 import pytest
 from pytest import approx
 
+from dertrust.synthetic.telemetry import wind_readings
+
 EVENTS = {"files": "events*.csv", "time": {"column": "start"}, "end": "end", "category": "category"}
 LOG_ALONE = {"files": "events*.csv", "power": None, "wind_speed": None, "power_curve": None}
 
@@ -172,3 +174,42 @@ def test_a_status_column_in_the_readings(farm, stopped, lost, during):
     readings = stopped.with_columns(status=pl.when(during(8, 14)).then(5).otherwise(1))
     day = farm.day(readings, events={"code": "status", "codes": {5: "planned"}})
     assert (day["pug"], day["foh"], day["cexmsg"]) == (approx(lost), 0, 144)
+
+
+def test_force_majeure_outranks_the_alarms_that_it_causes(farm, stopped):
+    events = log(
+        ("02 08:00", "02 13:00", "Force Majeure"), ("02 08:00", "02 14:00", "Forced Outage")
+    )
+    assert farm.day(stopped, beside=events, events=EVENTS)["foh"] == 1
+
+
+@pytest.mark.parametrize(
+    ("category", "quantity"),
+    [
+        ("Calm Winds", "ruh"),
+        ("Out of Environmental Specification - Other Environmental", "ruh"),
+        ("Retrofit", "mug"),
+        ("Forced outage / Failure repair", "foh"),
+    ],
+)
+def test_sub_categories(farm, stopped, lost, category, quantity):
+    day = farm.day(stopped, beside=log(("02 08:00", "02 14:00", category)), events=EVENTS)
+    assert (day[quantity], day["doubt"]) == (approx(lost if quantity == "mug" else 6), None)
+
+
+@pytest.mark.parametrize("end", ["", "09 00:00"])
+@pytest.mark.parametrize(("category", "output"), [("Derated", 0.2), ("Requested Shutdown", 0)])
+def test_one_event_does_not_excuse_a_unit_for_long(farm, rng, put, end, category, output):
+    later = pl.col("time").dt.day() > 1
+    readings = put(wind_readings(rng, 1, 6), later, power_kw=pl.col("power_kw") * output)
+    rows = farm.score(readings, beside=log(("02 00:00", end, category)), events=EVENTS)
+    assert rows["doubt_code"].to_list() == [None] * 3 + ["long_excuse"] * 3
+
+
+@pytest.mark.parametrize("end", ["2026-06-31 25:00", "########", "soon"])
+def test_an_event_with_an_unreadable_end_excuses_nothing(farm, stopped, end):
+    events = log(("01 02:00", "01 02:10", "Full Performance"))
+    events["events.csv"] += f"T1,2026-06-02 08:00,{end},Requested Shutdown\n"
+    records, [refusal] = farm.read(stopped, beside=events, events=EVENTS)
+    assert (records["foh"][1], refusal.row) == (6, 3)
+    assert end in refusal.cause

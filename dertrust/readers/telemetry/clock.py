@@ -19,8 +19,9 @@ HISTORY_DAYS = 7
 LATE = 1.5
 MIN_STEPS_A_DAY = 4
 
-# The moment that the DERs of a site share, though their loggers may be seconds apart.
-SHARED_MOMENT = (pl.col("start") + pl.col("step") // 2) // pl.col("step") * pl.col("step")
+# The moment that the DERs of a site share, though each logger may keep its own time and pace.
+SHARED_STEP = pl.col("step").quantile(0.5, "lower").over("day").cast(pl.Int64)
+SHARED_MOMENT = (pl.col("start") + SHARED_STEP // 2) // SHARED_STEP * SHARED_STEP
 
 
 def instant(wall: pl.Expr, written_offset: pl.Expr, time: Time, second_pass: pl.Expr) -> pl.Expr:
@@ -86,7 +87,7 @@ def best_of_week(value: pl.Expr) -> pl.Expr:
 
 
 def with_steps(rows: pl.DataFrame, time: Time) -> pl.DataFrame:
-    """Add `step`, the usual seconds between a DER's rows on that day; null if there is one row."""
+    """Add `step`, the usual seconds between a DER's rows at that time; null if there is one row."""
     if time.interval_minutes:
         return rows.with_columns(step=pl.lit(round(time.interval_minutes * 60), pl.Int64))
     apart = rows.select(*DER_DAY, apart=next_in_der(pl.col("start")) - pl.col("start"))
@@ -99,14 +100,38 @@ def with_steps(rows: pl.DataFrame, time: Time) -> pl.DataFrame:
     beside = pl.max_horizontal(next_in_der(own), next_in_der(own, -1))
     steady = pl.when(own.is_not_null()).then(pl.min_horizontal(own, beside))
     overall = apart.select(usual).item()
-    daily = daily.with_columns(step=steady).with_columns(
+    daily = daily.with_columns(step=steady, beside=beside).with_columns(
         step=own.forward_fill()
         .backward_fill()
         .over("der")
         .fill_null(pl.lit(overall))
         .cast(pl.Int64)
     )
-    return rows.join(daily, on=DER_DAY, how="left", maintain_order="left")
+    rows = rows.join(daily, on=DER_DAY, how="left", maintain_order="left")
+    return _with_slower_paces(rows, -1 if time.marks == "end" else 1).drop("beside")
+
+
+def _with_slower_paces(rows: pl.DataFrame, side: int) -> pl.DataFrame:
+    """Part of a day has a slower `step` if rows keep to it there, and for longer than that day:
+    on the day `beside` it, for over 24 hours, or up to the first or last row."""
+    start, apart, index = pl.col("start"), pl.col("apart"), pl.col("index")
+    slow = rows.with_row_index().select(
+        *("index", "der", "step", "beside"),
+        apart=(next_in_der(start, side) - start).abs(),
+        at_an_end=next_in_der(start, -side).is_null() | next_in_der(start, 2 * side).is_null(),
+    )
+    slow = slow.filter(apart.is_null() | (apart >= LATE * pl.col("step")))
+    pace = apart.quantile(0.4, "lower")
+    kept = apart.filter(apart.is_close(pace, rel_tol=0.1))
+    lasts = (pace < LATE * pl.col("beside").max()) | (kept.sum() > DAY) | pl.col("at_an_end").any()
+    paces = (
+        slow.group_by(run=run_number(index - pl.int_range(pl.len())))
+        .agg(index, pace=pl.when(lasts, kept.len() >= MIN_STEPS_A_DAY, pace <= DAY / 8).then(pace))
+        .drop_nulls("pace")
+        .explode("index")
+        .sort("index")
+    )
+    return rows.with_columns(rows["step"].scatter(paces["index"], paces["pace"].cast(pl.Int64)))
 
 
 def with_intervals(rows: pl.DataFrame, time: Time, zone: str | None) -> pl.DataFrame:

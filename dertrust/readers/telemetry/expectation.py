@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from dertrust.core.periods import day_number
+from dertrust.core.periods import DAY, day_number
 from dertrust.errors import UsageError
 from dertrust.fleet.curves import Curves, curve_of, load_curves
 from dertrust.fleet.source import EVERY_DER, Source
@@ -29,6 +29,12 @@ MIN_READINGS_A_BIN = 3
 MIN_BINS = 6
 # The wind speeds in m/s from which a typical turbine generates, and reaches its rating.
 CUT_IN, RATED_WIND = 3.0, 12.0
+# After a storm, a turbine starts again at the latest when the wind is this far under its cut-out.
+RESTART_BELOW = 5.0
+# Crystalline silicon loses about 0.4% of its power for each degree above the 25 °C of its rating.
+POWER_PER_DEGREE, RATED_TEMPERATURE = -0.004, 25.0
+# The model of Ross (1980), for a typical module that is at 45 °C in air of 20 °C and 800 W/m².
+DEGREES_PER_IRRADIANCE = (45 - 20) / 800
 
 POWER, RESOURCE, EXPECTED = pl.col("power"), pl.col("resource"), pl.col("expected")
 
@@ -51,28 +57,39 @@ def with_ratings(intervals: pl.DataFrame, source: Source, curves: Curves) -> pl.
 def _resource_is_there(source: Source) -> pl.Expr:
     """By the sensor. Null where there is none."""
     enough = (source.resource_from or RESOURCE_FROM[source.der_type]) <= RESOURCE
-    return enough & (source.cut_out > RESOURCE) if source.der_type == "wind" else enough
+    return enough & ~_in_storm(source) if source.der_type == "wind" else enough
+
+
+def _in_storm(source: Source) -> pl.Expr:
+    """Above the cut-out, and while a turbine that stopped there waits for the wind to ease."""
+    above, start = source.cut_out <= RESOURCE, pl.col("start")
+    waits = (POWER <= 0) & (source.cut_out - RESTART_BELOW <= RESOURCE)
+    began = pl.when(above).then(start).when(~waits.fill_null(False)).then(0)
+    return above | (start - began.forward_fill().over("der") < DAY).fill_null(False)
 
 
 def sensor_rate(source: Source) -> pl.Expr:
     """What the sensor suggests: in kW for `rating`, and otherwise as a share of rated power."""
     if source.der_type == "wind":
         share = (RESOURCE**3 - CUT_IN**3) / (RATED_WIND**3 - CUT_IN**3)
-        return share.clip(0, 1) * (source.cut_out > RESOURCE)
+        return share.clip(0, 1) * ((RESOURCE < RATED_WIND) | pl.col("has_resource"))
     size = pl.col("rated_kw").fill_null(1.0) if source.expectation == "rating" else 1.0
-    return RESOURCE.clip(0) / RATED_IRRADIANCE * size
+    return RESOURCE.clip(0) / RATED_IRRADIANCE * size * pl.col("heat_factor")
 
 
 def with_expectation(intervals: pl.DataFrame, source: Source, curves: Curves) -> pl.DataFrame:
     """Add `expected` in kW, the DER's `size` (its rating, or else the most that was lately
     expected of it) and `has_resource`."""
     level = EXPECTED
+    from_air = pl.col("air_temperature") + DEGREES_PER_IRRADIANCE * RESOURCE
+    warming = (pl.coalesce("temperature", from_air) - RATED_TEMPERATURE).fill_null(0)
+    intervals = intervals.with_columns(heat_factor=1 + POWER_PER_DEGREE * warming)
     if source.expectation == "curve":
         on_curve = pl.lit(_power_on_curves(intervals, curves))
-        in_storm = (source.cut_out <= RESOURCE) & (source.der_type == "wind")
+        in_storm = _in_storm(source) & (source.der_type == "wind")
         expected = pl.when(in_storm).then(on_curve * 0).otherwise(on_curve)
     elif source.expectation == "rating":
-        expected = RESOURCE * pl.col("rated_kw") / RATED_IRRADIANCE
+        expected = RESOURCE * pl.col("rated_kw") / RATED_IRRADIANCE * pl.col("heat_factor")
     elif source.expectation == "peers":
         intervals, expected = _with_peers(intervals, source)
         level = pl.col("peers_kw")
@@ -84,7 +101,9 @@ def with_expectation(intervals: pl.DataFrame, source: Source, curves: Curves) ->
         intervals = intervals.with_columns(size=pl.coalesce("rated_kw", "size"))
 
     if source.resource_signal:
-        has_resource = _resource_is_there(source) & (EXPECTED > 0).fill_null(True)
+        # A measured sun or wind overrules peers that all stand still.
+        is_due = (EXPECTED > 0).fill_null(True) | (source.expectation == "peers")
+        has_resource = _resource_is_there(source) & is_due
     else:
         least = source.resource_from or EXPECTED_SHARE_FROM * pl.col("size")
         has_resource = (level > 0) & (level >= least)
@@ -105,16 +124,17 @@ def _with_peers(intervals: pl.DataFrame, source: Source) -> tuple[pl.DataFrame, 
         among_generating = pl.when(POWER > 0).then(value).median().fill_null(0.0)
         return pl.when(POWER.count() > 1).then(among_generating)
 
+    intervals = intervals.with_columns(moment=SHARED_MOMENT)
     moments = (
         intervals.filter(is_peer & free)
-        .group_by(moment=SHARED_MOMENT)
+        .group_by("moment")
         .agg(
             peers_kw=median(POWER),
             peers_share=median(POWER / pl.col("rated_kw")),
             peers=POWER.count(),
         )
     )
-    intervals = intervals.drop(moments.columns, strict=False).with_columns(moment=SHARED_MOMENT)
+    intervals = intervals.drop(moments.columns[1:], strict=False)
     intervals = intervals.join(moments, on="moment", how="left", maintain_order="left")
     if all_rated:
         return intervals, pl.col("peers_share") * pl.col("rated_kw")

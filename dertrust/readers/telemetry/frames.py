@@ -59,7 +59,7 @@ EVENT_LOG: Columns = {
 SERIES: Columns = {
     **_TIMED,
     "hours": pl.Float64,
-    "step": pl.Int64,  # The usual seconds between the DER's rows on that day.
+    "step": pl.Int64,  # The usual seconds between the DER's rows at that time.
     "glitch": pl.Boolean,
     "conflict": pl.Boolean,  # Another row gave other readings for it.
     "skipped": pl.UInt32,  # The day's rows that are stamped in an hour which the clock skipped.
@@ -73,15 +73,24 @@ INTERVALS: Columns = {
     "has_resource": pl.Boolean,  # There was enough of it to run on.
     "expected": pl.Float64,
     "peers": pl.UInt32,  # How many reported, where they give `expected`.
+    "heat_factor": pl.Float64,  # What the modules' temperature makes of their output.
     "limit": pl.Float64,  # What the operator allowed.
     "rated_kw": pl.Float64,
     "size": pl.Float64,  # The rating, or else the most that was lately expected.
     "ceiling": pl.Float64,  # More power than this is a spike.
     "rescaled": pl.Boolean,  # Power was off by a factor of 1,000.
-    "frozen": pl.Boolean,  # Power or the resource repeated one value for hours.
+    "restored": pl.Boolean,  # Power was tenfold, or had overflowed its register.
+    "late": pl.Boolean,  # Its energy was reported with that of a later interval.
+    "frozen": pl.Boolean,  # Power or the resource kept to one value or line for hours.
     # The share of the interval that the event log puts in each state.
     **{f"in_{state}": pl.Float64 for state in (*STOPS, "curtailed")},
     "held": pl.Boolean,  # Any of those shares is above 0.
+}
+# Energy that is known only as the total over a stretch of missing readings.
+LEAPS: Columns = {
+    "der": pl.Enum,
+    **dict.fromkeys(("start", "end", "day", "end_day"), pl.Int64),
+    "kwh": pl.Float64,
 }
 # What an interval adds to its day's quantity of the same name.
 SUMMED = ("eg", "gaag", "pug", "mug", "fug", "sh", "ruh", "eprrh")
@@ -110,7 +119,8 @@ DAYS: Columns = {
     "peers": pl.UInt32,
     # How many intervals there are: in all, with power, and with each fault.
     **dict.fromkeys(("rows", "readings", "glitches", "conflicts", "rescaled"), pl.UInt32),
-    "skipped": pl.UInt32,
+    **dict.fromkeys(("restored", "late", "skipped"), pl.UInt32),
+    "long_excused": pl.Boolean,  # The log has excused its shortfall for days on end.
     **dict.fromkeys(("frozen_hours", "false_calm_hours", "above_rating_hours"), pl.Float64),
     "unexplained": pl.Float64,
 }

@@ -4,13 +4,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from dertrust.core.periods import HOUR
+from dertrust.core.periods import DAY, HOUR
 from dertrust.fleet.source import EVERY_DER
 
 Floats = NDArray[np.float64]
 
-# The DERs' histories are laid end to end on one time axis, each in a stretch of 272 years.
-STRETCH = 2**33
+# The DERs' histories are laid end to end on one time axis, each in a stretch of 273 years.
+STRETCH = 100_000 * DAY
 
 INTERVAL_END = pl.col("start") + (pl.col("hours") * HOUR).round().cast(pl.Int64)
 

@@ -1,106 +1,19 @@
 """How much of each day the readings cover, and what an outage in the gaps would have cost.
 
-For solar, only daylight counts. It is seen from the site's own readings, so that no coordinates
-are needed: each day gets a profile of brightness by time of day, which is the most that any DER
-saw at that time on that day or in the week before.
+For solar, only daylight counts.
 """
-
-from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from dertrust.core.periods import DAY, HOUR
-from dertrust.readers.telemetry.clock import HISTORY_DAYS, SHARED_MOMENT, run_number
+from dertrust.core.periods import HOUR
+from dertrust.readers.telemetry.clock import SHARED_MOMENT, SHARED_STEP, run_number
+from dertrust.readers.telemetry.daylight import BROAD_DAYLIGHT, Daylight, light_in
 from dertrust.readers.telemetry.frames import DER_DAY
-from dertrust.readers.telemetry.overlap import (
-    INTERVAL_END,
-    Floats,
-    integrate,
-    interval_windows,
-    windows_of,
-)
+from dertrust.readers.telemetry.overlap import integrate, interval_windows, windows_of
 from dertrust.readers.telemetry.quality.frozen import is_false_calm
 
-# A profile has a value for every ten minutes.
-SLOT = 600
-SLOTS = DAY // SLOT
-# Shares of the profile's peak.
-DAYLIGHT = 0.03
-BROAD_DAYLIGHT = 0.4
-# If the rows stop while it is brighter than TWILIGHT, the light is taken to go on, and to fade by
-# FADING an hour.
-TWILIGHT = 0.15
-FADING = 0.2
-# Local hours that are taken for day where a whole week shows no light.
-ASSUMED_DAY = (8, 16)
-
 HOURS, POWER = pl.col("hours"), pl.col("power")
-
-
-@dataclass(frozen=True)
-class Daylight:
-    days: NDArray[np.int64]
-    # By day and time of day in UTC, as a share of the peak.
-    profiles: Floats
-
-    @classmethod
-    def seen_in(cls, intervals: pl.DataFrame, brightness: pl.Expr) -> Self:
-        days = intervals["day"].unique().sort().to_numpy()
-        slots = (
-            intervals.with_columns(brightness=brightness, end=INTERVAL_END)
-            .drop_nulls("brightness")
-            .group_by("day", first=pl.col("start") // SLOT, last=(pl.col("end") - 1) // SLOT)
-            .agg(pl.col("brightness").max())
-            .select("day", "brightness", slot=pl.int_ranges("first", pl.col("last") + 1))
-            .explode("slot")
-        )
-        seen = np.full((days.size, SLOTS), np.nan)
-        cells = (np.searchsorted(days, slots["day"]), slots["slot"].to_numpy() % SLOTS)
-        np.fmax.at(seen, cells, slots["brightness"].to_numpy())
-        week = seen.copy()
-        for back in range(1, min(HISTORY_DAYS + 1, days.size)):
-            recent = (days[back:] - days[:-back] <= HISTORY_DAYS)[:, None]
-            week[back:] = np.fmax(week[back:], np.where(recent, seen[:-back], np.nan))
-        return cls(days, _completed(week, intervals["offset"][0]))
-
-    def hours(self, day: pl.Series, windows: Floats, above: float = DAYLIGHT) -> pl.Series:
-        """The hours of daylight in each window."""
-        return self._integral(self.profiles > above, day, windows)
-
-    def light(self, day: pl.Series, windows: Floats) -> pl.Series:
-        """Brightness times hours in each window: its share of what the day would yield."""
-        return self._integral(self.profiles, day, windows)
-
-    def _integral(
-        self, values: Floats | NDArray[np.bool_], day: pl.Series, at: Floats
-    ) -> pl.Series:
-        row = np.searchsorted(self.days, day).clip(max=self.days.size - 1)
-        totals = np.cumsum(values, axis=1)
-        whole_days, time = np.divmod(at.astype(np.int64), DAY)
-        slot, into_slot = np.divmod(time, SLOT)
-        within = totals[row, slot] - values[row, slot] * (1 - into_slot / SLOT)
-        slots = (whole_days[1] - whole_days[0]) * totals[row, -1] + within[1] - within[0]
-        return pl.Series(slots * SLOT / HOUR)
-
-
-def _completed(seen: Floats, offset: int) -> Floats:
-    """Scaled to the peak, with a value for the times of day at which no row was written."""
-    known = np.nan_to_num(seen).clip(0)
-    peak = known.max(axis=1, keepdims=True)
-    profiles = known / np.where(peak > 0, peak, 1)
-    faded = np.zeros_like(profiles)
-    for direction in (1, -1):
-        carried = profiles - TWILIGHT
-        for _ in range(round((1 - TWILIGHT) / FADING * HOUR / SLOT)):
-            carried = np.roll(carried, direction, axis=1) - FADING * SLOT / HOUR
-            carried = np.where(np.isnan(seen), carried, 0)
-            faded = np.maximum(faded, carried)
-    local_hour = (np.arange(SLOTS) * SLOT + offset) % DAY / HOUR
-    assumed = (local_hour >= ASSUMED_DAY[0]) & (local_hour < ASSUMED_DAY[1])
-    return np.where(peak > 0, np.maximum(profiles, faded), assumed)
 
 
 def with_light(intervals: pl.DataFrame, daylight: Daylight | None) -> pl.DataFrame:
@@ -122,14 +35,14 @@ def with_light(intervals: pl.DataFrame, daylight: Daylight | None) -> pl.DataFra
 def _with_site_share(intervals: pl.DataFrame) -> pl.DataFrame:
     """Add `site_share`, the share of their size at which the site's DERs generate if at least
     half of them do, and `site_hours`, its sum over the day in hours."""
-    if intervals["der"].n_unique() < 2:
+    if intervals["der"].n_unique() < 2 or not intervals["size"].count():
         return intervals.with_columns(site_share=0.0, site_hours=0.0)
-    rows = intervals.select("day", "hours", "power", "size", moment=SHARED_MOMENT)
+    rows = intervals.select("day", "power", "size", moment=SHARED_MOMENT, hours=SHARED_STEP / HOUR)
     moments = (
         rows.with_columns(share=pl.when(POWER > 0).then(POWER / pl.col("size")))
-        .group_by("moment")
+        .group_by("day", "moment")
         .agg(
-            pl.col("day", "hours").first(),
+            HOURS.first(),
             pl.col("share").mean(),
             running=pl.col("share").count(),
             reporting=POWER.count(),
@@ -138,12 +51,13 @@ def _with_site_share(intervals: pl.DataFrame) -> pl.DataFrame:
     most_run = 2 * pl.col("running") >= pl.col("reporting")
     moments = moments.with_columns(site_share=pl.when(most_run).then("share").fill_null(0.0))
     moments = moments.select(
+        "day",
         "moment",
         "site_share",
         site_hours=(pl.col("site_share") * pl.col("hours")).sum().over("day"),
     )
-    shares = rows.select("moment").join(moments, on="moment", how="left", maintain_order="left")
-    return intervals.hstack(shares.drop("moment"))
+    shares = rows.join(moments, on=["day", "moment"], how="left", maintain_order="left")
+    return intervals.hstack(shares.select("site_share", "site_hours"))
 
 
 def daily_gaps(
@@ -157,7 +71,7 @@ def daily_gaps(
     windows = windows_of(days, pl.col("day_start"), pl.col("day_end"), by_der=False)
     whole = days.with_columns(
         lit=daylight.hours(days["day"], windows) if daylight else pl.col("period_hours"),
-        light=_weight(daylight, days["day"], windows),
+        light=light_in(daylight, days["day"], windows),
     )
     for sums in (_covered(intervals), _energy_in_gaps(days, intervals, leaps, daylight)):
         whole = whole.join(sums, on=DER_DAY, how="left", maintain_order="left")
@@ -167,7 +81,7 @@ def daily_gaps(
     unseen = pl.col("light") / pl.col("sound_light").replace(0, None) - 1
     at_stake = pl.max_horizontal(
         pl.col("sound_kwh") * unseen,
-        pl.col("size") * (pl.col("site_hours") - pl.col("site_hours_seen")),
+        pl.col("size") * (pl.col("site_hours") - pl.col("site_hours_seen")).clip(None, gap_hours),
         0.0,
     )
     bridged = pl.col("bridged_kwh").fill_null(0.0)
@@ -214,10 +128,6 @@ def _covered(intervals: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _weight(daylight: Daylight | None, day: pl.Series, windows: Floats) -> pl.Series:
-    return daylight.light(day, windows) if daylight else pl.Series(windows[1] - windows[0]) / HOUR
-
-
 def _energy_in_gaps(
     days: pl.DataFrame,
     intervals: pl.DataFrame,
@@ -232,21 +142,22 @@ def _energy_in_gaps(
     known, windows = interval_windows(read), windows_of(leaps, start, end)
     unread_hours = (end - start) / HOUR - integrate(known, np.ones(read.height), windows)
     unread_kwh = pl.col("kwh") - integrate(known, read["power"].clip(0).to_numpy(), windows)
-    ceilings = intervals.group_by("der").agg(pl.col("ceiling").max())
+    ceilings = intervals.group_by("der", end_day="day").agg(pl.col("ceiling").max())
+    light = light_in(daylight, leaps["day"], windows_of(leaps, start, end, by_der=False))
+    possible_hours = pl.min_horizontal(HOURS, pl.col("light") + 0.25)
     leaps = (
-        leaps.with_columns(kwh=unread_kwh, hours=unread_hours)
-        .join(ceilings, on="der")
+        leaps.with_columns(kwh=unread_kwh, hours=unread_hours, light=light)
+        .join(ceilings, on=["der", "end_day"], how="left")
         .filter(pl.col("kwh") > 0, HOURS > 1e-3)
-        # A new meter starts at any figure.
-        .filter((pl.col("kwh") <= pl.col("ceiling") * HOURS).fill_null(True))
-        .with_columns(day=pl.when("was_reset").then("end_day").otherwise("day"))
+        # A new meter starts at any figure, and a night yields no more than its twilight.
+        .filter((pl.col("kwh") <= pl.col("ceiling") * possible_hours).fill_null(True))
         .with_columns(days=pl.concat_list("day", "end_day").list.unique())
         .explode("days")
         .join(days.select("der", "day_start", "day_end", days="day"), on=["der", "days"])
     )
     in_day = windows_of(leaps, start.clip("day_start"), end.clip(None, "day_end"), by_der=False)
     overall = windows_of(leaps, start, end, by_der=False)
-    share = _weight(daylight, leaps["day"], in_day) / _weight(daylight, leaps["day"], overall)
+    share = light_in(daylight, leaps["day"], in_day) / light_in(daylight, leaps["day"], overall)
     in_one_day = pl.col("day") == pl.col("end_day")
     share_of = pl.when(in_one_day).then(1.0).otherwise(pl.lit(share).fill_nan(0.5))
     shares = leaps.select("der", day="days", bridged_kwh=pl.col("kwh") * share_of)

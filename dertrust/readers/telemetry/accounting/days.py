@@ -5,9 +5,9 @@ import polars as pl
 from dertrust.core.hourly import HOURLY
 from dertrust.core.periods import HOUR
 from dertrust.fleet.source import Source
-from dertrust.fleet.states import OUTAGES, STATES
+from dertrust.fleet.states import EXCUSED, OUTAGES, STATES
 from dertrust.readers.telemetry import clock
-from dertrust.readers.telemetry.accounting.coverage import Daylight, daily_gaps, with_light
+from dertrust.readers.telemetry.accounting.coverage import daily_gaps, with_light
 from dertrust.readers.telemetry.accounting.hours import NO_ROWS, hourly_days
 from dertrust.readers.telemetry.accounting.intervals import (
     checked_intervals,
@@ -15,6 +15,7 @@ from dertrust.readers.telemetry.accounting.intervals import (
     with_log_shares,
 )
 from dertrust.readers.telemetry.accounting.losses import accounted_intervals
+from dertrust.readers.telemetry.daylight import Daylight
 from dertrust.readers.telemetry.frames import DAYS, DER_DAY, SUMMED, declared, with_absent_as_null
 from dertrust.readers.telemetry.load.channels import Rows
 from dertrust.readers.telemetry.load.event_log import Timeline, as_log, daily_messages
@@ -26,6 +27,10 @@ LOW_RESOURCE = 0.02
 LONGEST_TIMED_STEP = 3 * HOUR
 # Hours of output above so many times the rating put the rating or the unit in doubt.
 DOUBTFUL_OVER_RATING = 1.2
+# An event that was never closed looks just like one that excuses a unit for longer than this.
+LONGEST_EXCUSE_HOURS = 72
+
+_EXCUSES = (*EXCUSED, "curtailed")
 
 q = pl.col
 
@@ -50,10 +55,9 @@ def site_days(source: Source, rows: Rows) -> pl.DataFrame:
     if log is not None and source.events:
         days = _every_day(days, zone, intervals.select(first=q("day").min(), last=q("day").max()))
         timeline = Timeline.of(log, source.events, days, intervals.filter(q("power") > 0))
-    intervals = accounted_intervals(checked_intervals(with_log_shares(intervals, timeline), source))
-    daylight = (
-        Daylight.seen_in(intervals, _brightness(source)) if source.der_type == "solar" else None
-    )
+    intervals, leaps = checked_intervals(with_log_shares(intervals, timeline), leaps, source)
+    intervals = accounted_intervals(intervals)
+    daylight = Daylight.seen_in(intervals, q("power")) if source.der_type == "solar" else None
     intervals = with_light(intervals, daylight)
     days = _with_log(daily_gaps(days, intervals, leaps, daylight), log, timeline)
     days = days.join(_sums(intervals), on=DER_DAY, how="left", maintain_order="left")
@@ -66,12 +70,6 @@ def site_days(source: Source, rows: Rows) -> pl.DataFrame:
         return days
     days = days.join(hourly_days(intervals, source), on=DER_DAY, how="left", maintain_order="left")
     return days.with_columns(q("hourly").fill_null(pl.lit(NO_ROWS, HOURLY)))
-
-
-def _brightness(source: Source) -> pl.Expr:
-    """A dark sensor or a dead unit alone must not shorten the day."""
-    signals = (q("resource"), q("expected"), q("power"))
-    return pl.max_horizontal((s.clip(0) / s.max().over("der")).fill_nan(0) for s in signals)
 
 
 def _calendar(rows: pl.DataFrame, zone: str | None) -> pl.DataFrame:
@@ -104,10 +102,12 @@ def _with_log(
 ) -> pl.DataFrame:
     """Add the day's hours in each state of the log, and its messages."""
     if log is None or timeline is None:
-        zeros = {f"log_{name}": 0.0 for name in (*STATES, "expected", "unexpected")}
+        zeros = {f"log_{name}": 0.0 for name in (*STATES, "expected", "unexpected", "excuse")}
         return days.with_columns(has_log=False, unmapped=pl.lit(None, pl.String), **zeros)
     windows = windows_of(days, q("day_start"), q("day_end"))
     days = days.with_columns(timeline.hours(s, windows).alias(f"log_{s}") for s in STATES)
+    lately = windows_of(days, q("day_end") - LONGEST_EXCUSE_HOURS * HOUR, q("day_end"))
+    days = days.with_columns(log_excuse=sum(timeline.hours(s, lately) for s in _EXCUSES))
     days = days.join(daily_messages(log), on=DER_DAY, how="left", maintain_order="left")
     return days.with_columns(q("log_expected", "log_unexpected").fill_null(0), has_log=True)
 
@@ -150,7 +150,7 @@ def _sums(intervals: pl.DataFrame) -> pl.DataFrame:
         "bad_runs": bad & ~was_bad.fill_null(False),
         "glitches": q("glitch"),
         "conflicts": q("conflict"),
-        "rescaled": q("rescaled"),
+        **{name: q(name) for name in ("rescaled", "restored", "late")},
         "frozen_hours": hours(q("frozen")),
         "false_calm_hours": hours(q("false_calm")),
         "above_rating_hours": hours(q("power") > DOUBTFUL_OVER_RATING * q("rated_kw")),
@@ -160,7 +160,7 @@ def _sums(intervals: pl.DataFrame) -> pl.DataFrame:
         intervals.with_columns(**added)
         .group_by(DER_DAY)
         .agg(
-            q(*SUMMED, "unexplained", *added).sum(),
+            q(*SUMMED, "due", "unexplained", *added).sum(),
             q("step", "rated_kw", "skipped").first(),
             rows=pl.len(),
             readings=q("power").count(),
@@ -198,6 +198,8 @@ def _with_quantities(days: pl.DataFrame, source: Source) -> pl.DataFrame:
 
     # Loggers that run a few seconds late must not make a day longer than it is.
     excess = (pl.sum_horizontal("sh", "foh", "ruh") / q("period_hours")).clip(1)
+    is_short = ~q("has_expected") | (q("eg") < 0.9 * q("due"))
+    long_excused = (q("log_excuse") >= 0.9 * LONGEST_EXCUSE_HOURS) & is_short.fill_null(True)
     rows_are_the_log = source.events is not None and source.events.files is None
     return days.with_columns(
         q("sh", "foh", "ruh") / excess,
@@ -207,5 +209,8 @@ def _with_quantities(days: pl.DataFrame, source: Source) -> pl.DataFrame:
         eprrh=loss("eprrh", q("log_curtailed") + q("ordered_hours"), q("has_expected")) / excess,
         cexmsg=q("sound_rows").fill_null(0.0) + (0 if rows_are_the_log else q("log_expected")),
         cuxmsg=q("bad_runs").fill_null(0.0) + q("log_unexpected"),
+        long_excused=long_excused,
+        # What is excused for so long may be an outage, just as a gap may.
+        gap_kwh=q("gap_kwh") + pl.when(long_excused).then(q("due") - q("eg")).fill_null(0).clip(0),
         low_resource=q("eg") < (LOW_RESOURCE * 24 * q("size")).fill_null(1e-9),
     )

@@ -15,13 +15,14 @@ from dertrust.readers.telemetry.load.channels import Rows
 from dertrust.readers.telemetry.load.event_log import Timeline
 from dertrust.readers.telemetry.load.series import as_series
 from dertrust.readers.telemetry.overlap import average_over, interval_windows
-from dertrust.readers.telemetry.quality import glitches
+from dertrust.readers.telemetry.quality import glitches, witnesses
 from dertrust.readers.telemetry.quality.counters import counter_power, unseen_by_coarse_meter
 from dertrust.readers.telemetry.quality.frozen import without_frozen_readings
 
 # An order holds until the next one. The last is taken to hold for a year.
 _LAST_ORDER_HOURS = 366 * 24.0
-_SIGNALS = ("power", "expected_power", "resource", "limit")
+# Beside these, `metered` is the power that a counter or the energy of each interval gives.
+_SIGNALS = ("power", "expected_power", "resource", "limit", "temperature", "air_temperature")
 POWER = pl.col("power")
 
 
@@ -35,10 +36,13 @@ def joined_signals(source: Source, rows: Rows) -> tuple[pl.DataFrame, pl.DataFra
             # The reading that closes the last day begins no new one.
             closes = next_in_der(pl.col("day")).is_null() & (pl.len().over(DER_DAY) == 1)
             series = series.filter(~closes)
+        for name in channel.signals.keys() - {"counter", "power_limit"}:
+            series = glitches.without_scaled_sentinels(series, name)
         series = _as_rates(series, source)
         if intervals is None:
             intervals = with_absent_as_null(series, dict.fromkeys(_SIGNALS, pl.Float64))
-            intervals = intervals.with_columns(sensor_step="step")
+            metered = pl.lit(None, pl.Float64) if source.power else POWER
+            intervals = intervals.with_columns(sensor_step="step", metered=metered)
         else:
             intervals = _joined(intervals, series)
     assert intervals is not None
@@ -64,6 +68,8 @@ def _joined(intervals: pl.DataFrame, series: pl.DataFrame) -> pl.DataFrame:
         mean = average_over(readings, name, intervals)
         # Beside a power column, the counter fills in its blanks.
         intervals = intervals.with_columns(pl.col(name).fill_null(mean))
+        if name == "power":
+            intervals = intervals.with_columns(metered=mean)
         if name == "resource" and series.height:
             intervals = intervals.with_columns(sensor_step=series["step"].max())
     return intervals
@@ -92,14 +98,17 @@ def with_log_shares(intervals: pl.DataFrame, timeline: Timeline | None) -> pl.Da
     )
 
 
-def checked_intervals(intervals: pl.DataFrame, source: Source) -> pl.DataFrame:
+def checked_intervals(
+    intervals: pl.DataFrame, leaps: pl.DataFrame | None, source: Source
+) -> tuple[pl.DataFrame, pl.DataFrame | None]:
     """Adds what was expected of each interval, and leaves out the readings that are false."""
     curves = load_curves(source)
     intervals = with_ratings(intervals, source, curves)
     if source.power_limit and source.power_limit.unit == PERCENT:
         intervals = intervals.with_columns(limit=pl.col("limit") * pl.col("rated_kw"))
     if source.expectation == "column":
-        intervals = glitches.without_spikes(intervals, "expected_power").drop("ceiling")
+        intervals = glitches.with_peak(intervals, "expected_power")
+        intervals = glitches.without_spikes(intervals, "expected_power")
     curves = curves or fitted_curves(intervals, source)
 
     intervals = with_expectation(intervals, source, curves)
@@ -107,15 +116,18 @@ def checked_intervals(intervals: pl.DataFrame, source: Source) -> pl.DataFrame:
         glitches.refuse_power_as_energy(intervals)
     intervals = glitches.without_unit_switches(intervals)
     glitches.refuse_reversed_sign(intervals, source.output_signal or "")
-    intervals = glitches.without_spikes(intervals, "power")
+    is_coarse = bool(source.expectation and not source.power)
+    intervals = intervals.with_columns(unseen=unseen_by_coarse_meter() if is_coarse else False)
+    intervals = witnesses.with_likely_power(glitches.with_peak(intervals, "power"), source)
+    intervals, leaps = witnesses.with_late_energy_placed(intervals, leaps, source)
+    intervals = glitches.without_spikes(witnesses.with_digits_restored(intervals), "power")
     if source.expectation == "peers":
         # The peers' readings have changed since they were first compared.
         intervals = with_expectation(intervals, source, curves)
     sensor_step = intervals.select(pl.col("sensor_step").max()).item() / HOUR
     intervals = without_frozen_readings(intervals, sensor_step, source.der_type == "wind")
+    intervals = witnesses.without_outvoted_power(intervals)
 
-    generating = POWER > 0
-    if source.output_signal != "power" and source.expectation:
-        generating |= (unseen_by_coarse_meter() & pl.col("has_resource")).fill_null(False)
+    generating = (POWER > 0) | (pl.col("unseen") & pl.col("has_resource")).fill_null(False)
     intervals = with_absent_as_null(intervals, {"peers": pl.UInt32})
-    return declared(intervals.with_columns(generating=generating), INTERVALS)
+    return declared(intervals.with_columns(generating=generating), INTERVALS), leaps

@@ -4,7 +4,11 @@ import polars as pl
 
 from dertrust.core.doubts import Doubt, first_doubt
 from dertrust.fleet.source import Source
-from dertrust.readers.telemetry.accounting.days import DOUBTFUL_OVER_RATING, LONGEST_TIMED_STEP
+from dertrust.readers.telemetry.accounting.days import (
+    DOUBTFUL_OVER_RATING,
+    LONGEST_EXCUSE_HOURS,
+    LONGEST_TIMED_STEP,
+)
 from dertrust.readers.telemetry.clock import best_of_week
 from dertrust.readers.telemetry.quality.glitches import is_off_by_a_thousand
 
@@ -70,6 +74,7 @@ def _notes_on_readings(source: Source) -> list[pl.Expr]:
             "keeps winter time, give time.written_in a fixed offset.",
             q("skipped"),
         ),
+        _say(q("late") > 0, "Energy that arrived late is shared among {} intervals.", q("late")),
         _say(q("frozen_hours") > 0, "A sensor was frozen for {} h.", q("frozen_hours")),
         _say(
             q("bridged_kwh") >= 0.05,
@@ -101,6 +106,18 @@ def _doubts_on_readings(source: Source) -> list[tuple[Doubt, pl.Expr]]:
             "{} readings were off by a factor of 1,000, as after a switch between W and kW, and "
             "were rescaled; check the unit in the fleet file",
             q("rescaled"),
+        ),
+        _doubt(
+            Doubt.BAD_READINGS,
+            q("restored") > 0,
+            "{} readings were tenfold or had overflowed a 16-bit register, and were mended",
+            q("restored"),
+        ),
+        _doubt(
+            Doubt.LONG_EXCUSE,
+            q("long_excused"),
+            f"the event log has excused it for {LONGEST_EXCUSE_HOURS // 24} days or more; "
+            "check that the event is still in force",
         ),
         _doubt(
             Doubt.FALSE_CALM,

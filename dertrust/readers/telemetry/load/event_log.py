@@ -17,7 +17,7 @@ from dertrust.readers.telemetry.frames import DER_DAY, EVENT_LOG, declared
 from dertrust.readers.telemetry.overlap import Floats, integrate, windows_of
 
 # Where such a row has no end, it is still going on, whatever else is logged meanwhile.
-_STAY_OPEN = (*OUTAGES, "external", "curtailed")
+_STAY_OPEN = (*OUTAGES, "external", "force_majeure", "curtailed")
 _PIECE = ("der", "start", "end", "state")
 
 

@@ -1,4 +1,4 @@
-"""Finds a signal's columns in a table, and reads their cells as kW, kWh, m/s or W/m²."""
+"""Finds a signal's columns in a table, and reads their cells as kW, kWh, m/s, W/m² or °C."""
 
 import re
 
@@ -8,14 +8,12 @@ from dertrust.errors import RefusedError
 from dertrust.files.table import Table, matching_columns
 from dertrust.fleet.headers import header_of
 from dertrust.fleet.layout import DER_PLACEHOLDER, Counter, RowFilter, Signal
-from dertrust.fleet.signals import PERCENT, SIGNAL_UNITS, sibling_signal
+from dertrust.fleet.signals import PERCENT, SIGNAL_UNITS, ZEROS, sibling_signal
 from dertrust.parsing.units import find_unit, split_label, unit_factors, unit_in_header
 
 # What loggers write for "no reading": the limits of their registers, and rows of nines.
-SENTINELS = (
-    *(32767, 65535, 2**31 - 1, 2**32 - 1, -32768, -(2**31)),
-    *(-999, -999.9, -999.99, -9999, -9999.9, -99999, -999999),
-)
+REGISTER_LIMITS = (32767, 65535, 2**31 - 1, 2**32 - 1, -32768, -(2**31))
+SENTINELS = (*REGISTER_LIMITS, -999, -999.9, -999.99, -9999, -9999.9, -99999, -999999)
 
 _WHOLE_NUMBER = r"^(-?\d+)\.0$"
 # As in the heading `Roof 5 kW`, which says nothing of the unit of the readings.
@@ -102,6 +100,7 @@ def readings(table: Table, name: str, signal: Signal, column: str, der: str = ""
             raise RefusedError(
                 f"column '{column}' holds no numbers, but text such as {text[:40]!r}"
             )
+    unit = find_unit(written.drop_nulls()[0], SIGNAL_UNITS[name]) if factor.count() else None
     if not factor.count() or (factor.is_null() & (numbers != 0)).any():
         is_pattern = isinstance(signal.columns, str)
         given = str(signal.columns).replace(DER_PLACEHOLDER, der) if is_pattern else column
@@ -114,7 +113,7 @@ def readings(table: Table, name: str, signal: Signal, column: str, der: str = ""
         sound = pl.select(pl.when(~sentinel).then(numbers)).to_series()
         passing = (numbers / sound.forward_fill() - 1).abs() < 0.05
         sentinel &= ~passing.fill_null(False)
-    value = pl.lit(numbers * (factor.fill_null(1.0) * signal.scale))
+    value = pl.lit(numbers * (factor.fill_null(1.0) * signal.scale) + ZEROS.get(unit or "", 0))
     if signal.only_when:
         value = pl.when(rows_matching(table, signal.only_when)).then(value).otherwise(0.0)
     return pl.select(pl.when(~sentinel).then(value).alias(name), glitch=sentinel.fill_null(False))

@@ -34,6 +34,8 @@ from dertrust.readers.telemetry.load.readings import (
 # A cause, and the first row that it applies to. With no row, it is about a DER's whole column.
 Fault = tuple[str, int | None]
 
+_STILL_OPEN = r"(?i)^[\s-]*(open|active|ongoing|pending)?\s*$"
+
 q = pl.col
 
 
@@ -81,6 +83,7 @@ def channel_rows(
 
     if events:
         rows = with_absent_as_null(rows.with_columns(**_event_cells(table, events)), EVENT_ROWS)
+        rows = _without_unreadable_ends(rows, table, events, faults)
     elif channel.is_wide:
         rows = _wide_rows(channel, table, rows, faults)
     else:
@@ -205,6 +208,23 @@ def _with_readings(
         values, glitch = readings(table, name, channel.signals[name], column, der)
         rows = rows.with_columns(values, glitch=q("glitch") | glitch)
     return rows
+
+
+def _without_unreadable_ends(
+    rows: pl.DataFrame, table: Table, events: Events, faults: list[Fault]
+) -> pl.DataFrame:
+    """Taken for one that is still open, such an event would excuse whatever follows it."""
+    if not (names := events.end or (events.duration and (events.duration.column,))):
+        return rows
+    cells = _time_cells(table, names).cast(pl.String) if events.end else table.column(names[0])
+    if cells.dtype != pl.String:
+        return rows
+    is_open = is_missing(cells) | cells.str.contains(_STILL_OPEN)
+    unread = ~is_open & rows["end_wall"].is_null() & rows["seconds"].is_null()
+    broken = rows.with_columns(cell=cells).filter(unread).group_by("der", maintain_order=True)
+    for der, cell, row, count in broken.agg(q("cell", "row").first(), pl.len()).iter_rows():
+        faults.append((counted(f"the event's end {cell[:60]!r} is unreadable", count, der), row))
+    return rows.filter(~unread.fill_null(False))
 
 
 def _event_cells(table: Table, events: Events) -> dict[str, pl.Expr]:

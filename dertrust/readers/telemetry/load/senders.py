@@ -11,12 +11,11 @@ from typing import NamedTuple
 
 import polars as pl
 
+from dertrust.core.records import SAME_FIGURE
 from dertrust.fleet.source import Source
 from dertrust.readers.telemetry import clock
 from dertrust.readers.telemetry.load.channels import Channel, Rows
 
-# Ways of writing one figure, as after a spreadsheet has rounded it, differ by less.
-SAME_READING = 1e-3
 # Files that follow each other take turns once or twice in a day, and two loggers all day long.
 _MOST_TURNS = 4
 
@@ -98,7 +97,7 @@ def _days_of_other_readings(rows: pl.DataFrame, channel: Channel) -> pl.DataFram
         .sort("name", "at", "sender")
     )
     turn = (q("name") == q("name").shift()) & (q("sender") != q("sender").shift())
-    unlike = (~q(n).is_close(q(n).shift(), rel_tol=SAME_READING) for n in channel.signals)
+    unlike = (~q(n).is_close(q(n).shift(), rel_tol=SAME_FIGURE) for n in channel.signals)
     differs = turn & (q("at") == q("at").shift()) & pl.any_horizontal(unlike)
     alternates = turn & (pl.len().over("name", "at") == 1)
     readings = readings.with_columns(differs=differs, alternates=alternates)

@@ -1,8 +1,11 @@
 """The rows of all a channel's files become one series: in order, with each interval once."""
 
+from itertools import pairwise
+
 import polars as pl
 
 from dertrust.core.periods import DAY, HOUR
+from dertrust.core.records import SAME_FIGURE
 from dertrust.readers.telemetry import clock
 from dertrust.readers.telemetry.frames import DER_DAY, SERIES, declared, refuse_if
 from dertrust.readers.telemetry.load.channels import Channel
@@ -13,7 +16,7 @@ LONGEST_STEP = 25 * HOUR
 
 def as_series(rows: pl.DataFrame, channel: Channel, zone: str | None) -> pl.DataFrame:
     names = list(channel.signals)
-    rows = _with_instants(rows, channel, names)
+    rows = _with_skipped_hour_placed(_with_instants(rows, channel, names), channel)
     skipped = rows.filter(pl.col("start").is_null() & pl.coalesce(names).is_not_null())
     skipped = skipped.group_by("der", day=pl.col("wall") // DAY).agg(skipped=pl.len())
     rows = rows.drop_nulls("start").select("der", "start", "offset", "glitch", *names)
@@ -26,7 +29,7 @@ def as_series(rows: pl.DataFrame, channel: Channel, zone: str | None) -> pl.Data
         "if the rows between are missing, set time.interval_minutes"
     )
     refuse_if(rows, (pl.col("step") > LONGEST_STEP).all(), names[0], sparse)
-    rows = clock.with_intervals(rows, channel.time, zone)
+    rows = clock.with_intervals(_without_strays(rows), channel.time, zone)
     rows = rows.join(skipped, on=DER_DAY, how="left", maintain_order="left")
     return declared(rows, SERIES, *names)
 
@@ -57,6 +60,30 @@ def _with_instants(rows: pl.DataFrame, channel: Channel, names: list[str]) -> pl
     return pl.concat([rows.filter(~twice), repeated])
 
 
+def _with_skipped_hour_placed(rows: pl.DataFrame, channel: Channel) -> pl.DataFrame:
+    """A logger that goes to summer time an hour early or late leaves that hour empty instead."""
+    start = pl.col("start")
+    for shift in (-HOUR, HOUR) if rows["start"].has_nulls() else ():
+        moved = clock.instant(pl.col("wall") + shift, pl.col("offset"), channel.time, pl.lit(False))
+        skipped = rows.filter(start.is_null())
+        hours = skipped.select(moved // HOUR).to_series().implode()
+        taken = rows.filter((start // HOUR).is_in(hours)).select(on_axis(start) // HOUR)
+        is_free = ~(on_axis(moved) // HOUR).is_in(taken.to_series().implode())
+        placed = skipped.select(pl.when(is_free).then(moved)).to_series()
+        rows = rows.with_columns(rows["start"].scatter(rows["start"].is_null().arg_true(), placed))
+    return rows
+
+
+def _without_strays(rows: pl.DataFrame) -> pl.DataFrame:
+    """A lone row off the grid is a second account of the interval that it falls in."""
+    at = [on_axis(pl.col("start")).shift(n) for n in (2, 1, -1, -2)]
+    on_grid = (later - earlier == pl.col("step") for earlier, later in pairwise(at))
+    stray = rows.select(pl.all_horizontal(on_grid).fill_null(False)).to_series()
+    if not stray.any():
+        return rows
+    return rows.with_columns(pl.col("conflict") | stray.shift(-1, fill_value=False)).filter(~stray)
+
+
 def _without_duplicates(rows: pl.DataFrame, names: list[str]) -> pl.DataFrame:
     """Of the rows for one interval, the first with a reading is kept."""
     start = pl.col("start")
@@ -66,7 +93,8 @@ def _without_duplicates(rows: pl.DataFrame, names: list[str]) -> pl.DataFrame:
         return kept
     # A copy saved by a spreadsheet may be rounded.
     conflict = pl.any_horizontal(
-        pl.col(name).max() - pl.col(name).min() > 1e-3 * pl.col(name).abs().max() for name in names
+        pl.col(name).max() - pl.col(name).min() > SAME_FIGURE * pl.col(name).abs().max()
+        for name in names
     )
     merged = (
         rows.with_columns(position=(~is_repeat).cum_sum() - 1)

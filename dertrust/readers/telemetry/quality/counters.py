@@ -1,49 +1,48 @@
-"""A running total of energy becomes power, through resets, restarts, dropouts and stalls."""
+"""A running total of energy becomes power, through false readings, resets and wraps."""
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from dertrust.core.periods import HOUR
+from dertrust.core.periods import DAY, HOUR
 from dertrust.fleet.layout import Counter
-from dertrust.readers.telemetry.clock import LATE, next_in_der, run_number
-from dertrust.readers.telemetry.frames import DER_DAY, refuse_if
+from dertrust.readers.telemetry.clock import LATE, best_of_week, next_in_der, run_number
+from dertrust.readers.telemetry.frames import DER_DAY, LEAPS, declared, refuse_if
+from dertrust.readers.telemetry.overlap import on_axis
+from dertrust.readers.telemetry.quality.glitches import register_size, with_recent_peak, without
 
 # A counter that falls by more than this share has started again. A smaller fall is an error.
 RESET_FALL = 0.5
 # Over a longer gap across midnight, a daily counter has been reset, even if it reads more.
 OVERNIGHT = 6 * HOUR
-# How many readings in a row may be false before the counter is believed.
-LONGEST_EXCURSION = 6
-# Shorter than a night, so that the start of a daily counter's next day is no dip.
-LONGEST_DIP = 6 * HOUR
 # Power falls about as often as it rises, and a counter only by a reset or a fault.
 MOST_FALLS, MOST_FALLING_SHARE = 4, 0.3
 
-READING = pl.col("counter")
+READING, START = pl.col("counter"), pl.col("start")
+GAIN, SECONDS = next_in_der(READING) - READING, next_in_der(START) - START
+IS_ADJACENT = LATE * pl.col("step") > SECONDS
 
 
 def counter_power(series: pl.DataFrame, counter: Counter) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The series with `power`, and the leaps: what the counter gained across missing readings.
-
-    A leap has `der`, `start`, `end`, `day`, `end_day`, `kwh`, and `was_reset` on the way.
-    """
+    """The series with `power`, and the leaps: what the counter gained across missing readings."""
     _refuse_rises_and_falls(series)
-    # Dips go first, or a deep one could pass for a daily reset.
-    series = _without(series.with_row_index(), _dip())
-    daily = _resets_daily(series) if counter.resets is None else pl.lit(counter.resets == "daily")
-    series = series.with_columns(daily=daily)
-    for is_false in (_dropout(), _stray(), _excursion()):
-        series = _without(series, is_false)
-    series = _without(series, _stalled(), as_glitch=False)
-
-    gains = _gains(series.drop_nulls("counter"))
-    adjacent = pl.col("end") - pl.col("start") < LATE * pl.col("step")
-    power = gains.filter(adjacent).select("index", power=pl.col("kwh") / pl.col("hours"))
-    series = series.join(power, on="index", how="left", maintain_order="left")
-    leaps = gains.filter(~adjacent & pl.col("kwh").is_not_null())
-    return (
-        series.drop("index", "daily", "counter"),
-        leaps.select("der", "start", "end", "day", "end_day", "kwh", "was_reset"),
+    series = with_recent_peak(series, pl.when(IS_ADJACENT).then(GAIN / SECONDS * HOUR), "peak")
+    series = with_recent_peak(series, READING, "level").with_row_index()
+    # More than a day could yield is a lifetime's total, and no reading of that is nearly 0.
+    lifetime = (pl.col("level") > 24 * pl.col("peak").fill_null(0)).fill_null(False)
+    series = series.with_columns(lifetime=counter.resets == "never" if counter.resets else lifetime)
+    series = without(
+        series, "counter", pl.col("lifetime") & (0.01 * pl.col("peak").fill_null(0) >= READING)
     )
+    readings = series.drop_nulls("counter")
+    false = readings["index"].filter(_detours(readings))
+    series = without(series, "counter", pl.col("index").is_in(false.implode()))
+
+    gains = _gains(series.drop_nulls("counter"), counter)
+    power = gains.filter("adjacent").select("index", power=pl.col("kwh") / pl.col("hours"))
+    leaps = gains.filter(~pl.col("adjacent")).drop_nulls("kwh")
+    series = series.join(power, on="index", how="left", maintain_order="left")
+    return series.drop("index", "counter", "peak", "level", "lifetime"), declared(leaps, LEAPS)
 
 
 def _refuse_rises_and_falls(series: pl.DataFrame) -> None:
@@ -60,112 +59,78 @@ def _refuse_rises_and_falls(series: pl.DataFrame) -> None:
     refuse_if(series.filter(READING > 0), too_many, "counter", cause)
 
 
-def _without(series: pl.DataFrame, is_false: pl.Expr, as_glitch: bool = True) -> pl.DataFrame:
-    """`is_false` sees only the rows that have a reading."""
-    false = series.drop_nulls("counter").filter(is_false)["index"]
-    is_dropped = pl.col("index").is_in(false.implode())
-    return series.with_columns(
-        counter=pl.when(~is_dropped).then(READING),
-        glitch=pl.col("glitch") | (is_dropped & as_glitch),
+def _detours(readings: pl.DataFrame) -> NDArray[np.bool_]:
+    """Marks the readings between a fall and the rise that undoes it, or that it undoes.
+
+    After such a dip or blip the counter goes on from where it was. It may last up to 24 hours,
+    but that of a daily counter stays within its day.
+    """
+    day_start = pl.col("day") * DAY - pl.col("offset")
+    reach = (
+        pl.when("lifetime").then(START - DAY).otherwise(day_start - pl.col("step")),
+        pl.when("lifetime").then(START + DAY).otherwise(day_start + DAY - 1),
     )
+    # How much more the counter gains after each reading than after those around it.
+    usual = GAIN.fill_null(0).rolling_median(5, center=True, min_samples=1).clip(0)
+    value, gain, jolt = (
+        readings.select(READING, gain=GAIN, jolt=GAIN - usual).to_numpy(writable=True).T
+    )
+    at, earliest, latest = (readings.select(on_axis(t)).to_series() for t in (START, *reach))
+    firsts, lasts = np.searchsorted(at, earliest), np.searchsorted(at, latest, side="right") - 1
+    false = np.zeros(value.size, bool)
+    for fall in np.flatnonzero(gain < 0):
+        rises = firsts[fall] + np.flatnonzero(jolt[firsts[fall] : lasts[fall]] >= -jolt[fall] / 2)
+        blips = rises[(rises < fall) & (value[rises] <= value[fall + 1])][-1:]
+        dips = rises[(rises > fall) & (value[rises + 1] >= value[fall])][:1]
+        if false[fall + 1] or not (blips.size or dips.size):
+            continue
+        # Where both would fit, the true readings are those that go on counting.
+        detours = {
+            rise: slice(min(rise, fall) + 1, max(rise, fall) + 1) for rise in (*blips, *dips)
+        }
+        rise = min(detours, key=lambda rise: np.unique(value[detours[rise]]).size)
+        false[detours[rise]] = True
+        jolt[rise] *= rise < fall
+    return false
 
 
-def _resets_daily(series: pl.DataFrame) -> pl.Expr:
-    """Whether a DER's counter starts again on many of its days, and not just for a moment."""
-    readings = series.filter(READING > 0)
-    # The fall from a spike back to the usual level is no new start.
-    level = pl.min_horizontal(next_in_der(READING, -1).fill_null(0), READING.median().over("der"))
-    fell = level * RESET_FALL > READING
-    days = readings.with_columns(fell=fell).group_by(DER_DAY).agg(pl.col("fell").any())
-    later_days = (pl.len() - 1).clip(1)
-    daily = days.group_by("der").agg(daily=pl.col("fell").sum() / later_days >= 0.3)
-    return pl.col("der").is_in(daily.filter("daily")["der"].implode())
+def _gains(readings: pl.DataFrame, counter: Counter) -> pl.DataFrame:
+    """Add `kwh`, the energy up to the next reading; null where a fall hides it."""
+    after, day = next_in_der(READING), pl.col("day")
+    around = (next_in_der(GAIN, -1).clip(0), next_in_der(GAIN).clip(0))
 
+    def if_usual(kwh: pl.Expr) -> pl.Expr:
+        """What is inferred across a fall must be like the gains on either side of it."""
+        least, most = pl.min_horizontal(around) / 2, 2 * pl.max_horizontal(around)
+        return pl.when(kwh.is_between(least, most)).then(kwh)
 
-def _dip() -> pl.Expr:
-    """Readings from a fall up to the leap with which the counter goes on from where it was."""
-    start, fell = pl.col("start"), next_in_der(READING, -1) > READING
-    leaps_next = _next_is_adjacent() & (next_in_der(READING) - READING > _most_gain())
+    limit = pl.min_horizontal(register_size(READING, size) for size in (1, 2**16, 2**31, 2**32))
+    fell, new_day = after < READING * RESET_FALL, next_in_der(day) > day
+    wrapped = pl.when(fell, pl.col("lifetime") | ~new_day).then(if_usual(limit - READING + after))
+    readings = readings.with_columns(wrapped=wrapped, was_reset=fell & wrapped.is_null())
+    days = readings.group_by(DER_DAY, maintain_order=True).agg(pl.col("was_reset").any())
+    days = days.select(*DER_DAY, resets=best_of_week(pl.col("was_reset").cast(pl.Float64)) > 0)
+    readings = readings.join(days, on=DER_DAY, maintain_order="left")
 
-    def before(value: pl.Expr) -> pl.Expr:
-        return pl.when(fell).then(next_in_der(value, -1)).forward_fill().over("der")
-
-    def after(value: pl.Expr) -> pl.Expr:
-        return pl.when(leaps_next).then(next_in_der(value)).backward_fill().over("der")
-
-    seconds = after(start) - before(start)
-    most_made = _most_gain() * seconds / pl.col("step")
-    return (seconds <= LONGEST_DIP) & (after(READING) - before(READING)).is_between(0, most_made)
-
-
-def _dropout() -> pl.Expr:
-    """A zero after which the counter goes on from where it was."""
-
-    def around(value: pl.Expr) -> tuple[pl.Expr, pl.Expr]:
-        known = pl.when(READING > 0).then(value)
-        return known.forward_fill().over("der"), known.backward_fill().over("der")
-
-    (before, after), (day_before, day_after) = around(READING), around(pl.col("day"))
-    same_count = ~pl.col("daily") | (day_before == day_after)
-    goes_on = (after == before) | ((after > before) & same_count)
-    # A total that is many times a day's gain is a lifetime's, and no reading of it is 0.
-    gain = (READING.max() - READING.filter(READING > 0).min()).over("der")
-    at_an_end = (before.is_null() | after.is_null()) & (pl.coalesce(before, after) > 3 * gain)
-    return (READING <= 0) & (goes_on.fill_null(False) | (at_an_end & (gain > 0)))
-
-
-def _stray() -> pl.Expr:
-    """One reading that leaves the line between its neighbours."""
-    before, after = next_in_der(READING, -1), next_in_der(READING)
-    same_day = next_in_der(pl.col("day"), -1) == next_in_der(pl.col("day"))
-    off_the_line = (before <= after) & ~READING.is_between(before, after)
-    return off_the_line & (same_day | ~pl.col("daily"))
-
-
-def _excursion() -> pl.Expr:
-    """A few readings on end that leave the line of a lifetime counter, which then goes on."""
-    before, after = (next_in_der(READING, rows) for rows in (-LONGEST_EXCURSION, LONGEST_EXCURSION))
-    goes_on = (before > 0) & (before <= after) & ~pl.col("daily")
-    return goes_on & ~READING.is_between(before, after)
-
-
-def _stalled() -> pl.Expr:
-    """Repeats of an old reading, shown by the leap with which the counter then catches up."""
-    gain = next_in_der(READING) - READING
-    leaps_next = _next_is_adjacent() & (gain > _most_gain())
-    catches_up = pl.when(gain != 0).then(leaps_next).backward_fill()
-    return (next_in_der(READING, -1) == READING) & catches_up
-
-
-def _next_is_adjacent() -> pl.Expr:
-    return next_in_der(pl.col("start")) - pl.col("start") < LATE * pl.col("step")
-
-
-def _most_gain() -> pl.Expr:
-    """Twice what the DER makes in one of its best intervals."""
-    gain = next_in_der(READING) - READING
-    gains = pl.when((gain > 0) & _next_is_adjacent()).then(gain)
-    return 2 * gains.quantile(0.95, "lower").over("der")
-
-
-def _gains(readings: pl.DataFrame) -> pl.DataFrame:
-    after, start = next_in_der(READING), pl.col("start")
-    readings = readings.with_columns(end=next_in_der(start), end_day=next_in_der(pl.col("day")))
-    overnight = (pl.col("end_day") > pl.col("day")) & (pl.col("end") - start > OVERNIGHT)
-    was_reset = (after < READING * RESET_FALL) | (pl.col("daily") & overnight & (after != READING))
+    daily = ~pl.col("lifetime") & (pl.col("resets") | (counter.resets == "daily"))
+    was_reset = pl.col("was_reset") | (daily & new_day & (SECONDS > OVERNIGHT) & (GAIN != 0))
     # What was made between the last reading and a reset to 0 is recorded nowhere.
-    was_running = next_in_der(READING, -1) < READING
-    since_reset = pl.when((after > 0) | ~was_running.fill_null(False)).then(after)
-    gain = pl.when(after >= READING).then(after - READING)
+    is_whole = ((new_day | ~IS_ADJACENT) & (after > 0)) | ((after == 0) & (around[0] == 0))
+    since_reset = pl.when(is_whole).then(after).when(after > 0).then(if_usual(after))
+    gain = pl.when(was_reset).then(since_reset).when(GAIN >= 0).then(GAIN)
     return readings.with_columns(
-        was_reset=was_reset, kwh=pl.when(was_reset).then(since_reset).otherwise(gain)
+        kwh=pl.coalesce("wrapped", gain),
+        adjacent=IS_ADJACENT & (next_in_der(pl.col("index")) == pl.col("index") + 1),
+        end=next_in_der(START),
+        day=pl.when(was_reset).then(next_in_der(day)).otherwise(day),
+        end_day=next_in_der(day),
     )
 
 
 def unseen_by_coarse_meter() -> pl.Expr:
     """Where a meter of whole units shows nothing only because less than two were expected."""
     energy = (pl.col("power") * pl.col("hours")).round(6)
-    tick = pl.when(energy > 0).then(energy).min().over("der")
-    in_whole_ticks = ((energy / tick - (energy / tick).round()).abs() < 1e-3).all().over("der")
+    tick = pl.when(energy > 0).then(energy).min().over(DER_DAY)
+    in_whole_ticks = ((energy / tick - (energy / tick).round()).abs() < 1e-3).all().over(DER_DAY)
     due = (pl.col("expected") * pl.col("hours")).sum().over(run_number(energy == 0))
     return (energy == 0) & in_whole_ticks & (due < 2 * tick)

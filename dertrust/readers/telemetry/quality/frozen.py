@@ -1,4 +1,4 @@
-"""Stretches in which a sensor repeats itself, or shows a calm that the unit's site did not have."""
+"""Stretches in which a sensor repeats itself, draws a straight line, or shows a false calm."""
 
 import polars as pl
 
@@ -7,6 +7,8 @@ from dertrust.readers.telemetry.frames import DER_DAY
 
 MIN_HOURS = 2.0
 MIN_READINGS = 4
+# Real output never keeps this close to a sloping line for so long, as a share of its level.
+LINE_HOURS, LINE_READINGS, LINE_SCATTER = 3.0, 6, 1e-3
 # Shares of a unit's size: what a meter barely resolves, plain generation, and so much generation
 # that the unit's neighbours should have some too.
 TRICKLE = 0.01
@@ -41,13 +43,14 @@ def without_frozen_readings(
 
 def _frozen_power(rows: pl.DataFrame) -> pl.DataFrame:
     """The frozen rows. `power_stuck` is whether the weather changed meanwhile."""
-    runs = _stuck(rows, POWER.round(6), MIN_HOURS, (TRICKLE * pl.col("size")).fill_null(0) < POWER)
+    runs = _stuck(rows, POWER.round(6), MIN_HOURS, (TRICKLE * pl.col("peak")).fill_null(0) < POWER)
     # An inverter at its limit, or under an order, rightly holds its output.
     least_share = (pl.col("expected") / POWER).min().over("run")
     clipped = (0.9 * pl.col("day_peak") <= POWER) & (least_share >= 0.7).fill_null(True)
     ordered = (pl.col("in_curtailed") > 0) | (pl.col("limit") < 1.05 * POWER).fill_null(False)
     peaks = rows.group_by(DER_DAY).agg(day_peak=POWER.max())
-    runs = runs.join(peaks, on=DER_DAY).filter(~clipped & ~ordered)
+    runs = runs.join(peaks, on=DER_DAY).filter(~clipped & ~ordered).drop("day_peak")
+    runs = pl.concat([runs, _on_a_line(rows).filter(~ordered)]).unique("index", keep="first")
     moves = _moves(pl.coalesce("resource", "expected"))
     return runs.select("index", power_stuck=moves, power_is_false=moves & (least_share < 0.5))
 
@@ -70,9 +73,24 @@ def _frozen_sensor(rows: pl.DataFrame, hours: float, is_wind: bool) -> pl.DataFr
 def _stuck(rows: pl.DataFrame, value: pl.Expr, hours: float, matters: pl.Expr) -> pl.DataFrame:
     """The rows of long runs of one value, numbered by `run`."""
     repeats = (value == next_in_der(value)) | (value == next_in_der(value, -1))
-    runs = rows.with_columns(run=run_number(value)).filter(repeats & matters)
+    runs = rows.with_columns(run=run_number(value).cast(pl.Int64)).filter(repeats & matters)
     is_long = (pl.col("hours").sum() >= hours - 1e-6) & (pl.len() >= MIN_READINGS)
     return runs.filter(is_long.over("run"))
+
+
+def _on_a_line(rows: pl.DataFrame) -> pl.DataFrame:
+    """The rows of gaps that were filled in by interpolation, numbered by `run` from -1 down."""
+    bend = next_in_der(POWER) - 2 * POWER + next_in_der(POWER, -1)
+    straight = ((bend.abs() < 5 * LINE_SCATTER * POWER) & (POWER > 0)).fill_null(False)
+    runs = rows.select(
+        "index", "start", "hours", "power", straight=straight, run=run_number(straight)
+    )
+    scatter = POWER.std() * (1 - pl.corr("start", "power") ** 2).clip(0).sqrt()
+    is_line = (scatter < LINE_SCATTER * POWER.mean()) & (POWER.std() > 5 * scatter)
+    is_long = (pl.col("hours").sum() >= LINE_HOURS - 1e-6) & (pl.len() >= LINE_READINGS)
+    runs = runs.filter("straight").filter(is_long.over("run"))
+    lines = runs.filter(is_line.over("run") & (POWER.round(6).n_unique().over("run") > 2))
+    return rows[lines["index"]].with_columns(run=-lines["run"].cast(pl.Int64))
 
 
 def _moves(value: pl.Expr) -> pl.Expr:

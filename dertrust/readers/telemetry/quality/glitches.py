@@ -1,12 +1,19 @@
 """Readings that cannot be true: out of range, spikes, and a switch between W and kW."""
 
+import numpy as np
 import polars as pl
 
-from dertrust.readers.telemetry.clock import best_of_week, run_number
+from dertrust.readers.telemetry.clock import HISTORY_DAYS, best_of_week, next_in_der, run_number
 from dertrust.readers.telemetry.frames import DER_DAY, refuse_if
+from dertrust.readers.telemetry.load.readings import REGISTER_LIMITS
 
 # A pyranometer reads a little below 0 at night, and cloud edges lift it above the clear sky.
-POSSIBLE = {"wind_speed": (-1.0, 75.0), "irradiance": (-100.0, 2000.0)}
+POSSIBLE = {
+    "wind_speed": (-1.0, 75.0),
+    "irradiance": (-100.0, 2000.0),
+    "temperature": (-60.0, 110.0),
+    "air_temperature": (-60.0, 60.0),
+}
 
 # Power is a spike above so many times the rating or, with no rating, the recent peak.
 SPIKE_OVER_RATING = 2.0
@@ -22,32 +29,62 @@ POWER = pl.col("power")
 CLEARLY_EXPECTED = pl.when(pl.col("expected") > 0.05 * pl.col("size")).then("expected")
 
 
-def _without(rows: pl.DataFrame, name: str, impossible: pl.Expr) -> pl.DataFrame:
+def without(rows: pl.DataFrame, name: str, impossible: pl.Expr) -> pl.DataFrame:
     """The impossible readings of a signal become glitches, with no value."""
     impossible = impossible.fill_null(False)
     return rows.with_columns(pl.when(~impossible).then(name), glitch=pl.col("glitch") | impossible)
 
 
+def without_scaled_sentinels(series: pl.DataFrame, name: str) -> pl.DataFrame:
+    """A register's limit in tenths or thousandths, unless the readings merely pass through it."""
+    value = pl.col(name)
+    limits = [round(limit / 10**n, 9) for limit in REGISTER_LIMITS for n in range(8)]
+    is_limit = series.select(value.round(9).is_in(limits)).to_series()
+    if not is_limit.any():
+        return series
+    beside = [next_in_der(value, side) for side in (1, -1)]
+    passes = pl.any_horizontal((other / value - 1).abs() < 0.25 for other in beside)
+    repeats = pl.any_horizontal(other == value for other in beside)
+    return without(series, name, is_limit & (repeats | ~passes.fill_null(False)))
+
+
 def without_impossible_weather(series: pl.DataFrame) -> pl.DataFrame:
     for name, (lowest, highest) in POSSIBLE.items():
         if name in series.columns:
-            series = _without(series, name, ~pl.col(name).is_between(lowest, highest))
+            series = without(series, name, ~pl.col(name).is_between(lowest, highest))
     return series
 
 
-def with_recent_peak(rows: pl.DataFrame, value: pl.Expr, name: str) -> pl.DataFrame:
+def with_recent_peak(
+    rows: pl.DataFrame, value: pl.Expr, name: str, quantile: float = 0.95
+) -> pl.DataFrame:
     """Add the highest level of `value` on that day and the week before, a spike or two aside."""
     positive = rows.select(*DER_DAY, value=value).filter(pl.col("value") > 0)
-    level = pl.col("value").quantile(0.95, "lower")
+    level = pl.col("value").quantile(quantile, "lower")
     peaks = positive.group_by(DER_DAY).agg(level, pl.len())
-    days = rows.select(DER_DAY).unique(maintain_order=True)
+    days = rows.select(DER_DAY).filter(run_number(pl.col("day")).diff().ne_missing(0))
+    days = days.unique().sort(DER_DAY)
     days = days.join(peaks, on=DER_DAY, how="left", maintain_order="left")
 
     # Rows of a day each, or a day that barely began, show no peak: the other days stand in.
     well_seen = pl.when(pl.col("len") >= MIN_READINGS_FOR_A_PEAK).then("value")
-    usual = pl.col("value").quantile(0.75, "higher").over("der")
-    days = days.select(*DER_DAY, pl.coalesce(best_of_week(well_seen), usual).alias(name))
-    return rows.join(days, on=DER_DAY, how="left", maintain_order="left")
+    week = days.rolling("day", period=f"{HISTORY_DAYS + 1}i", group_by="der").agg(
+        pl.coalesce(well_seen.max(), pl.col("value").quantile(0.75, "higher")).alias(name)
+    )
+    return rows.drop(name, strict=False).join(week, on=DER_DAY, how="left", maintain_order="left")
+
+
+def register_size(reading: pl.Expr, counts: int) -> pl.Expr:
+    """The least that a register of so many counts of a decimal unit holds, if it holds this."""
+    return counts * 10 ** (reading / counts).log10().ceil()
+
+
+def with_peak(rows: pl.DataFrame, name: str) -> pl.DataFrame:
+    """Add `peak`: the rating, or else the most that the signal lately showed or was expected to."""
+    if not rows["rated_kw"].has_nulls():
+        return rows.with_columns(peak="rated_kw")
+    rows = with_recent_peak(rows, pl.col(name), "peak")
+    return rows.with_columns(peak=pl.coalesce("rated_kw", pl.max_horizontal("^(peak|size)$")))
 
 
 def without_spikes(rows: pl.DataFrame, name: str) -> pl.DataFrame:
@@ -56,22 +93,18 @@ def without_spikes(rows: pl.DataFrame, name: str) -> pl.DataFrame:
     Many such readings in a day, all different, point to a wrong rating instead, and are kept.
     """
     value = pl.col(name)
-    if rows["rated_kw"].has_nulls():
-        rows = with_recent_peak(rows, value, "ceiling")
-        seen = pl.max_horizontal("ceiling", "size") if "size" in rows.columns else pl.col("ceiling")
-    else:
-        seen = pl.lit(None, pl.Float64)
-    rows = rows.with_columns(
-        ceiling=pl.coalesce(pl.col("rated_kw") * SPIKE_OVER_RATING, seen * SPIKE_OVER_PEAK)
+    times = pl.when(pl.col("rated_kw").is_null()).then(SPIKE_OVER_PEAK).otherwise(SPIKE_OVER_RATING)
+    rows = rows.with_columns(ceiling=times * pl.col("peak"))
+    # A register that overflows reads about as far below 0 as the peak is above it.
+    rows = without(
+        rows, name, value < -pl.coalesce(IDLE_DRAW * pl.col("rated_kw"), 0.5 * pl.col("peak"))
     )
-    size = pl.coalesce("rated_kw", pl.col("ceiling"))
-    rows = _without(rows, name, value < -IDLE_DRAW * size)
     too_high = value > pl.col("ceiling")
     if not rows.select(too_high.any()).item():
         return rows
     distinct = pl.when(too_high).then(value).drop_nulls().n_unique().over(DER_DAY)
     sustained = (distinct > 3) & (distinct > 0.25 * (value > 0).sum().over(DER_DAY))
-    return _without(rows, name, too_high & ~(sustained & (value < 10 * pl.col("ceiling"))))
+    return without(rows, name, too_high & ~(sustained & (value < 10 * pl.col("ceiling"))))
 
 
 def refuse_reversed_sign(intervals: pl.DataFrame, signal: str) -> None:
@@ -101,10 +134,17 @@ def without_unit_switches(intervals: pl.DataFrame) -> pl.DataFrame:
     """Rescales the stretches in which power is a thousand times, or a thousandth of, what the
     unit should make, and marks them `rescaled`."""
     ratio, of_rating = POWER / CLEARLY_EXPECTED, POWER / pl.col("rated_kw")
+    # Power is raised only to a level that the unit has lately shown in the right unit, that day's
+    # if there is one, and never against its counter.
+    shown, level = pl.when(ratio.is_between(0.02, 20)).then(ratio), pl.lit(None)
+    if intervals.select(ratio.is_between(1e-5, 2e-3).any()).item():
+        intervals = with_recent_peak(intervals, shown, "shown", 0.5)
+        level = pl.coalesce(shown.median().over(DER_DAY), "shown")
+    counter_agrees = (pl.col("metered") != POWER) & (pl.col("metered") < 30 * POWER)
     vote = (
-        pl.when(ratio.is_between(200, 3000))
+        pl.when(ratio.is_between(50, 3000))
         .then(1e-3)
-        .when(ratio.is_between(0.5e-3, 1.5e-3))
+        .when((1e3 * ratio / level).is_between(0.5, 1.5) & ~counter_agrees.fill_null(False))
         .then(1e3)
         .when(ratio.is_between(0.02, 20))
         .then(1.0)
@@ -113,18 +153,20 @@ def without_unit_switches(intervals: pl.DataFrame) -> pl.DataFrame:
         .when(pl.col("expected").is_null() & of_rating.is_between(0.1, 2))
         .then(1.0)
     )
+    if intervals["expected"].has_nulls():
+        vote = pl.coalesce(_votes_of_adjacent_readings(intervals), vote)
     votes = intervals.with_row_index().select("index", "der", "power", factor=vote).drop_nulls()
-    if (votes["factor"] == 1).all():
-        return intervals.with_columns(rescaled=False)
     # One value over and over is a sentinel or an idle draw.
     is_stretch = POWER.n_unique().over(run_number(pl.col("factor"))) >= MIN_SWITCHED_READINGS
     votes = votes.filter(is_stretch | (pl.col("factor") == 1)).select("index", "factor")
+    if (votes["factor"] == 1).all():
+        return intervals.with_columns(rescaled=False)
     voted = intervals.with_row_index().join(votes, on="index", how="left", maintain_order="left")
 
     # A low reading does not show its unit. It takes that of the stretch before or after it,
     # whichever brings it nearer to what was expected.
-    before = pl.col("factor").forward_fill().over("der")
-    after = pl.col("factor").backward_fill().over("der")
+    before = pl.col("factor").forward_fill().over(DER_DAY)
+    after = pl.col("factor").backward_fill().over(DER_DAY)
     before, after = pl.coalesce(before, after, 1.0), pl.coalesce(after, before, 1.0)
     due = pl.coalesce("expected", 0.0)
     after_is_nearer = (POWER * after - due).abs() < (POWER * before - due).abs()
@@ -132,6 +174,26 @@ def without_unit_switches(intervals: pl.DataFrame) -> pl.DataFrame:
     return voted.with_columns(power=POWER * factor, rescaled=(factor != 1) & (POWER > 0)).drop(
         "index", "factor"
     )
+
+
+def _votes_of_adjacent_readings(intervals: pl.DataFrame) -> pl.Expr:
+    """With nothing expected: the factor for readings that fall a thousandfold from one row to the
+    next and return likewise within the day, and for the rows on either side of them."""
+    change = pl.when(POWER > 0, pl.col("expected").is_null()).then(next_in_der(POWER) / POWER)
+    rises, falls = (pl.col("change").is_between(n / 2, n * 2) for n in (1e3, 1e-3))
+    edge = pl.when(rises).then(1).when(falls).then(0)
+    edges = (
+        intervals.select("der", "day", change=change)
+        .select("der", "day", edge=edge)
+        .with_row_index()
+        .drop_nulls("edge")
+    )
+    edges = edges.with_columns(until=pl.col("index").shift(-1).over(DER_DAY))
+    dips = edges.filter(pl.col("edge") == 0, pl.col("edge").shift(-1) == 1).drop_nulls("until")
+    factors = np.full(intervals.height, np.nan)
+    for first, last in dips.select("index", "until").iter_rows():
+        factors[first : last + 2] = [1, *[1e3] * (last - first), 1]
+    return pl.lit(pl.Series(factors, nan_to_null=True))
 
 
 def is_off_by_a_thousand() -> pl.Expr:

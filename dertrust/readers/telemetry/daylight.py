@@ -1,0 +1,108 @@
+"""When a site has daylight, seen from its own readings so that no coordinates are needed.
+
+Each day gets a profile of brightness by time of day, which is the most that any sensor or DER saw
+at that time on that day or in the week before.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from dertrust.core.periods import DAY, HOUR
+from dertrust.readers.telemetry.clock import HISTORY_DAYS
+from dertrust.readers.telemetry.overlap import INTERVAL_END, Floats
+
+# A profile has a value for every ten minutes.
+SLOT = 600
+SLOTS = DAY // SLOT
+# Shares of the profile's peak.
+DAYLIGHT = 0.03
+BROAD_DAYLIGHT = 0.4
+# If the rows stop while it is brighter than TWILIGHT, the light is taken to go on, and to fade by
+# FADING an hour.
+TWILIGHT = 0.15
+FADING = 0.2
+# The same holds where it turns dark at once from above this, even if it does so every day.
+NO_SUNSET = 0.6
+# Local hours that are taken for day where a whole week shows no light.
+ASSUMED_DAY = (8, 16)
+
+
+@dataclass(frozen=True)
+class Daylight:
+    days: NDArray[np.int64]
+    # By day and time of day in UTC, as a share of the peak.
+    profiles: Floats
+
+    @classmethod
+    def seen_in(cls, intervals: pl.DataFrame, power: pl.Expr) -> Self:
+        rows = intervals.select("day", "start", "resource", "expected", end=INTERVAL_END, kw=power)
+        signals = [name for name in ("resource", "expected", "kw") if rows[name].count()]
+        slots = (
+            rows.group_by("day", first=pl.col("start") // SLOT, last=(pl.col("end") - 1) // SLOT)
+            .agg(pl.col(signals).max().clip(0))
+            .with_columns(slot=pl.int_ranges("first", pl.col("last") + 1))
+            .explode("slot")
+        )
+        calendar = intervals.group_by("day").agg(pl.col("offset").min()).sort("day")
+        days, offsets = calendar.to_numpy().T
+        cells = (np.searchsorted(days, slots["day"]), slots["slot"].to_numpy() % SLOTS)
+        brightest = np.full((days.size, SLOTS), np.nan)
+        # Each signal is set against its own peak, so that a dark sensor or a dead unit alone does
+        # not shorten the day.
+        for name in signals:
+            seen = np.full_like(brightest, np.nan)
+            np.fmax.at(seen, cells, slots[name].to_numpy())
+            week = seen.copy()
+            for back in range(1, min(HISTORY_DAYS + 1, days.size)):
+                recent = (days[back:] - days[:-back] <= HISTORY_DAYS)[:, None]
+                week[back:] = np.fmax(week[back:], np.where(recent, seen[:-back], np.nan))
+            peak = np.nan_to_num(week).max(axis=1, keepdims=True)
+            brightest = np.fmax(brightest, week / np.where(peak > 0, peak, 1))
+        return cls(days, _completed(brightest, offsets[:, None]))
+
+    def hours(self, day: pl.Series, windows: Floats, above: float = DAYLIGHT) -> pl.Series:
+        """The hours of daylight in each window."""
+        return self._integral(self.profiles > above, day, windows)
+
+    def light(self, day: pl.Series, windows: Floats) -> pl.Series:
+        """Brightness times hours in each window: its share of what the day would yield."""
+        return self._integral(self.profiles, day, windows)
+
+    def _integral(
+        self, values: Floats | NDArray[np.bool_], day: pl.Series, at: Floats
+    ) -> pl.Series:
+        row = np.searchsorted(self.days, day).clip(max=self.days.size - 1)
+        totals = np.cumsum(values, axis=1)
+        moment = at.astype(np.int64)
+        whole_days, slot = moment // DAY, moment // SLOT
+        cell = row * SLOTS + slot - whole_days * SLOTS
+        within = totals.take(cell) - values.take(cell) * (((slot + 1) * SLOT - moment) / SLOT)
+        slots = (whole_days[1] - whole_days[0]) * totals[:, -1].take(row) + within[1] - within[0]
+        return pl.Series(slots * SLOT / HOUR)
+
+
+def _completed(seen: Floats, offset: NDArray[np.int64]) -> Floats:
+    """With a value for the times of day at which no row was written, or the light was cut off."""
+    profiles = np.nan_to_num(seen)
+    faded = np.zeros_like(profiles)
+    for direction in (1, -1):
+        just_before = np.maximum(profiles, np.roll(profiles, direction, axis=1))
+        cut_off = np.where(just_before > NO_SUNSET, just_before, 0)
+        for light, unseen in ((profiles, np.isnan(seen)), (cut_off, profiles <= DAYLIGHT)):
+            carried = light - TWILIGHT
+            for _ in range(round((1 - TWILIGHT) / FADING * HOUR / SLOT)):
+                carried = np.roll(carried, direction, axis=1) - FADING * SLOT / HOUR
+                carried = np.where(unseen, carried, 0)
+                faded = np.maximum(faded, carried)
+    local_hour = (np.arange(SLOTS) * SLOT + offset) % DAY / HOUR
+    assumed = (local_hour >= ASSUMED_DAY[0]) & (local_hour < ASSUMED_DAY[1])
+    return np.where(profiles.any(axis=1, keepdims=True), np.maximum(profiles, faded), assumed)
+
+
+def light_in(daylight: Daylight | None, day: pl.Series, windows: Floats) -> pl.Series:
+    """The weight of each window in its day's yield. For wind, every hour counts alike."""
+    return daylight.light(day, windows) if daylight else pl.Series(windows[1] - windows[0]) / HOUR

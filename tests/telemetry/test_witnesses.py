@@ -1,0 +1,224 @@
+"""Power, a meter and the resource, where they tell different stories."""
+
+import numpy as np
+import polars as pl
+import pytest
+from pytest import approx
+
+from dertrust.synthetic.telemetry import solar_readings, wind_readings
+
+WATTS, TOTAL = pl.col("power_w"), pl.col("total")
+SENSORS = {
+    "rated": {},
+    "unrated": {"rated_kw": None},
+    "lone": {"rated_kw": None, "irradiance": None},
+}
+METERS = {
+    "energy": {"power": None, "energy": {"column": "kwh", "unit": "kWh"}},
+    "counter": {"power": None, "counter": {"column": "total", "unit": "kWh"}},
+}
+BOTH = {"counter": METERS["counter"]["counter"]}
+any_sensor = pytest.mark.parametrize("sensor", SENSORS.values(), ids=SENSORS)
+any_meter = pytest.mark.parametrize("meter", METERS.values(), ids=METERS)
+
+
+def metered(readings, withheld=None):
+    """Adds `kwh` and `total`. The energy of withheld rows comes with the next one."""
+    made = (WATTS / 6000).cum_sum()
+    if withheld is not None:
+        made = pl.when(~withheld).then(made).forward_fill().fill_null(0)
+    before = made.shift(fill_value=0)
+    return readings.with_columns(kwh=(made - before).round(3), total=(80_000 + before).round(3))
+
+
+@any_sensor
+@any_meter
+@pytest.mark.parametrize("hours", [(10, 14), (7, 17), (12, 12.3)])
+@pytest.mark.parametrize("has_rows", [True, False])
+def test_energy_that_arrives_late(park, sun, during, kwh, sensor, meter, hours, has_rows):
+    late = metered(sun, during(*hours))
+    day = park.day(late if has_rows else late.filter(~during(*hours)), **sensor, **meter)
+    assert (day["gaag"], day["foh"] or 0) == (approx(kwh(sun), rel=1e-3), 0)
+
+
+@any_sensor
+@any_meter
+@pytest.mark.parametrize("has_nights", [True, False])
+def test_a_stall_until_the_next_morning(park, sun, during, sensor, meter, has_nights):
+    late = metered(sun, during(13, 24) | during(0, 6.1, on=3))
+    if not has_nights:
+        late = late.filter(pl.col("time").dt.hour().is_between(5, 20))
+    rows = park.score(late, **sensor, **meter)
+    assert rows["gaag"].to_list() == approx(park.score(sun)["gaag"].to_list(), rel=0.02)
+
+
+@any_meter
+@pytest.mark.parametrize("lump", [0, 60, 1e6])
+def test_a_lump_that_does_not_fit_excuses_no_stop(park, sun, during, put, meter, lump):
+    stopped = put(sun, during(9, 15), power_w=0)
+    rows = metered(put(stopped, during(15, 15.1), power_w=WATTS + 6000 * lump))
+    day = park.day(rows, **meter)
+    assert (day["foh"], day["verdict"]) == (6, "untrusted")
+
+
+@any_sensor
+def test_no_detour_of_a_counter_changes_the_energy(park, sun, rng, put, sensor):
+    rows, index = metered(sun), pl.int_range(pl.len())
+    falsehoods = (pl.lit(0), pl.lit(0.005), pl.lit(12), TOTAL + 1500, TOTAL - 900, TOTAL * 10)
+    for false in falsehoods * 2:
+        first, length = rng.integers(144, 250), rng.integers(1, 60)
+        detour = put(rows, index.is_between(first, first + length), total=false)
+        days = park.score(detour, **sensor, **METERS["counter"])
+        assert days["gaag"].sum() == approx(rows["kwh"].sum()), (false, first, length)
+        assert days["foh"].sum() == 0
+
+
+@any_sensor
+@pytest.mark.parametrize("size", [6553.6, 10_000])
+def test_a_counter_that_wraps(park, sun, during, kwh, sensor, size):
+    rows = metered(sun)
+    wrapped = rows.with_columns((TOTAL - rows.filter(during(12, 13))["total"][0] + 9) % size)
+    assert park.day(wrapped, **sensor, **METERS["counter"])["gaag"] == approx(kwh(sun))
+
+
+@any_sensor
+@pytest.mark.parametrize("left", [0.1, 0.4, 0.8])
+def test_a_daily_total_that_falls_at_dusk(park, sun, during, put, kwh, sensor, left):
+    rows = metered(sun).with_columns(TOTAL - TOTAL.first().over(pl.col("time").dt.date()))
+    fallen = put(rows, during(19.9, 24), total=TOTAL * left)
+    day = park.day(fallen, **sensor, **METERS["counter"])
+    assert day["gaag"] == approx(kwh(sun), rel=0.002)
+
+
+@any_sensor
+@pytest.mark.parametrize("hours", [0.1, 0.3])
+def test_tenfold_readings(park, sun, during, put, kwh, sensor, hours):
+    dull = put(sun, during(0, 24), power_w=WATTS / 4, poa_wm2=pl.col("poa_wm2") / 4)
+    day = park.day(put(dull, during(12, 12 + hours), power_w=WATTS * 10), **sensor)
+    assert (day["gaag"], day["verdict"]) == (approx(kwh(dull)), "provisional")
+
+
+def test_sun_that_breaks_through_is_not_tenfold(park, sun, during, put, kwh):
+    clouds = during(0, 12) | during(12.1, 24)
+    dull = put(sun, clouds, power_w=WATTS / 10, poa_wm2=pl.col("poa_wm2") / 10)
+    for sensor in SENSORS.values():
+        day = park.day(dull, **sensor)
+        assert (day["gaag"], day["doubt"]) == (approx(kwh(dull)), None)
+
+
+@any_sensor
+@pytest.mark.parametrize("value", [6553.5, 32_767, 327_670, 655.35])
+def test_a_scaled_sentinel_at_night(park, sun, during, put, kwh, sensor, value):
+    day = park.day(put(sun, during(3, 4), power_w=value), **sensor)
+    assert day["gaag"] == approx(kwh(sun))
+
+
+def test_power_that_passes_through_a_scaled_sentinel(park, sun, during, put):
+    small = sun.with_columns(WATTS * 6500 / WATTS.filter(during(12, 12.1)).first())
+    assert park.day(put(small, during(12, 12.1), power_w=6553.5), **SENSORS["lone"])["cuxmsg"] == 0
+
+
+@pytest.mark.parametrize("witness", [{}, SENSORS["unrated"], SENSORS["lone"] | BOTH])
+@pytest.mark.parametrize(("kw", "lowest"), [(100, 0), (50, -32768)])
+def test_power_that_overflows_its_register(park, sun, kwh, witness, kw, lowest):
+    rows = metered(sun.with_columns((WATTS * kw / 250).round()))
+    wrapped = rows.with_columns((WATTS - lowest) % 65536 + lowest)
+    day = park.day(wrapped, **{"rated_kw": kw} | witness)
+    assert (day["gaag"], day["verdict"]) == (approx(kwh(rows)), "provisional")
+
+
+def test_a_counter_and_the_sun_outvote_power_that_reads_nothing(park, sun, during, put, kwh):
+    day = park.day(put(metered(sun), during(10, 14), power_w=0), **BOTH)
+    assert (day["gaag"], day["foh"]) == (approx(kwh(sun)), 0)
+
+
+@any_sensor
+@pytest.mark.parametrize("output", [1, 0.3])
+def test_a_portal_that_writes_large_figures_in_kilowatts(park, sun, put, kwh, sensor, output):
+    small = sun.with_columns(WATTS / 40 * output)
+    written = put(small, WATTS >= 1000, power_w=WATTS / 1000)
+    day = park.day(written, **{"rated_kw": 6.25} | sensor)
+    assert day["gaag"] == approx(kwh(small))
+    assert day["verdict"] != "trusted"
+
+
+def test_a_trickle_is_not_rescaled(park, sun, during, put):
+    assert set(park.score(sun.with_columns(WATTS / 1000))["verdict"]) == {"untrusted"}
+    fallen = metered(put(sun, during(0, 24), power_w=WATTS / 1000))
+    assert park.day(fallen, **BOTH)["verdict"] == "untrusted"
+
+
+@pytest.mark.parametrize("filled", [["power_kw"], ["power_kw", "wind_ms"]])
+@pytest.mark.parametrize("changes", [{}, {"power_curve": None, "wind_speed": None}])
+def test_a_gap_that_was_filled_with_a_line(farm, wind, during, filled, changes):
+    line = wind.with_columns(pl.when(~during(6, 16)).then(pl.col(filled)).interpolate().round(1))
+    day = farm.day(line, **changes)
+    assert (day["gap_hours"], day["verdict"]) == (approx(10, abs=0.5), "provisional")
+
+
+@pytest.mark.parametrize("signal", [{}, *METERS.values()])
+def test_a_stray_row_off_the_grid(park, sun, during, kwh, signal):
+    rows = metered(sun)
+    stray = rows.filter(during(12, 12.1)).with_columns(
+        pl.col("time") + pl.duration(seconds=97), power_w=0.0, kwh=30.0, total=7.7e7
+    )
+    day = park.day(pl.concat([rows, stray]), **signal)
+    assert (day["gaag"], day["foh"], day["cuxmsg"]) == (approx(kwh(sun), rel=1e-4), 0, 1)
+
+
+@pytest.mark.parametrize("meter", [{}, METERS["counter"]])
+def test_the_pace_may_change_at_any_time(park, sun, rng, meter):
+    index, rows = pl.int_range(pl.len()), metered(sun)
+    for _ in range(10):
+        change, every = rng.integers(30, 400), rng.choice([2, 3, 6])
+        is_fast = index < change if rng.random() < 0.5 else index >= change
+        days = park.score(rows.filter(is_fast | (index % every == 0)), **meter)
+        assert days["coverage"].min() > 0.93, (change, every)
+        assert days["gaag"].sum() == approx(rows["kwh"].sum(), rel=0.02), (change, every)
+
+
+def test_a_short_gap_beside_loggers_with_their_own_clocks(park, rng, during):
+    rows = solar_readings(rng)
+    drift = pl.int_range(pl.len()).over("inverter") * pl.col("inverter").rank("dense") * 2
+    rows = rows.with_columns(pl.col("time") + pl.duration(seconds=drift))
+    day = park.day(rows.filter(~during(7, 7.3) | (pl.col("inverter") != "INV1")))
+    assert (day["gap_kwh"] < 50, day["verdict"]) == (True, "trusted")
+
+
+@pytest.mark.parametrize("hour", [11, 14])
+def test_darkness_at_the_same_hour_every_day_is_no_night(park, rng, put, hour):
+    dark = put(solar_readings(rng, 1, 12), pl.col("time").dt.hour() >= hour, power_w=0, poa_wm2=0)
+    assert "trusted" not in park.score(dark)["verdict"]
+
+
+def test_the_sun_overrules_peers_that_all_stand_still(park, rng, during, put):
+    dead = put(solar_readings(rng, 4), during(0, 24), power_w=0)
+    assert park.day(dead, peers=True, rated_kw=None)["verdict"] == "untrusted"
+
+
+@pytest.mark.parametrize(("gust", "then", "foh"), [(26, 23, 0), (24, 23, 6), (26, 17, 5)])
+def test_waiting_after_a_storm(farm, rng, during, put, gust, then, foh):
+    wind = wind_readings(rng, 1)
+    speed = pl.when(during(6, 7)).then(gust).otherwise(then) + rng.normal(0, 0.1, wind.height)
+    assert farm.day(put(wind, during(6, 12), power_kw=0, wind_ms=speed))["foh"] == foh
+
+
+@pytest.mark.parametrize(
+    ("signal", "header", "value"),
+    [
+        ("temperature", "T (°C)", 50),
+        ("temperature", "T [°F]", 122),
+        ("temperature", "T (K)", 323.15),
+    ],
+)
+def test_hot_modules_are_expected_to_make_less(park, sun, signal, header, value):
+    hot = park.day(sun.with_columns(pl.lit(value).alias(header)), **{signal: {"column": header}})
+    assert hot["eg"] == approx(0.9 * park.day(sun)["eg"])
+
+
+def test_modules_are_warmer_than_the_air(park, sun, during):
+    rows = sun.with_columns(air=25)
+    day = park.read(rows, air_temperature={"column": "air", "unit": "C"})[0].row(1, named=True)
+    light = rows.filter(during(0, 24))["poa_wm2"]
+    assert day["eg"] == approx((light * (1 - light / 8000)).sum() / 24)
+    assert np.sum(day["hourly"][24:48]) == approx(day["eg"])
