@@ -3,9 +3,9 @@
 from dertrust.parsing.units import ENERGY, IRRADIANCE, IRRADIATION, POWER, SPEED
 
 PERCENT = "%"
-TEMPERATURE = {"°C": 1.0, "°F": 5 / 9, "K": 1.0}
+TEMPERATURE = {"°C": 1.0, "°F": 5 / 9, "K": 1.0, "C": 1.0, "F": 5 / 9}
 # In °C, where each of the other scales has its zero.
-ZEROS = {"°F": -32 * 5 / 9, "K": -273.15}
+ZEROS = {"°F": -32 * 5 / 9, "F": -32 * 5 / 9, "K": -273.15}
 
 # For each signal, how many kW, kWh, m/s, W/m², Wh/m² or °C each of its units holds.
 SIGNAL_UNITS: dict[str, dict[str, float]] = {

@@ -119,12 +119,12 @@ def test_power_that_passes_through_a_scaled_sentinel(park, sun, during, put):
 
 
 @pytest.mark.parametrize("witness", [{}, SENSORS["unrated"], SENSORS["lone"] | BOTH])
-@pytest.mark.parametrize(("kw", "lowest"), [(100, 0), (50, -32768)])
+@pytest.mark.parametrize(("kw", "lowest"), [(120, 0), (60, -32768)])
 def test_power_that_overflows_its_register(park, sun, kwh, witness, kw, lowest):
     rows = metered(sun.with_columns((WATTS * kw / 250).round()))
     wrapped = rows.with_columns((WATTS - lowest) % 65536 + lowest)
     day = park.day(wrapped, **{"rated_kw": kw} | witness)
-    assert (day["gaag"], day["verdict"]) == (approx(kwh(rows)), "provisional")
+    assert (day["gaag"], day["doubt_code"]) == (approx(kwh(rows)), "bad_readings")
 
 
 def test_a_counter_and_the_sun_outvote_power_that_reads_nothing(park, sun, during, put, kwh):

@@ -91,7 +91,7 @@ def _completed(seen: Floats, offset: NDArray[np.int64]) -> Floats:
     faded = np.zeros_like(profiles)
     for direction in (1, -1):
         just_before = np.maximum(profiles, np.roll(profiles, direction, axis=1))
-        cut_off = np.where(just_before > NO_SUNSET, just_before, 0)
+        cut_off = np.where(just_before > NO_SUNSET, just_before + TWILIGHT, 0)
         for light, unseen in ((profiles, np.isnan(seen)), (cut_off, profiles <= DAYLIGHT)):
             carried = light - TWILIGHT
             for _ in range(round((1 - TWILIGHT) / FADING * HOUR / SLOT)):

@@ -82,6 +82,7 @@ INTERVALS: Columns = {
     "restored": pl.Boolean,  # Power was tenfold, or had overflowed its register.
     "late": pl.Boolean,  # Its energy was reported with that of a later interval.
     "frozen": pl.Boolean,  # Power or the resource kept to one value or line for hours.
+    "power_frozen": pl.Boolean,
     # The share of the interval that the event log puts in each state.
     **{f"in_{state}": pl.Float64 for state in (*STOPS, "curtailed")},
     "held": pl.Boolean,  # Any of those shares is above 0.

@@ -107,7 +107,7 @@ def _covered(intervals: pl.DataFrame) -> pl.DataFrame:
     accounted = generating.is_not_null() & (generating | known_or_never("has_resource"))
     sound = pl.col("accounted") & ~pl.col("frozen") & ~pl.col("false_calm")
     # Output that is read rightly is no outage, whatever the anemometer does.
-    sound |= generating & has_resource.is_null()
+    sound |= generating & has_resource.is_null() & ~pl.col("power_frozen")
     return (
         intervals.with_columns(accounted=accounted.fill_null(False))
         .with_columns(

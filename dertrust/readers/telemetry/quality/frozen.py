@@ -38,6 +38,7 @@ def without_frozen_readings(
         pl.when(~power_stuck & ~sensor_stuck).then("expected"),
         pl.when(~sensor_stuck).then(pl.col("resource", "has_resource")),
         frozen=pl.coalesce(findings).is_not_null(),
+        power_frozen=pl.col("power_stuck").is_not_null(),
     ).drop("index", *findings)
 
 

@@ -5,9 +5,10 @@ sensor or its peers. A lone meter has only its adjacent readings and its recent 
 raised only where another witness confirms it, and a reading that is outvoted is left out.
 """
 
+import numpy as np
 import polars as pl
 
-from dertrust.core.periods import DAY
+from dertrust.core.periods import DAY, HOUR
 from dertrust.fleet.source import Source
 from dertrust.readers.telemetry.clock import next_in_der, run_number
 from dertrust.readers.telemetry.daylight import Daylight, light_in
@@ -48,56 +49,74 @@ def with_late_energy_placed(
     there. The share of missing rows becomes a leap. A stall reaches back to the day before."""
     if not rows["metered"].count():
         return rows.with_columns(late=False), leaps
-    solar = source.der_type == "solar"
-    daylight = Daylight.seen_in(rows, POWER.clip(None, PEAK)) if solar else None
+    # A reading that follows a stall must not pass for daylight.
+    goes_on = (next_in_der(POWER, -1) > 0) & (next_in_der(INTERVAL_END, -1) == START)
+    steady = pl.when(goes_on | (POWER <= 0)).then(POWER.clip(None, PEAK))
+    daylight = Daylight.seen_in(rows, steady) if source.der_type == "solar" else None
     light = light_in(daylight, rows["day"], interval_windows(rows, by_der=False)) / rows["hours"]
-    rows = rows.with_columns(
-        light=light, due=pl.min_horizontal(LIKELY, "expected").fill_null(PEAK * light).fill_null(0)
-    )
-    known = interval_windows(rows)
+    due = pl.min_horizontal(LIKELY, "expected").fill_null(PEAK * light).fill_null(0)
+    rows = rows.with_columns(light=light, due=due)
 
-    def likely_kwh(spans: pl.DataFrame, start: pl.Expr, end: pl.Expr) -> pl.Series:
-        windows = windows_of(spans, start, end)
-        kwh, seen = (integrate(known, rows[n].to_numpy(), windows) for n in ("due", "light"))
-        whole = light_in(daylight, spans["end_day"], windows_of(spans, start, end, by_der=False))
-        return (whole - seen).clip(0) * spans["peak"] + kwh
-
-    spans = rows.with_columns(end=INTERVAL_END, end_day="day", kwh=METERED * pl.col("hours"))
-    spans = declared(spans, LEAPS)
-    leaps = spans.clear() if leaps is None else leaps
-    days = rows.group_by("der", end_day="day").agg(
-        pl.col("peak", "offset").first(), least=LEAST_LATE / (1 + LIKELY.is_null().all())
-    )
-    spans = pl.concat([spans, leaps]).filter(KWH > 0).join(days, on=["der", "end_day"])
-    day_before = (pl.col("end_day") - 1) * DAY - pl.col("offset")
-    spans = spans.sort("der", "start").with_columns(
-        since=pl.max_horizontal(next_in_der(END, -1), day_before)
-    )
-    spans = spans.filter(pl.col("since") < START)
-    own, stalled = likely_kwh(spans, START, END), likely_kwh(spans, pl.col("since"), START)
-    lumps = spans.with_columns(share=KWH / (own + stalled)).filter(
-        stalled > FAINT * PEAK / 2,
-        KWH - own > pl.max_horizontal(pl.col("least") * stalled, own / 4),
-        pl.col("share") <= MOST_LATE,
-    )
+    gains = _gains_in_order(rows, leaps, daylight)
+    lumps = _lumps(rows, gains, daylight)
     placed = rows.select("der", "start").join_asof(
-        lumps.select("der", "end", "share", start="since"),
-        on="start",
-        by="der",
-        check_sortedness=False,
+        lumps.select("der", "start", "end", "share"), on="start", by="der", check_sortedness=False
     )
-    share = placed.select(pl.when(START < END).then("share")).to_series()
-    late = share.is_not_null() & METERED.is_not_null()
+    shared = placed.select(pl.when(START < END).then("share")).to_series() * rows["due"]
+    late = shared.is_not_null() & METERED.is_not_null()
     # A power reading of its own stands, unless it shows nothing either.
     follows = late & ((POWER == METERED) | (POWER <= 0))
     rows = rows.with_columns(
-        power=pl.when(follows).then(share * pl.col("due")).otherwise(POWER),
-        metered=pl.when(late).then(share * pl.col("due")).otherwise(METERED),
-        late=(follows & (pl.col("due") > 0)).fill_null(False),
+        power=pl.when(follows).then(shared).otherwise(POWER),
+        metered=pl.when(late).then(shared).otherwise(METERED),
+        late=(follows & (shared > 0)).fill_null(False),
     )
-    leaps = leaps.filter(KWH > 0).join(lumps, on=["der", "start"], how="anti")
-    lumps = lumps.with_columns(start="since", day=(pl.col("since") + pl.col("offset")) // DAY)
-    return rows.drop("light", "due"), pl.concat([leaps, declared(lumps, LEAPS)])
+    others = gains.filter("is_leap").join(lumps, on="number", how="anti")
+    return rows.drop("light", "due"), pl.concat(declared(each, LEAPS) for each in (others, lumps))
+
+
+def _gains_in_order(
+    rows: pl.DataFrame, leaps: pl.DataFrame | None, daylight: Daylight | None
+) -> pl.DataFrame:
+    """The intervals and leaps with energy, each with the kWh that were `likely` in it."""
+    intervals = rows.with_columns(end=INTERVAL_END, end_day="day", kwh=METERED * pl.col("hours"))
+    gains = declared(intervals, LEAPS).with_columns(is_leap=False)
+    if leaps is not None:
+        gains = pl.concat([gains, leaps.with_columns(is_leap=True)])
+    days = rows.group_by("der", end_day="day").agg(
+        pl.col("peak", "offset").first(), is_lone=LIKELY.is_null().all()
+    )
+    gains = gains.filter(KWH > 0).join(days, on=["der", "end_day"], how="left").sort("der", "start")
+    gains = gains.with_columns(likely=_likely_kwh(rows, gains, daylight))
+    # The first reading after a gap may still be an old one. That gap is then part of the stall,
+    # and has the `number` of the gain that follows it.
+    stale = pl.col("is_leap") & (2 * KWH < LIKELY) & (next_in_der(START) == END)
+    stale = (stale & (next_in_der(KWH) > KWH)).fill_null(False)
+    return gains.with_columns(stale=stale, number=(~stale).cum_sum(reverse=True))
+
+
+def _lumps(rows: pl.DataFrame, gains: pl.DataFrame, daylight: Daylight | None) -> pl.DataFrame:
+    """The gains that make up for a stall, from its `start`, as a `share` of what was likely."""
+    day_before = (pl.col("end_day") - 1) * DAY - pl.col("offset")
+    gains = gains.with_columns(KWH.sum().over("number")).filter(~pl.col("stale"))
+    gains = gains.with_columns(since=pl.max_horizontal(next_in_der(END, -1), day_before))
+    gains = gains.filter(pl.col("since") < START).with_columns(start="since")
+    whole = _likely_kwh(rows, gains, daylight)
+    stalled, least = whole - LIKELY, LEAST_LATE / (1 + pl.col("is_lone"))
+    return gains.with_columns(share=KWH / whole, day=(START + pl.col("offset")) // DAY).filter(
+        stalled > FAINT * PEAK / 2,
+        pl.max_horizontal(least * stalled, LIKELY / 4) < KWH - LIKELY,
+        pl.col("share") <= MOST_LATE,
+    )
+
+
+def _likely_kwh(rows: pl.DataFrame, spans: pl.DataFrame, daylight: Daylight | None) -> pl.Series:
+    """What is `due` by the rows in each span, and a clear day's output where they are missing."""
+    known, windows = interval_windows(rows), windows_of(spans, START, END)
+    kwh, seen = (integrate(known, rows[name].to_numpy(), windows) for name in ("due", "light"))
+    missing = (windows[1] - windows[0]) / HOUR - integrate(known, np.ones(rows.height), windows)
+    light = light_in(daylight, spans["end_day"], windows_of(spans, START, END, by_der=False))
+    return (light - seen).clip(0, pl.Series(missing).clip(0)) * spans["peak"] + kwh
 
 
 def with_digits_restored(rows: pl.DataFrame) -> pl.DataFrame:
