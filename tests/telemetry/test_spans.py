@@ -1,6 +1,7 @@
 from datetime import date
 
 import polars as pl
+import pytest
 from polars.testing import assert_frame_equal
 
 from dertrust.readers.telemetry.load.spans import days_affected, file_spans, is_needed_for
@@ -19,6 +20,20 @@ def test_the_needed_files_alone_give_a_day_its_records(park, rng):
     assert len(few) == 10
     of_the_day = pl.col("period_start").dt.date() == day
     assert_frame_equal(*(daily_records(source, f).records.filter(of_the_day) for f in (few, files)))
+
+
+@pytest.mark.parametrize("changes", [{}, {"irradiance": None, "rated_kw": None}])
+def test_no_day_depends_on_a_level_that_the_unit_had_long_before_or_after(park, rng, changes):
+    day, energy = pl.col("time").dt.day(), pl.col("power_w") / 6000
+    readings = solar_readings(rng, 1, days=24).sample(fraction=0.9, seed=2).sort("time")
+    size = pl.when(day.is_between(5, 18)).then(1).otherwise(30)
+    readings = readings.with_columns(total=(energy * size).cum_sum().round(1))
+    changes = changes | {"power": None, "counter": {"column": "total", "unit": "kWh"}}
+    whole, near = (
+        park.read(rows, **changes)[0].filter(pl.col("period_start").dt.day() == 17)
+        for rows in (readings, readings.filter(day.is_between(9, 18)))
+    )
+    assert_frame_equal(whole, near)
 
 
 def test_an_event_log_bears_on_all_later_days(farm):

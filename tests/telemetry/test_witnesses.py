@@ -91,6 +91,25 @@ def test_a_daily_total_that_falls_at_dusk(park, sun, during, put, kwh, sensor, l
 
 
 @any_sensor
+def test_a_daily_total_that_shows_yesterdays_at_dawn(park, sun, during, put, kwh, sensor):
+    rows = metered(sun).with_columns(TOTAL - TOTAL.first().over(pl.col("time").dt.date()))
+    day = park.day(put(rows, during(6, 6.3), total=1400), **sensor, **METERS["counter"])
+    assert day["gaag"] == approx(kwh(sun))
+
+
+@any_meter
+@pytest.mark.parametrize("sensor", [{}, SENSORS["unrated"]])
+def test_a_meter_that_reports_only_once_an_hour(park, sun, kwh, meter, sensor):
+    day = park.day(metered(sun, pl.col("time").dt.minute() != 50), **meter, **sensor)
+    assert (day["gaag"], day["foh"]) == (approx(kwh(sun)), 0)
+
+
+def test_power_that_the_counter_does_not_bear_out(park, sun, during, put):
+    rows = metered(put(sun, during(0, 24), power_w=0)).with_columns(sun["power_w"])
+    assert "more than its counter" in park.day(rows, **BOTH)["reason"]
+
+
+@any_sensor
 @pytest.mark.parametrize("hours", [0.1, 0.3])
 def test_tenfold_readings(park, sun, during, put, kwh, sensor, hours):
     dull = put(sun, during(0, 24), power_w=WATTS / 4, poa_wm2=pl.col("poa_wm2") / 4)

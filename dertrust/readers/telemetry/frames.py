@@ -68,6 +68,7 @@ SERIES: Columns = {
 INTERVALS: Columns = {
     **SERIES,
     "power": pl.Float64,
+    "metered": pl.Float64,  # The power that a counter or the energy of each interval gives.
     "generating": pl.Boolean,
     "resource": pl.Float64,  # Wind speed or irradiance.
     "has_resource": pl.Boolean,  # There was enough of it to run on.
@@ -114,6 +115,7 @@ DAYS: Columns = {
     "size": pl.Float64,
     "peak_kw": pl.Float64,
     "bridged_kwh": pl.Float64,  # What the counter shows to have been made in the gaps.
+    "unmetered_kwh": pl.Float64,  # What the power shows, and the counter beside it does not.
     "has_log": pl.Boolean,
     "has_expected": pl.Boolean,
     "unmapped": pl.String,

@@ -151,6 +151,7 @@ def _sums(intervals: pl.DataFrame) -> pl.DataFrame:
         "glitches": q("glitch"),
         "conflicts": q("conflict"),
         **{name: q(name) for name in ("rescaled", "restored", "late")},
+        "unmetered_kwh": (q("power").clip(0) - q("metered").clip(0)) * q("hours"),
         "frozen_hours": hours(q("frozen")),
         "false_calm_hours": hours(q("false_calm")),
         "above_rating_hours": hours(q("power") > DOUBTFUL_OVER_RATING * q("rated_kw")),

@@ -21,7 +21,6 @@ from dertrust.readers.telemetry.quality.frozen import without_frozen_readings
 
 # An order holds until the next one. The last is taken to hold for a year.
 _LAST_ORDER_HOURS = 366 * 24.0
-# Beside these, `metered` is the power that a counter or the energy of each interval gives.
 _SIGNALS = ("power", "expected_power", "resource", "limit", "temperature", "air_temperature")
 POWER = pl.col("power")
 

@@ -114,6 +114,13 @@ def _doubts_on_readings(source: Source) -> list[tuple[Doubt, pl.Expr]]:
             q("restored"),
         ),
         _doubt(
+            Doubt.BAD_READINGS,
+            # A counter may lag, and count only whole kWh.
+            q("unmetered_kwh") > pl.max_horizontal(q("gaag") / 4, q("peak_kw"), 2),
+            "its power adds up to {} kWh more than its counter shows",
+            q("unmetered_kwh"),
+        ),
+        _doubt(
             Doubt.LONG_EXCUSE,
             q("long_excused"),
             f"the event log has excused it for {LONGEST_EXCUSE_HOURS // 24} days or more; "

@@ -78,7 +78,8 @@ def _detours(readings: pl.DataFrame) -> NDArray[np.bool_]:
     at, earliest, latest = (readings.select(on_axis(t)).to_series() for t in (START, *reach))
     firsts, lasts = np.searchsorted(at, earliest), np.searchsorted(at, latest, side="right") - 1
     false = np.zeros(value.size, bool)
-    for fall in np.flatnonzero(gain < 0):
+    # A fall at the very end of its reach is a daily reset.
+    for fall in np.flatnonzero((gain < 0) & (np.arange(value.size) < lasts)):
         rises = firsts[fall] + np.flatnonzero(jolt[firsts[fall] : lasts[fall]] >= -jolt[fall] / 2)
         blips = rises[(rises < fall) & (value[rises] <= value[fall + 1])][-1:]
         dips = rises[(rises > fall) & (value[rises + 1] >= value[fall])][:1]
@@ -90,7 +91,7 @@ def _detours(readings: pl.DataFrame) -> NDArray[np.bool_]:
         }
         rise = min(detours, key=lambda rise: np.unique(value[detours[rise]]).size)
         false[detours[rise]] = True
-        jolt[rise] *= rise < fall
+        jolt[rise] += jolt[fall]
     return false
 
 

@@ -123,6 +123,8 @@ def refuse_power_as_energy(intervals: pl.DataFrame) -> None:
         return pl.coalesce((power / CLEARLY_EXPECTED).filter(POWER > 0).median(), of_rating)
 
     fits_as_power = level(POWER * pl.col("hours")).is_between(0.5, 1.5)
+    # A meter that reports only in every few rows has lumps between zeros.
+    fits_as_power &= (POWER.shift() > 0).filter(POWER > 0).mean() > 0.5
     cause = (
         "its `energy` is far more than the unit can make in an interval, but would fit as "
         "power; declare the column as `power`, or mend the rating"
@@ -141,7 +143,7 @@ def without_unit_switches(intervals: pl.DataFrame) -> pl.DataFrame:
         intervals = with_recent_peak(intervals, shown, "shown", 0.5)
         level = pl.coalesce(shown.median().over(DER_DAY), "shown")
     counter_agrees = (pl.col("metered") != POWER) & (pl.col("metered") < 30 * POWER)
-    vote = (
+    vote: pl.Expr = (
         pl.when(ratio.is_between(50, 3000))
         .then(1e-3)
         .when((1e3 * ratio / level).is_between(0.5, 1.5) & ~counter_agrees.fill_null(False))
@@ -154,7 +156,7 @@ def without_unit_switches(intervals: pl.DataFrame) -> pl.DataFrame:
         .then(1.0)
     )
     if intervals["expected"].has_nulls():
-        vote = pl.coalesce(_votes_of_adjacent_readings(intervals), vote)
+        vote = pl.coalesce(vote, _votes_of_adjacent_readings(intervals))
     votes = intervals.with_row_index().select("index", "der", "power", factor=vote).drop_nulls()
     # One value over and over is a sentinel or an idle draw.
     is_stretch = POWER.n_unique().over(run_number(pl.col("factor"))) >= MIN_SWITCHED_READINGS
@@ -177,14 +179,14 @@ def without_unit_switches(intervals: pl.DataFrame) -> pl.DataFrame:
 
 
 def _votes_of_adjacent_readings(intervals: pl.DataFrame) -> pl.Expr:
-    """With nothing expected: the factor for readings that fall a thousandfold from one row to the
-    next and return likewise within the day, and for the rows on either side of them."""
+    """With nothing expected: the factor for readings that fall a thousandfold on reaching 1,000 W
+    and return likewise within the day, and for the rows on either side of them."""
     change = pl.when(POWER > 0, pl.col("expected").is_null()).then(next_in_der(POWER) / POWER)
-    rises, falls = (pl.col("change").is_between(n / 2, n * 2) for n in (1e3, 1e-3))
-    edge = pl.when(rises).then(1).when(falls).then(0)
+    rises, falls = (pl.col("change").is_between(n / 4, n * 4) for n in (1e3, 1e-3))
+    edge = pl.when(rises).then(1).when(falls, POWER.is_between(0.25, 1)).then(0)
     edges = (
-        intervals.select("der", "day", change=change)
-        .select("der", "day", edge=edge)
+        intervals.select(*DER_DAY, "power", change=change)
+        .select(*DER_DAY, edge=edge)
         .with_row_index()
         .drop_nulls("edge")
     )

@@ -28,6 +28,8 @@ CONFIRMS = 0.1
 # Late energy is between these shares of what was likely during the stall. With no sensor or peers,
 # that is a clear day's output, and half of the least will do.
 LEAST_LATE, MOST_LATE = 0.4, 1.5
+# A stall in which less was likely than these hours at peak power is twilight.
+LEAST_STALL_HOURS = 0.005
 
 POWER, METERED, LIKELY, PEAK = (pl.col(name) for name in ("power", "metered", "likely", "peak"))
 START, END, KWH = pl.col("start"), pl.col("end"), pl.col("kwh")
@@ -37,9 +39,16 @@ def with_likely_power(rows: pl.DataFrame, source: Source) -> pl.DataFrame:
     """Add `likely`: what the sensor or the peers suggest, at the DER's own best recent level."""
     if not (source.expectation or source.resource_signal):
         return rows.with_columns(likely=pl.lit(None, pl.Float64))
-    rows = rows.with_columns(likely=pl.coalesce("expected", sensor_rate(source) * PEAK))
-    rows = with_recent_peak(rows, pl.when(LIKELY > FAINT * PEAK).then(POWER / LIKELY), "level", 0.6)
-    return rows.with_columns(likely=LIKELY * pl.col("level").fill_null(1.0))
+    # With nothing expected, the sensor gives only a share of the DER's unknown size.
+    in_kw = source.expectation is not None
+    rows = rows.with_columns(likely="expected" if in_kw else sensor_rate(source))
+    power, likely = POWER, LIKELY
+    if not source.power:
+        # A meter may report only in every few rows.
+        power, likely = (v.rolling_sum(12, min_samples=1).over("der") for v in (POWER, LIKELY))
+    ratio = pl.when(FAINT * (PEAK if in_kw else 1) < LIKELY).then(power / likely).round(6)
+    rows = with_recent_peak(rows, ratio, "level", 0.6)
+    return rows.with_columns(likely=LIKELY * pl.col("level").fill_null(1.0 if in_kw else PEAK))
 
 
 def with_late_energy_placed(
@@ -104,7 +113,7 @@ def _lumps(rows: pl.DataFrame, gains: pl.DataFrame, daylight: Daylight | None) -
     whole = _likely_kwh(rows, gains, daylight)
     stalled, least = whole - LIKELY, LEAST_LATE / (1 + pl.col("is_lone"))
     return gains.with_columns(share=KWH / whole, day=(START + pl.col("offset")) // DAY).filter(
-        stalled > FAINT * PEAK / 2,
+        stalled > LEAST_STALL_HOURS * PEAK,
         pl.max_horizontal(least * stalled, LIKELY / 4) < KWH - LIKELY,
         pl.col("share") <= MOST_LATE,
     )
