@@ -5,6 +5,8 @@ from enum import IntEnum
 import polars as pl
 
 HOURS = 24
+# Under this share of a full day at rated power, the energy ratios are noise.
+LOW_RESOURCE = 0.02
 
 
 class Hourly(IntEnum):

@@ -79,6 +79,9 @@ _TYPES = {**JUDGED_SCHEMA, "row": pl.Int64(), **RECORD_SCHEMA}
 _TYPES |= dict.fromkeys(("period_start", "period_end", "model"), pl.String())
 # A judged record as users get it. Its period is ISO text.
 ROW_SCHEMA = pl.Schema({name: _TYPES[name] for name in (*_LEADING_COLUMNS, *_TYPES)})
+# What telemetry adds to a record whose `eg` is yet to be learned. See `core/hourly.py`.
+TO_LEARN_FROM = pl.Schema({"hourly": pl.List(pl.Float32), "latitude": pl.Float64()})
+MEASURED_SCHEMA = pl.Schema({**ROW_SCHEMA, **TO_LEARN_FROM})
 
 
 def as_records(frame: pl.DataFrame) -> pl.DataFrame:

@@ -27,7 +27,7 @@ def score_inputs(
         raise UsageError("\n".join(map(str, refusals)) or "there is nothing to score")
     batches: Iterator[Batch]
     if out is None:
-        batches = chain(scorer.score_files(files), *map(scorer.score_frame, frames))
+        batches = scorer.score_files(files, frames)
     else:
         from dertrust.pipeline.intake import score_into
         from dertrust.store import Store

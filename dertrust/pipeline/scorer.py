@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,11 +10,14 @@ import polars as pl
 
 from dertrust.bundle import Bundle
 from dertrust.core.periods import with_iso_periods
-from dertrust.core.records import ROW_SCHEMA, as_records
+from dertrust.core.records import ROW_SCHEMA, TO_LEARN_FROM, as_records
 from dertrust.errors import UsageError
+from dertrust.expectation.baselines import Baselines
+from dertrust.expectation.records import with_learned
 from dertrust.files.finding import InputFile, Location, Refusal
 from dertrust.files.table import Table
 from dertrust.fleet.identity import identified
+from dertrust.pipeline.expecting import with_expectations
 from dertrust.readers.batch import Batch
 from dertrust.trust.network import TrustNetwork
 from dertrust.trust.verdict import judge
@@ -50,8 +54,22 @@ class Scorer:
 
         return RecordBatcher(self.bundle.reader_folder, self.labels, self.mode)
 
-    def score_files(self, files: Iterable[InputFile]) -> Iterator[Batch]:
-        """Logs and tables in the order given, then each telemetry source of the fleet."""
+    def score_files(
+        self, files: Iterable[InputFile], frames: Iterable[pl.DataFrame] = ()
+    ) -> Iterator[Batch]:
+        """Logs and tables in the order given, each telemetry source of the fleet, then `frames`.
+
+        What a DER should have made is learned from these inputs alone.
+        """
+        as_read = chain(self._files_as_read(files), *map(self._frame_as_read, frames))
+        return with_expectations(as_read, lambda rows: self.score_learned(rows, {}))
+
+    def score_learned(self, rows: pl.DataFrame, pools: dict[str, Baselines]) -> pl.DataFrame:
+        """Judged rows once more, with the expectation that `pools` give as they move on."""
+        rows = with_learned(rows, pools)
+        return with_iso_periods(judge(rows, self.network)).select(rows.columns)
+
+    def _files_as_read(self, files: Iterable[InputFile]) -> Iterator[Batch]:
         logs, telemetry = split_by_source(files, self.fleet)
         for batch in self.score_logs(logs):
             for name, members in split_by_source(batch.claimed, self.fleet)[1].items():
@@ -70,7 +88,7 @@ class Scorer:
         claims = self.fleet.sources_of if self.fleet else None
         return self._judged(self._batcher.of_files(files, claims) if files else ())
 
-    def score_frame(self, frame: pl.DataFrame, source: str = "DataFrame") -> Iterator[Batch]:
+    def _frame_as_read(self, frame: pl.DataFrame, source: str = "DataFrame") -> Iterator[Batch]:
         """A table in memory, as if it were a file. Its rows are numbered from 0."""
         headers = {name: (name,) for name in frame.columns}
         table = Table(frame, pl.int_range(frame.height, eager=True), headers)
@@ -78,15 +96,21 @@ class Scorer:
 
     def score_documents(self, documents: pl.DataFrame) -> pl.DataFrame:
         """The rows for a `text` column. `row` is each document's place in it, from 0."""
-        return all_rows(self.score_frame(documents))[0]
+        return all_rows(self.score_files([], [documents]))[0]
 
     def score_records(self, records: pl.DataFrame, again: bool = False) -> pl.DataFrame:
-        """`again` is for records that have been scored before."""
+        """As they were read, with nothing learned. `again` is for records that have been scored."""
         site_of = self.fleet.site_of if self.fleet and self.fleet.sites else None
         aliases = self.fleet.aliases if self.fleet else {}
         rows = judge(identified(as_records(records), aliases, site_of, again), self.network)
-        rows = with_iso_periods(rows).with_columns(model=pl.lit(self.model_name))
-        return rows.match_to_schema(ROW_SCHEMA, missing_columns="insert", extra_columns="ignore")
+        stated = pl.when(pl.col("eg").is_not_null()).then(pl.lit("stated"))
+        rows = with_iso_periods(rows).with_columns(
+            pl.col("eg_source").fill_null(stated), model=pl.lit(self.model_name)
+        )
+        carried = {name: dtype for name, dtype in TO_LEARN_FROM.items() if name in rows.columns}
+        return rows.cast({**carried}).match_to_schema(
+            {**ROW_SCHEMA, **carried}, missing_columns="insert", extra_columns="ignore"
+        )
 
     def _judged(self, batches: Iterable[Batch]) -> Iterator[Batch]:
         return (batch._replace(rows=self.score_records(batch.rows)) for batch in batches)

@@ -15,6 +15,8 @@ LEAST_COVERAGE = 0.8
 LEAST_DAYLIGHT_HOURS = 0.25
 # Beyond this many, missing quantities are listed by their short names alone.
 MOST_SPELLED_OUT = 3
+# A meter that gives only totals shows no stops, so it must come this near to what was expected.
+LEAST_OF_EXPECTED = 0.9
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,7 @@ class Caveat:
 
 
 def caveats() -> list[Caveat]:
-    """The most pressing first, for a frame that holds the metrics and `fails_with_gaps`."""
+    """The most pressing first, for a frame that holds the metrics and `judge`'s two trials."""
     q = pl.col
     broken = joined((pl.when(breaks).then(how) for breaks, how in impossibilities()), ", and ")
     return [
@@ -58,9 +60,30 @@ def caveats() -> list[Caveat]:
             "check what the unit did in those hours",
         ),
         Caveat(
-            pl.any_horizontal(q(*QUANTITY_NAMES).is_null()),
+            q("turns_on_eg"),
+            phrase(
+                "it made {}, where anything from {} to {} may have been due",
+                amount("gaag"),
+                figure(q("eg_low")),
+                amount("eg", q("eg_high")),
+            ),
+        ),
+        Caveat(
+            is_judged_by_total() & (q("gaag") < LEAST_OF_EXPECTED * q("eg")),
+            phrase(
+                "it made {} of the {} expected, and a total does not show whether it stopped",
+                amount("gaag"),
+                amount("eg"),
+            ),
+        ),
+        Caveat(
+            pl.any_horizontal(q(*QUANTITY_NAMES).is_null()) & ~is_judged_by_total(),
             _missing_clause(),
             "supply what is missing",
+        ),
+        Caveat(
+            q("eg_low").is_not_null() & (q("reader") != "telemetry"),
+            pl.lit("it states no expected generation"),
         ),
         Caveat(
             q("low_resource"),
@@ -79,6 +102,13 @@ def caveats() -> list[Caveat]:
         ),
         *_undefined_metrics(),
     ]
+
+
+def is_judged_by_total() -> pl.Expr:
+    """Telemetry whose rows are too far apart to give hours, beside an `eg` that is not its own."""
+    q = pl.col
+    is_metered = q("reader").is_in(["telemetry", "standing"]) & (q("eg_source") != "stated")
+    return (is_metered & q("sh").is_null() & (q("eg") > 0) & (q("gaag") >= 0)).fill_null(False)
 
 
 def lacks_hours() -> pl.Expr:

@@ -23,6 +23,11 @@ ACTIONS = {
     "low_output": "check for derating, soiling or a faulty meter",
     "unexpected_messages": "check the unit's sensors and communications",
 }
+BASES = {
+    "neighbours": " The expectation is learned from the DERs whose output moves most like its own.",
+    "history": " The expectation is learned from its own earlier days.",
+    "sensor": " The expectation follows its sensor, scaled to its own sound days.",
+}
 
 
 def reasons(rows: pl.DataFrame, caveats: list[Caveat]) -> pl.Series:
@@ -37,11 +42,13 @@ def reasons(rows: pl.DataFrame, caveats: list[Caveat]) -> pl.Series:
         "unscored": lambda: sentence(phrase("no metric can be judged: {}", held_back), next_step),
     }
     # Each row is worded only for its own verdict, since text is the slow part of judging.
+    basis = pl.when(pl.col("eg_low").is_not_null()).then("eg_source")
+    basis = basis.replace_strict(BASES, default="")
     numbered = rows.with_row_index("row")
     parts = [
         part.lazy()
         .with_columns(**(blame_expressions() if verdict == "untrusted" else {}))
-        .select("row", reason=wordings[verdict]())
+        .select("row", reason=wordings[verdict]() + basis)
         for (verdict,), part in numbered.partition_by("verdict", as_dict=True).items()
     ]
     return pl.concat(parts).sort("row").collect()["reason"] if parts else pl.Series(dtype=pl.String)

@@ -12,7 +12,7 @@ from dertrust.core.doubts import Doubt, first_doubt
 from dertrust.core.periods import DAY, ENDS, day_number, with_iso_periods
 from dertrust.core.quantities import QUANTITY_NAMES
 from dertrust.core.records import RECORD_SCHEMA, as_records
-from dertrust.trust.caveats import LEAST_COVERAGE, lacks_hours
+from dertrust.trust.caveats import LEAST_COVERAGE, is_judged_by_total, lacks_hours
 from dertrust.trust.impossible import is_impossible
 from dertrust.trust.network import TrustNetwork
 from dertrust.trust.verdict import judge, trust_of
@@ -24,6 +24,8 @@ MOST_OUTPUT = 1.2  # times the expected generation
 MOST_OF_RATING = 1.05
 MOST_DISPUTED_DAYS = 5
 MOST_IMPOSSIBLE_SHARE = 0.1
+# A day whose learned expectation may be this many times too low does not show that all is well.
+VAGUE_EXPECTATION = 1.35
 # A DER is silent once a report is overdue: a daily one by a day, a monthly one by about a week.
 OVERDUE = 1.25
 
@@ -115,7 +117,13 @@ def _totals(records: pl.DataFrame, days: int) -> pl.DataFrame:
         )
     )
     is_full = pl.all_horizontal(q(*QUANTITY_NAMES).is_not_null())
-    is_sound = q("doubt").is_null() & ~q("impossible") & ~lacks_hours()
+    is_metered = q("reader").eq_missing("telemetry")
+    # Leaving `eg` out of a report earns no trust, though one has been learned for it.
+    is_vague = q("eg_high").is_not_null() & (
+        ~is_metered | (q("eg_high") > VAGUE_EXPECTATION * q("eg"))
+    )
+    is_sound = q("doubt").is_null() & ~q("impossible") & ~lacks_hours() & ~is_vague
+    is_full |= is_judged_by_total()
     counted = pl.when(COVERAGE < LEAST_COVERAGE).then(COVERAGE).otherwise(1.0)
     totals = (
         _in_window(records, days)
@@ -132,13 +140,14 @@ def _totals(records: pl.DataFrame, days: int) -> pl.DataFrame:
             impossible_share=_weighted_sum(q("gaag").abs(), q("impossible"))
             / _weighted_sum(q("gaag").abs()),
             negative=pl.any_horizontal(q(*QUANTITY_NAMES) < 0).any(),
+            eg_source=pl.when(is_metered.all()).then(q("eg_source").drop_nulls().last()),
             last_doubt=q("doubt").drop_nulls().last(),
         )
     )
     # Days with no full record are gaps too: leaving out the bad days must not earn trust.
     absent = (q("closes") - q("opens") - q("full_days")).round(6).clip(0)
     # Where a quantity is missing altogether, that is the better reason.
-    absent = pl.when(pl.all_horizontal(q(*QUANTITY_NAMES).is_not_null())).then(absent)
+    absent = pl.when(q("full_days") > 0).then(absent)
     return totals.join(history, on="der_id").with_columns(
         gap_hours=q("gap_hours").fill_null(0.0) + 24 * absent,
         gap_kwh=q("gap_kwh").fill_null(0.0) + q("eg") * absent / q("full_days").clip(1),

@@ -14,7 +14,8 @@ from dertrust.core.records import (
     as_records,
 )
 from dertrust.trust.bounds import bound_expressions
-from dertrust.trust.caveats import caveats
+from dertrust.trust.caveats import caveats, is_judged_by_total
+from dertrust.trust.impossible import LOSSES
 from dertrust.trust.network import Floats, TrustNetwork
 from dertrust.trust.reasons import reasons
 from dertrust.trust.shapley import REFERENCE, shapley_values
@@ -44,14 +45,16 @@ def judge(records: pl.DataFrame, network: TrustNetwork) -> pl.DataFrame:
         nan_to_null=True,
     )
     held_back = caveats()
-    lacks_metric = pl.any_horizontal(pl.col(*METRIC_NAMES).is_null())
+    lacks_metric = pl.any_horizontal(pl.col(*METRIC_NAMES).is_null()) & ~is_judged_by_total()
     rows = rows.with_columns(
-        *scores, fails_with_gaps=_fails_with_gaps(rows, trust, network)
+        *scores,
+        fails_with_gaps=_fails_with_gaps(rows, trust, network),
+        turns_on_eg=_turns_on_eg(rows, trust, network),
     ).with_columns(
         pl.when(pl.col("trust").is_not_null()).then(pl.col("reference_trust")),
         verdict=pl.when(pl.col("trust").is_null())
         .then(pl.lit("unscored"))
-        .when(pl.col("trust") < network.theta)
+        .when((pl.col("trust") < network.theta) & ~pl.col("turns_on_eg"))
         .then(pl.lit("untrusted"))
         .when(lacks_metric | pl.any_horizontal(caveat.applies for caveat in held_back))
         .then(pl.lit("provisional"))
@@ -99,3 +102,17 @@ def _fails_with_gaps(rows: pl.DataFrame, trust: Floats, network: TrustNetwork) -
         foh=pl.col("foh") + hours, fug=pl.col("fug") + energy, eg=pl.col("eg") + energy
     )
     return pl.Series((trust >= network.theta) & (trust_of(at_worst, network) < network.theta))
+
+
+def _turns_on_eg(rows: pl.DataFrame, trust: Floats, network: TrustNetwork) -> pl.Series:
+    """Where a learned `eg`, at the far end of its range, would put a row on the other side of θ."""
+    turns = pl.repeat(False, rows.height, eager=True)
+    if not rows["eg_low"].count():
+        return turns
+    learned = rows["eg_low"].is_not_null().arg_true()
+    fails = pl.Series(trust < network.theta).gather(learned)
+    eg = pl.when(pl.lit(fails)).then("eg_low").otherwise("eg_high")
+    # What a stop lost is a share of what was expected.
+    scale = (eg / pl.col("eg")).fill_nan(1.0).clip(0, 1e6)
+    at_far_end = rows[learned].with_columns(pl.col(*LOSSES) * scale, eg=eg)
+    return turns.scatter(learned, fails != pl.Series(trust_of(at_far_end, network) < network.theta))

@@ -1,0 +1,126 @@
+"""What a DER's own past shows, with nothing to tell the weather: its clear day, and its capacity.
+
+A dull day is no fault. But within two weeks the sun nearly always comes out, and a solar unit's
+best hour then reaches what it has reached before under a sun of that height.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dertrust.core.hourly import HOURS
+from dertrust.expectation.baselines import (
+    WEEKS,
+    Baselines,
+    Flags,
+    Floats,
+    declination,
+    highest,
+    push,
+)
+
+WATCHED_DAYS = 14
+# Shares of its capacity: under the first it has weakened, and over the second it has recovered.
+WEAK, RECOVERED = 0.68, 0.8
+# Clear days all reach one ceiling, where the best days of a dull spell differ.
+CEILING_DAYS, SAME_CEILING = 3, 0.88
+# No dull spell lasts this long.
+LONGEST_DULL_DAYS = 35
+# A low sun shines through more air, so output falls faster than its height alone would have it.
+AIR_MASS_POWER = 1.15
+# Where neither the readings nor the fleet file show the length of the day, the worst is assumed.
+FURTHEST_LATITUDE = np.radians(55)
+# The least share of its rating that a sound array reaches with the sun overhead.
+LEAST_OF_RATING = 0.7
+# How much of a clear day's shape, and of a week's best, is left after a day.
+SHAPE_MEMORY, AGEING = 0.97, 0.9985
+
+
+@dataclass(frozen=True)
+class Capacity:
+    # The best hour of a clear day today, in kWh; for daily totals, the day. NaN while unknown.
+    peak: Floats
+    # The share of that which it has lately reached, and whether a loss is sure from that.
+    reached: Floats
+    weakened: Flags
+
+
+def clear_shape(baselines: Baselines, solar: Flags) -> Floats:
+    """Each hour as a share of the peak. It has one summit, so a daily stop leaves no notch."""
+    shape = baselines.shape
+    noon = np.angle(shape @ np.exp(2j * np.pi * np.arange(HOURS) / HOURS)) / (2 * np.pi) * HOURS
+    from_midnight = (np.arange(HOURS) + np.rint(noon).astype(int)[:, None] + HOURS // 2) % HOURS
+    day = np.take_along_axis(shape, from_midnight, 1)
+    rising, falling = np.maximum.accumulate(day, 1), np.maximum.accumulate(day[:, ::-1], 1)
+    filled = np.empty_like(shape)
+    np.put_along_axis(filled, from_midnight, np.minimum(rising, falling[:, ::-1]), 1)
+    return np.where((solar & shape.any(1))[:, None], filled, 1.0)
+
+
+def capacity(
+    baselines: Baselines, day: int, peak: Floats, solar: Flags, latitude: Floats, rated_kw: Floats
+) -> Capacity:
+    """`peak` is today's. `latitude` and `rated_kw` are NaN where the fleet file gives none."""
+    timed = np.isfinite(highest(baselines.daylight))
+    sun = _sun_height(baselines, day, latitude)
+    lower = np.minimum(1, sun[:, None] / baselines.best_suns) ** AIR_MASS_POWER
+    lower = np.where(np.isnan(lower), _worst_season(day), lower)
+    # A day's total also shrinks with the length of the day.
+    lower = lower ** np.where(timed, 1, 1.5)[:, None]
+    best = highest(baselines.best_peaks * np.where(solar[:, None], lower, 1))
+    # The height of the sun is known only up to the cosine of the latitude, which is taken as 60°.
+    by_rating = LEAST_OF_RATING * rated_kw * (np.nan_to_num(np.cos(latitude), nan=0.5) * sun)
+    best = np.where(timed & solar, np.fmax(best, by_rating.clip(max=rated_kw)), best)
+
+    peaks = np.column_stack([baselines.peaks, peak])
+    # Dead days say nothing of the weather, so they neither fill the two weeks nor end a loss.
+    is_among = np.cumsum((peaks > 0)[:, ::-1], axis=1)[:, ::-1]
+    lately = np.where((peaks > 0) & (is_among <= WATCHED_DAYS), peaks, np.nan)
+    reached = np.where(is_among[:, 0] >= WATCHED_DAYS, highest(lately) / best, np.nan)
+    has_ceiling = highest(lately, CEILING_DAYS) >= SAME_CEILING * highest(lately)
+    is_long = (is_among[:, 0] >= LONGEST_DULL_DAYS) & (
+        highest(peaks[:, -LONGEST_DULL_DAYS:]) < WEAK * best
+    )
+    is_new = (reached < WEAK) & (has_ceiling | is_long)
+    goes_on = (baselines.weakened > 0) & ~(np.fmax(reached, peak / best) > RECOVERED)
+    reached = np.where(goes_on & np.isnan(reached), highest(lately) / best, reached)
+    return Capacity(best, reached, solar & (is_new | goes_on))
+
+
+def learn_own_day(
+    baselines: Baselines, day: int, peak: Floats, kwh: Floats, hours: Floats, latitude: Floats
+) -> None:
+    """`peak`, `kwh` by hour and the `hours` of output are NaN for a day that is not to be learned."""
+    push(baselines.peaks, peak)
+    push(baselines.daylight, np.where(hours > 0, hours, np.nan))
+    # Bright days shape the clear day. A dull one may peak at any hour.
+    is_bright = (peak > 0) & (peak >= 0.7 * highest(baselines.peaks[:, -WATCHED_DAYS:]))
+    is_bright &= np.isfinite(hours)
+    seen = np.fmax(SHAPE_MEMORY * baselines.shape, kwh / peak[:, None])
+    baselines.shape[is_bright] = seen[is_bright]
+
+    # Two days of the week must have reached it, so that no glitch is remembered for ever.
+    week, of_week = int(day % 365.2422 / 7) % WEEKS, highest(baselines.peaks[:, -7:], 2)
+    is_best = (of_week > 0) & ~(of_week <= AGEING * baselines.best_peaks[:, week])
+    baselines.best_peaks[:, week] *= AGEING
+    baselines.best_peaks[is_best, week] = of_week[is_best]
+    baselines.best_suns[is_best, week] = _sun_height(baselines, day, latitude)[is_best]
+
+
+def _sun_height(baselines: Baselines, day: int, latitude: Floats) -> Floats:
+    """The sine of the sun's height at noon, over the cosine of the latitude.
+
+    That is cos δ (1 - cos ω), where ω is half the length of the day as an angle. So the hours in
+    which a DER generates show it, with no coordinates.
+    """
+    sun = declination(day)
+    by_hours = np.cos(np.pi * highest(baselines.daylight[:, -WATCHED_DAYS:], 2) / HOURS)
+    cos_half_day = np.where(np.isnan(latitude), by_hours, -np.tan(latitude) * np.tan(sun))
+    return np.asarray(np.cos(sun) * (1 - cos_half_day).clip(0.02))
+
+
+def _worst_season(day: int) -> Floats:
+    """For each week of the year, the least that the noon sun may be now against then."""
+    then, now = declination(7.0 * np.arange(WEEKS) + 3), declination(day)
+    sides = (np.cos(side - now) / np.cos(side - then) for side in FURTHEST_LATITUDE * np.array([1, -1]))
+    return np.asarray(np.minimum(*sides).clip(max=1) ** AIR_MASS_POWER)

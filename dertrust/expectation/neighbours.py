@@ -1,0 +1,170 @@
+"""A day's expected output from the series that track a DER: its neighbours, or its own sensor.
+
+Each series predicts the DER through the ratio that the two have lately had, in like weather. The
+predictions are combined with the weights that would have given the least error. So a flat roof
+is told mostly by other flat roofs, and nothing need be known of size, tilt or site.
+
+All outputs here are logarithms, so a ratio is a difference and an error is relative.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dertrust.expectation.baselines import (
+    BLOCK_DAYS,
+    Baselines,
+    Flags,
+    Floats,
+    Indices,
+    declination,
+    highest,
+    median,
+)
+
+NEIGHBOURS = 12
+# Neighbours are sought among this many DERs of like names, so that cost grows as the fleet does.
+SEARCHED = 512
+# The days in which the weight of a past day falls to a third: for a ratio, and for its error.
+RATIO_FADE, ERROR_FADE = 4.0, 30.0
+# A day that was this much brighter or duller than today counts half.
+LIKE_WEATHER = 0.3
+# One odd day may raise the error no more than this, and few days are taken to hide this much.
+LARGEST_ERROR, UNTRIED_ERROR = 0.5, 0.12
+# A series that is usually further off than this has other weather.
+LOOSEST_TRACKING = 0.35
+# Shrinks correlations, which a few weeks show only roughly.
+SHRINKAGE = 0.1
+# The most by which the season moves a ratio, for a radian of the sun's declination. Between flat
+# and tilted arrays of one campus it is twice this, but those are not each other's best neighbours.
+SEASONAL_DRIFT = 0.3
+# A slow loss starts to count in the expectation at the first of these, and in full at the second.
+DECLINE_FROM, DECLINE_FULL = 0.08, 0.16
+
+# The rows of `Baselines.output` and `blocks`, once each DER's two series are stacked.
+OWN, SENSOR = 0, 1
+
+
+@dataclass(frozen=True)
+class Tracking:
+    """For each DER. NaN where no series tracks it."""
+
+    expected: Floats
+    error: Floats
+    # The highest level that a close neighbour shows, where that is far above the others.
+    dissent: Floats
+    dissenter: Indices
+    count: Indices
+
+
+def best_neighbours(baselines: Baselines, reporting: Flags) -> tuple[Indices, Floats]:
+    """Of the DERs `reporting` today, those whose changes from day to day are most like each DER's,
+    and a weight for each. One that only fills the row has weight 0."""
+    count = len(baselines.names)
+    weight = np.minimum(baselines.weight[:, 1:], baselines.weight[:, :-1])
+    change = np.diff(baselines.output[:, OWN])
+    weight, change = np.where(np.isfinite(change), weight, 0), np.nan_to_num(change)
+    chosen = np.zeros((count, min(NEIGHBOURS, count)), np.intp)
+    variances = np.full(chosen.shape, np.inf)
+    for group in np.array_split(np.argsort(baselines.names), count // SEARCHED + 1):
+        w, x = weight[group], change[group]
+        squares, overlap = (w * x**2) @ w.T, w @ w.T
+        apart = squares + squares.T - 2 * (w * x) @ (w * x).T
+        variance = (apart + UNTRIED_ERROR**2) / (overlap + 1)
+        variance[(overlap == 0) | ~reporting[group] | np.eye(len(group), dtype=bool)] = np.inf
+        nearest = np.argsort(variance, axis=1, kind="stable")[:, :NEIGHBOURS]
+        chosen[group], variances[group] = group[nearest], np.take_along_axis(variance, nearest, 1)
+    return chosen, np.where(variances < 2 * LOOSEST_TRACKING**2, 1 / variances, 0.0)
+
+
+def track(baselines: Baselines, day: int, series: Indices, today: Floats, kind: int) -> Tracking:
+    """`series` names each DER's witnesses, and `today` has their output, NaN if it is unknown."""
+    others = baselines.output[series, kind]
+    ratios = baselines.output[:, OWN, None] - others
+    known = np.isfinite(ratios) * baselines.weight[:, None]
+    known = known * baselines.weight[series] if kind == OWN else known
+    ratios = np.nan_to_num(ratios)
+
+    # How bright each day was, against the best of the recent ones.
+    best = highest(others)
+    brightness = np.nan_to_num(median((others - best[..., None]).swapaxes(1, 2)))
+    unlike = (brightness - np.nan_to_num(median(today - best))[:, None]) / LIKE_WEATHER
+    known = known * np.exp(brightness)[:, None]
+    age = np.nan_to_num(_steps(baselines.days, day), nan=1e3)
+    recent = known * (np.exp(-age / RATIO_FADE) / (1 + unlike**2))[:, None]
+    predictions = today + (ratios * recent).sum(2) / recent.sum(2)
+
+    # Each past day's error is taken against the ratio of the days around it.
+    around = np.exp(-np.abs(age[:, None] - age) / RATIO_FADE) - np.eye(len(age))
+    errors = np.nan_to_num(ratios - ((ratios * known) @ around) / (known @ around))
+    telling = known * (np.exp(-age / ERROR_FADE) / (1 + (unlike / 2) ** 2))[:, None]
+    errors = errors.clip(-LARGEST_ERROR, LARGEST_ERROR) * np.sqrt(telling)
+    products = errors @ errors.swapaxes(1, 2)
+    squares = np.einsum("nkk->nk", products)
+    # The longer a pair has been watched, the less is assumed of it.
+    untried = 1 / (1 + (known > 0).sum(2)) ** 2
+    spread = np.sqrt((squares + untried * UNTRIED_ERROR**2) / (telling.sum(2) + untried))
+    usable = np.isfinite(predictions) & (spread < LOOSEST_TRACKING) & ((known > 0).sum(2) > 1)
+    predictions = np.where(usable, predictions, np.nan)
+
+    # A neighbour that is at fault today stands out from the rest.
+    middle = _weighted_median(predictions, np.where(usable, 1 / spread, 0))
+    off = predictions - middle[:, None]
+    agrees = np.abs(off) < np.maximum(0.1, 4 * spread)
+    scale = np.sqrt(squares) + 1e-9
+    correlation = products / scale[:, :, None] / scale[:, None]
+    correlation = (1 - SHRINKAGE) * correlation * agrees[:, :, None] * agrees[:, None]
+    correlation[:, *np.diag_indices(series.shape[1])] = 1
+    precision = agrees / spread
+    weights = np.linalg.solve(correlation, precision[..., None])[..., 0] * precision
+    total = weights.sum(1)
+    off_agreeing = np.where(agrees, off, np.nan)
+    shift = (weights * np.nan_to_num(off_agreeing)).sum(1) / total
+    disagreement = np.nansum(precision**2 * (off_agreeing - shift[:, None]) ** 2, 1)
+
+    above = np.where(off > np.maximum(0.25, 6 * spread), predictions, -np.inf)
+    return Tracking(
+        expected=middle + shift,
+        error=np.sqrt(1 / total + disagreement / (precision**2).sum(1) / agrees.sum(1)),
+        dissent=np.where(np.isfinite(above.max(1)), above.max(1), np.nan),
+        dissenter=np.take_along_axis(series, above.argmax(1)[:, None], 1)[:, 0],
+        count=agrees.sum(1),
+    )
+
+
+def slow_decline(
+    baselines: Baselines, day: int, series: Indices, usable: Flags, kind: int, seasonal: Flags
+) -> Floats:
+    """How much of its output each DER has lost little by little, which the ratios have followed.
+
+    It is the most by which the DER once stood higher against its witnesses, less what the sun's
+    move since then could explain.
+    """
+    now = block_output(baselines)
+    then = baselines.blocks[:, OWN, None] - baselines.blocks[series, kind]
+    # A witness's own decline is put back, or those that decline together would hide each other.
+    witnesses = now[series, kind] + (baselines.decline[series] if kind == OWN else 0)
+    fall = then - (now[:, OWN, None] - witnesses)[..., None]
+    fall = median(np.where(usable[..., None], fall, np.nan).swapaxes(1, 2))
+    sun_moved = np.abs(declination(baselines.block_days) - declination(day))
+    # Two blocks must show it, since one may have had odd weather.
+    fall = np.nan_to_num(highest(fall - SEASONAL_DRIFT * sun_moved * seasonal[:, None], 2))
+    return fall * ((fall - DECLINE_FROM) / (DECLINE_FULL - DECLINE_FROM)).clip(0, 1)
+
+
+def block_output(baselines: Baselines) -> Floats:
+    """Of the latest block of days. NaN unless all are known, so that any two series compare."""
+    return np.asarray(np.log(np.exp(baselines.output[..., -BLOCK_DAYS:]).sum(-1)))
+
+
+def _steps(days: Floats, day: int) -> Floats:
+    """How long ago each column was, in days, or in months for DERs that report monthly."""
+    return np.asarray((day - days) / max(1.0, np.nan_to_num(-highest(-np.diff([*days, day])))))
+
+
+def _weighted_median(values: Floats, weights: Floats) -> Floats:
+    """Of two halves that weigh the same, the higher: a loss is likelier than a gain."""
+    order = np.argsort(values, axis=1)
+    rising = np.take_along_axis(weights, order, 1).cumsum(1)
+    middle = (rising > rising[:, -1:] / 2).argmax(1)[:, None]
+    return np.take_along_axis(values, np.take_along_axis(order, middle, 1), 1)[:, 0]

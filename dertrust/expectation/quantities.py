@@ -1,0 +1,121 @@
+"""Puts an estimate of the whole day into a record's quantities, as telemetry's accounting does
+with an expectation that it is given: only for the hours that were read, less what is excused."""
+
+import numpy as np
+import polars as pl
+
+from dertrust.core.doubts import Doubt
+from dertrust.core.hourly import LOW_RESOURCE, Hourly
+from dertrust.expectation.baselines import Floats
+from dertrust.expectation.daily import Basis, Estimate
+
+LOSSES = {"pug": Hourly.PLANNED, "mug": Hourly.MAINTENANCE, "fug": Hourly.FORCED}
+# Peers stay the measure until even the least that is learned is this many times their median.
+OVER_PEERS = 1.15
+
+q = pl.col
+
+
+def with_estimates(
+    rows: pl.DataFrame, hourly: Floats, estimate: Estimate, days: Floats
+) -> pl.DataFrame:
+    """`days` is the length of each row's period. A row with no estimate stays as it is."""
+    with np.errstate(all="ignore"):
+        figures = _by_hour(hourly, estimate) | {
+            "whole": estimate.kwh * days,
+            "low": estimate.low * days,
+            "high": estimate.high * days,
+            "size": estimate.size,
+            "calibration": estimate.kwh / estimate.sensor,
+        }
+    added = pl.DataFrame({f"_{name}": each for name, each in figures.items()}, nan_to_null=True)
+    sources = pl.Series([basis.name.lower() for basis in Basis]).gather(estimate.basis)
+    rows = rows.hstack(added).with_columns(_source=sources)
+    rows = rows.with_columns(**{f"_new_{name}": value for name, value in _quantities().items()})
+    # What was not estimated, such as the energy that a counter shows for a gap, has no error.
+    share = q("_due") / q("_whole")
+    scale = pl.when(q("_whole") > 0).then(share).fill_null(q("_seen")).fill_null(1.0)
+    eg = q("_new_eg")
+    rows = rows.with_columns(
+        _new_eg_low=(eg - scale * (q("_whole") - q("_low")).clip(0)).clip(0),
+        _new_eg_high=eg + scale * (q("_high") - q("_whole")).clip(0),
+    )
+    by_peers = q("eg_source").eq_missing("neighbours") & q("doubt_code").ne_missing(Doubt.FEW_PEERS)
+    applies = q("_whole").is_not_null() & ~(by_peers & (q("_new_eg_low") <= OVER_PEERS * q("eg")))
+    is_answered = q("doubt_code").is_in([Doubt.NO_EXPECTATION.value, Doubt.FEW_PEERS.value]) | (
+        (q("doubt_code") == Doubt.IDLE.value) & (eg > 0)
+    )
+    names = [name.removeprefix("_new_") for name in rows.columns if name.startswith("_new_")]
+    new = {name: q(f"_new_{name}").round(6) for name in names} | {
+        "eg_source": q("_source"),
+        "low_resource": q("_new_eg_high") < (LOW_RESOURCE * 24 * q("_size")).fill_null(1e-9),
+        **{name: pl.when(~is_answered).then(name) for name in ("doubt", "doubt_code")},
+    }
+    return rows.with_columns(
+        pl.when(applies).then(value).otherwise(name).alias(name) for name, value in new.items()
+    )
+
+
+def _by_hour(hourly: Floats, estimate: Estimate) -> dict[str, Floats]:
+    """Each day's sums. They are NaN for a record that is not by hour."""
+    read, idle = hourly[:, Hourly.READ], hourly[:, Hourly.IDLE]
+    expected = estimate.kwh[:, None] * estimate.shares
+    shortfall = (expected * read - hourly[:, Hourly.KWH]).clip(0)
+    down = idle * estimate.has_resource
+    stops = {name: hourly[:, state] for name, state in LOSSES.items()}
+    stops |= {"fug": stops["fug"] + down, "excused": hourly[:, Hourly.EXCUSED]}
+    # A stop takes its share of what was expected, but no more than was really lost.
+    stopped = sum(stops.values())
+    lost_an_hour = np.where(stopped > 0, np.minimum(expected, shortfall / stopped), 0 * read)
+    losses = {name: hours * lost_an_hour for name, hours in stops.items()}
+    sums = losses | {
+        "due": expected * read,
+        "seen": estimate.shares * read,
+        "unseen": expected * (1 - read).clip(0),
+        "read_kwh": hourly[:, Hourly.KWH],
+        "down": down,
+        "calm": idle - down,
+        "forced": hourly[:, Hourly.FORCED],
+        "reduced": np.where(expected > 0, losses["excused"] / expected, 0 * read),
+    }
+    return {name: each.sum(1, dtype=np.float64) for name, each in sums.items()}
+
+
+def _quantities() -> dict[str, pl.Expr]:
+    is_timed = q("_due").is_not_null()
+    unread = (q("gaag") - q("_read_kwh")).clip(0)
+    # A sensor has already told, interval by interval, which stops were for want of sun or wind.
+    has_hours = q("ruh").is_not_null() & q("eg_source").ne_missing("neighbours")
+    by_hour = {
+        "eg": q("_due") - q("_excused") + unread,
+        **{name: q(f"_{name}") for name in LOSSES},
+        "foh": pl.when(has_hours).then("foh").otherwise(_logged_forced() + q("_down")),
+        "ruh": pl.when(has_hours).then("ruh").otherwise("_calm"),
+        "eprrh": q("eprrh").fill_null(pl.min_horizontal("_reduced", "sh")),
+        "gap_kwh": pl.when(q("gap_hours") > 0).then((q("_unseen") - unread).clip(0)).fill_null(0.0),
+    }
+    # A report's own losses were expected too, whatever the estimate.
+    stated = pl.sum_horizontal(*LOSSES)
+    of_total = pl.max_horizontal(
+        q("_whole") * q("coverage").fill_null(1.0), pl.when(stated > 0).then(stated + q("gaag"))
+    )
+    totals = {name: q(name) for name in by_hour} | {"eg": of_total}
+    # Irradiance times the rating has been accounted for by interval, and needs only its scale.
+    is_scaled = q("eg_source").eq_missing("sensor") & (q("_source") == "sensor")
+    scaled = {name: q(name) for name in by_hour} | {
+        "eg": (q("eg") - unread).clip(0) * q("_calibration") + unread,
+        **{name: q(name) * q("_calibration") for name in (*LOSSES, "gap_kwh")},
+    }
+    return {
+        name: pl.when(is_scaled)
+        .then(scaled[name])
+        .when(is_timed)
+        .then(by_hour[name])
+        .otherwise(totals[name])
+        for name in by_hour
+    }
+
+
+def _logged_forced() -> pl.Expr:
+    """The log also tells of hours that have no readings. With peers, `foh` holds their stops too."""
+    return pl.when(q("eg_source").is_null()).then("foh").fill_null(q("_forced"))
