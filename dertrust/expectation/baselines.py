@@ -21,7 +21,7 @@ WEEKS = 53
 BLOCK_DAYS = 14
 BLOCKS = 27
 # How many days in a row must show a new level before it is believed.
-SHIFT_DAYS = 5
+SHIFT_DAYS = 7
 # A DER is forgotten after this many days of absence for each day that it was seen, so that names
 # which come only once cost nothing later; and in any case after three years.
 REMEMBERED, LONGEST_ABSENCE = 10, 1100
@@ -45,12 +45,13 @@ class Baselines:
     # 1 for a day on which it was sound. A faulty day holds what was expected, and counts little.
     weight: Floats = _for_each_der(RECENT_DAYS, start=0.0)
     blocks: Floats = _for_each_der(2, BLOCKS)
-    # Logarithms: what a sudden lasting loss has left of its output, and what a slow one has taken.
-    health: Floats = _for_each_der(start=0.0)
+    # The day on which a lasting loss was found, for as long as it lasts.
+    lost_since: Floats = _for_each_der()
+    # The logarithm of what a slow decline has taken of its output.
     decline: Floats = _for_each_der(start=0.0)
     # How far the latest days were off, for as long as they were all off in one direction.
     surprises: Floats = _for_each_der(SHIFT_DAYS)
-    # The square of its usual relative error.
+    # The square of its usual relative error on a good day.
     scatter: Floats = _for_each_der()
 
     # Its best hour of each recent day, in kWh, and its hours of output on that day.
@@ -61,8 +62,8 @@ class Baselines:
     best_suns: Floats = _for_each_der(WEEKS)
     # Its output by hour of a clear day, as a share of the peak.
     shape: Floats = _for_each_der(HOURS, start=0.0)
-    # 1 while its own history shows that its capacity has dropped.
-    weakened: Floats = _for_each_der(start=0.0)
+    # While its own history shows that its capacity has dropped: the share that is left.
+    weakened_to: Floats = _for_each_der()
     days_dead: Floats = _for_each_der(start=0.0)
 
     days_seen: Floats = _for_each_der(start=0.0)
@@ -112,6 +113,12 @@ def median(values: Floats) -> Floats:
     ordered, count = np.sort(values, axis=-1), np.isfinite(values).sum(-1, keepdims=True)
     middle = np.concatenate([np.maximum(count - 1, 0) // 2, count // 2], axis=-1)
     return np.asarray(np.take_along_axis(ordered, middle, -1).mean(-1))
+
+
+def quantile(values: Floats, share: float) -> Floats:
+    """Along the last axis, passing over NaN: the value nearest to that place."""
+    place = (share * (np.isfinite(values).sum(-1, keepdims=True) - 1)).clip(0).round().astype(np.intp)
+    return np.take_along_axis(np.sort(values, axis=-1), place, -1)[..., 0]
 
 
 def declination(day: Floats | float) -> Floats:

@@ -10,7 +10,7 @@ from enum import IntEnum
 import numpy as np
 
 from dertrust.core.hourly import HOURS, Hourly
-from dertrust.expectation import history, neighbours
+from dertrust.expectation import history, levels, neighbours
 from dertrust.expectation.baselines import (
     BLOCK_DAYS,
     Baselines,
@@ -23,17 +23,19 @@ from dertrust.expectation.baselines import (
 )
 from dertrust.expectation.neighbours import OWN, SENSOR, Tracking
 
-# The bounds of an expectation lie this many usual errors from it.
-ERRORS = 2.0
-# A day that is further off than both of these is not learned from: a share, and usual errors.
-SURPRISE, SURPRISING_ERRORS = 0.1, 3.5
-# A loss or a repair is believed sooner than a gain, which could as well be the neighbours' loss.
-LOSS_DAYS = 3
+# The bounds of an expectation lie this many usual errors from it: each holds 19 times in 20.
+ERRORS = 1.65
+# Shares of the best hour that a DER has had under such a sun: at full power, and enlarged.
+FULL_POWER, GROWN = 0.9, 1.15
 FAULTY_DAY_WEIGHT = 0.03
+# An hour with this share of the day's peak had light throughout.
+DAWN = 0.04
 # A whole day is worked out from a part of it only if that held this much of its energy.
 LEAST_SEEN = 0.6
 # From this share of its size an idle DER should have been running.
 RESOURCE_FROM = 0.05
+# At this share there is so much sun or wind that it cannot be gone in the next hour.
+SURE_RESOURCE = 0.2
 # With no neighbour, only a stop under this much of the noon sun is sure to be one.
 BROAD_DAYLIGHT = 0.4
 # The least that a sound unit makes: of its sensor's irradiation times its rating, and of what
@@ -98,14 +100,15 @@ class Estimate:
         return Estimate(**{name: values[places] for name, values in vars(self).items()})
 
 
-def advance(baselines: Baselines, day: int, readings: Readings) -> Estimate:
+def advance(baselines: Baselines, day: int, readings: Readings, seasonal: bool) -> Estimate:
     """Estimates `day`, which must follow the last, and then learns from it."""
     with np.errstate(all="ignore"):
-        return _Day(baselines, day, readings).advance()
+        return _Day(baselines, day, readings, seasonal).advance()
 
 
 class _Day:
-    def __init__(self, baselines: Baselines, day: int, readings: Readings) -> None:
+    def __init__(self, baselines: Baselines, day: int, readings: Readings, seasonal: bool) -> None:
+        self.seasonal = seasonal
         self.baselines, self.day, self.readings = baselines, day, readings
         hourly = readings.hourly
         self.kwh, self.idle = hourly[:, Hourly.KWH], hourly[:, Hourly.IDLE]
@@ -120,7 +123,9 @@ class _Day:
         )
         self.size = np.fmax(self.capacity.peak, np.fmax(highest(baselines.peaks), self.peak))
         self.witnesses = readings.sound & (readings.kwh > 0)
-        self.near, self.closeness = neighbours.best_neighbours(baselines, self.witnesses)
+        self.grew = readings.solar & (self.peak > GROWN * self.capacity.peak)
+        self.is_steady = is_steady = levels.is_steady(baselines)
+        self.near, self.closeness = neighbours.best_neighbours(baselines, self.witnesses & is_steady)
 
     def advance(self) -> Estimate:
         baselines, readings = self.baselines, self.readings
@@ -133,40 +138,37 @@ class _Day:
         whole = np.where(self.timed, np.where(seen >= LEAST_SEEN, made / seen, np.nan), readings.kwh)
         output = np.where(self.witnesses & (whole > 0), np.log(whole), np.nan)
 
-        healthy = np.where(self.closeness > 0, (output - baselines.health)[self.near], np.nan)
-        by_neighbours = neighbours.track(baselines, self.day, self.near, healthy, OWN)
+        seen_near = np.where(self.closeness > 0, output[self.near], np.nan)
+        by_neighbours = neighbours.track(baselines, self.day, self.near, seen_near, OWN, self.seasonal, ~self.grew[self.near])
         by_sensor = self._by_sensor(sensor)
         use_sensor = np.isfinite(by_sensor.expected) & (
             readings.rated_sensor | ~(by_neighbours.error < by_sensor.error)
         )
         usual = np.where(use_sensor, by_sensor.expected, by_neighbours.expected)
         error = np.where(use_sensor, by_sensor.error, by_neighbours.error)
-        error = np.sqrt(np.fmax(error**2, (error**2 + baselines.scatter) / 2))
+        self.brightness = np.where(use_sensor, by_sensor.brightness, by_neighbours.brightness)
+        error = np.sqrt(np.fmax(error**2, (error**2 + baselines.scatter / self.brightness) / 2))
         basis = np.where(use_sensor, Basis.SENSOR, Basis.NEIGHBOURS)
 
-        # One neighbour far above the rest has gained, or the rest have lost. If it is having just
-        # the clear day that it always has, it is the rest.
+        # Until it is clear whether some have gained or the rest have lost, the range spans both.
         dissent = np.where(use_sensor, np.nan, by_neighbours.dissent)
-        of_clear_day = (self.peak / self.capacity.peak)[by_neighbours.dissenter]
-        dissent[(of_clear_day > 1.15) | (baselines.health[by_neighbours.dissenter] < 0)] = np.nan
-        level = np.where(np.isfinite(dissent) & (of_clear_day > 0.8), dissent, usual)
+        level = np.fmax(usual, dissent)
+        margin = ERRORS * error + levels.seasonal_doubt(baselines, self.day, self.seasonal) / 2
         kwh = np.exp(level + baselines.decline)
-        low = np.exp(usual + baselines.decline - ERRORS * error)
-        high = np.exp(np.fmax(usual, dissent) + baselines.decline + ERRORS * error)
+        low, high = np.exp(usual + baselines.decline - margin), kwh * np.exp(margin)
 
         kwh, low, high, basis = self._held_to_ratings(kwh, low, high, basis, whole, sensor)
-        kwh, low, high, basis = self._held_to_history(kwh, low, high, basis, whole)
-        is_unclear = np.isfinite(dissent) & (level < dissent)
-        self._learn(np.where(is_unclear, np.nan, output), level, error, sensor, use_sensor)
+        kwh, low, high, basis = self._held_to_history(kwh, low, high, basis, np.where(seen >= LEAST_SEEN / 2, made / seen, np.nan))
+        self._learn(output, np.where(self.is_steady, level, usual), error, sensor, use_sensor)
         size = np.where(self.timed, self.size, np.nan)
         return Estimate(kwh, low, high, basis, shares, has_resource, size, sensor)
 
     def _sensor(self) -> tuple[Floats, Floats]:
         """The sensor's whole day, and its hours. Those that it missed are filled by the shape."""
         suggested = self.readings.hourly[:, Hourly.SENSOR]
-        read = np.where(self.timed[:, None], self.readings.hourly[:, Hourly.READ].clip(0, 1), 1)
+        read = np.nan_to_num(self.readings.hourly[:, Hourly.READ], nan=1).clip(0, 1)
         read = read * np.isfinite(suggested)
-        level = np.nansum(suggested, 1) / (self.shape * read).sum(1)
+        level = np.nansum(suggested, 1) / (self.shape * read).sum(1) * self.timed
         profile = np.nan_to_num(suggested) + level[:, None] * self.shape * (1 - read)
         total = profile.sum(1)
         return np.where(total > 0, total, np.nan), profile
@@ -174,14 +176,14 @@ class _Day:
     def _by_sensor(self, sensor: Floats) -> Tracking:
         own = np.arange(len(sensor))[:, None]
         if np.isnan(sensor).all():
-            return Tracking(sensor, sensor, sensor, own[:, 0], own[:, 0])
-        return neighbours.track(self.baselines, self.day, own, np.log(sensor)[:, None], SENSOR)
+            return Tracking(sensor, sensor, sensor, sensor)
+        return neighbours.track(self.baselines, self.day, own, np.log(sensor)[:, None], SENSOR, self.seasonal)
 
     def _profile(self, by_sensor: Floats) -> tuple[Floats, Flags]:
         """Output by hour as a share of the DER's size, and the hours in which it should run."""
         near, solar = self.near, self.readings.solar[:, None]
         weight = (self.closeness * self.timed[near])[..., None]
-        # Only the neighbours that ran show what there was to be had.
+        # Only the units that ran show what there was to be had.
         of_size = np.nan_to_num(self.kwh / self.size[:, None])
         running, free = np.nan_to_num(self.running), np.nan_to_num(self.free)
         ran = (weight * running[near]).sum(1)
@@ -190,21 +192,41 @@ class _Day:
         # An array that faces east, or is shaded at five, has hours of its own.
         their_shape = (weight * self.shape[near]).sum(1) / weight.sum(1)
         level = np.where(share_running == 0, 0, level) * (self.shape / their_shape).clip(max=2)
-        alone = ~(np.nansum(level, 1) > 0)
-        own_level = self.shape * (self.peak / self.size)[:, None]
+        alone = ~(np.nansum(level, 1) > 0)[:, None]
+        own_level = np.where(free > 0, np.nan_to_num(of_size / running), np.nan)
+        level = np.where(alone, own_level, level)
+        is_stopped = np.where(alone, running == 0, share_running == 0) & (level == 0)
+        level = self._bridged(level, is_stopped)
         known = np.isfinite(level)
         filler = np.nansum(level, 1) / (self.shape * known).sum(1)
         level = np.where(known, level, filler[:, None] * self.shape)
-        sensed = (by_sensor.sum(1) > 0) & self.timed
-        level = np.where((alone & sensed)[:, None], by_sensor, level)
+        sensed = ((by_sensor.sum(1) > 0) & self.timed)[:, None]
+        rating = np.where(self.readings.rated_sensor, self.readings.rated_kw, 1)[:, None]
+        level = np.where(alone & sensed, by_sensor / rating, level)
         # The hour of sunrise is partly dark, however bright it is on average.
         beside = np.minimum(np.roll(level, 1, 1), np.roll(level, -1, 1))
         has_resource = (level >= RESOURCE_FROM) & (~solar | (beside >= RESOURCE_FROM / 2))
-        # With nothing to show the weather, a dull day may have hours too dark for any output.
-        is_lit = (self.shape >= BROAD_DAYLIGHT) & ~((own_level > 0) & (own_level < 0.2))
-        blind = (alone & ~sensed)[:, None]
-        is_lit &= solar & self.baselines.shape.any(1)[:, None]
+        # A turbine's own minutes of output do not show that there was wind in the other minutes.
+        has_resource &= solar | ~alone | sensed | (level >= SURE_RESOURCE)
+        # With nothing at all to show the weather, only broad daylight is sure to be enough.
+        is_lit = (self.shape >= BROAD_DAYLIGHT) & solar & self.baselines.shape.any(1)[:, None]
+        blind = ~(level.sum(1) > 0)[:, None]
         return np.where(blind, self.shape, level), np.where(blind, is_lit, has_resource)
+
+    def _bridged(self, level: Floats, is_stopped: Flags) -> Floats:
+        """The weather does not go from plenty to nothing and back. So where all that could show
+        it stood still, it is taken to have been like the poorer of the hours on either side."""
+        solar, hours = self.readings.solar[:, None], np.arange(HOURS)
+        is_lit = self.shape >= BROAD_DAYLIGHT
+        shows = is_lit & (level > 0)
+        weather = np.column_stack([level / self.shape, np.full(len(level), np.nan)])
+        earlier = np.maximum.accumulate(np.where(shows, hours, -1), 1)
+        later = np.minimum.accumulate(np.where(shows, hours, HOURS)[:, ::-1], 1)[:, ::-1]
+        sides = [np.take_along_axis(weather, side, 1) for side in (earlier, later)]
+        # Daylight is known to go on, so one side is enough for it.
+        between = np.where(solar, np.fmin(*sides), np.minimum(*sides))
+        is_bridged = is_stopped & (between >= SURE_RESOURCE) & (self.shape >= BROAD_DAYLIGHT / 2)
+        return np.where(is_bridged, between * self.shape, level)
 
     def _held_to_ratings(
         self, kwh: Floats, low: Floats, high: Floats, basis: Indices, whole: Floats, sensor: Floats
@@ -243,9 +265,9 @@ class _Day:
         own_low = np.where(is_stopped, usual_day / 5, 0.93 * at_capacity)
         # The shape holds each hour's best, which no single day quite reaches.
         own_high = np.fmax(own, 0.9 * clear_day)
-        overrules = (basis == Basis.NEIGHBOURS) & capacity.weakened & (own_low > high)
+        overrules = (basis == Basis.NEIGHBOURS) & capacity.weakened & (own_low > GROWN * high)
         use_own = np.isfinite(own * clear_day) & (np.isnan(kwh) | overrules)
-        baselines.weakened[:] = capacity.weakened
+        baselines.weakened_to[:] = np.where(capacity.weakened, capacity.reached, np.nan)
         kwh = np.where(use_own, own, kwh)
         basis = np.where(use_own, Basis.HISTORY, np.where(np.isnan(kwh), Basis.NONE, basis))
         return kwh, np.where(use_own, own_low, low), np.where(use_own, own_high, high), basis
@@ -254,17 +276,22 @@ class _Day:
         self, output: Floats, expected: Floats, error: Floats, sensor: Floats, use_sensor: Flags
     ) -> None:
         baselines, readings = self.baselines, self.readings
-        surprise = output - baselines.health - expected
-        tolerance = np.maximum(SURPRISE, SURPRISING_ERRORS * error)
-        is_surprise = np.abs(surprise) > tolerance
-        square = np.minimum(np.abs(surprise), tolerance) ** 2
-        scatter = np.where(np.isnan(baselines.scatter), square, 0.9 * baselines.scatter + 0.1 * square)
-        baselines.scatter[:] = np.where(np.isfinite(surprise) & ~is_surprise, scatter, baselines.scatter)
-        self._follow_shifts(surprise, is_surprise, tolerance)
-
-        # A DER with a known loss is not learned from on a day when nothing can confirm its level.
-        is_usual = np.isfinite(output) & ~is_surprise
-        sound_output = np.where(is_usual, output - baselines.health, expected)
+        capacity = self.capacity
+        surprise = output - expected
+        clear_day = capacity.peak * np.where(self.timed, self.shape.sum(1), 1)
+        own_best = levels.OwnBest(
+            is_reached=readings.sound & (self.peak > FULL_POWER * capacity.peak) & ~capacity.weakened,
+            grew=self.grew,
+            is_far_exceeded=np.exp(expected + baselines.decline) > GROWN * clear_day,
+            is_sure=capacity.is_sure,
+        )
+        error = np.where(np.isfinite(expected), error, np.nan)
+        is_usual, shift = levels.follow_levels(baselines, self.day, surprise, error, own_best, self.seasonal)
+        square = surprise**2 * self.brightness
+        followed = np.where(np.isnan(baselines.scatter), square, 0.9 * baselines.scatter + 0.1 * square)
+        baselines.scatter[:] = np.where(is_usual & np.isfinite(square), followed, baselines.scatter)
+        is_usual &= np.isfinite(output)
+        sound_output = np.where(is_usual, output, expected + shift)
         push(baselines.days, self.day)
         push(baselines.output, np.column_stack([sound_output, np.log(sensor)]))
         push(baselines.weight, np.where(is_usual, 1, FAULTY_DAY_WEIGHT))
@@ -275,7 +302,7 @@ class _Day:
             push(baselines.block_days, self.day)
         own = np.arange(len(output))[:, None]
         declines = (
-            neighbours.slow_decline(baselines, self.day, *witnesses, readings.solar)
+            neighbours.slow_decline(baselines, self.day, *witnesses, self.seasonal)
             for witnesses in ((own, use_sensor[:, None], SENSOR), (self.near, self.closeness > 0, OWN))
         )
         baselines.decline[:] = np.where(
@@ -283,36 +310,13 @@ class _Day:
         )
 
         peak = np.where(readings.sound, self.peak, np.nan)
-        hours = np.where(readings.sound, _span_of(self.running), np.nan)
-        history.learn_own_day(baselines, self.day, peak, self.kwh, hours, readings.latitude)
+        hours = np.where(readings.sound, _span_of(self._lit()), np.nan)
+        history.learn_own_day(baselines, self.day, peak, self.kwh, hours, readings.latitude, self.is_steady & ~capacity.weakened & np.isnan(baselines.surprises[:, -1]))
 
-    def _follow_shifts(self, surprise: Floats, is_surprise: Flags, tolerance: Floats) -> None:
-        """Days in a row at one new level are a lasting loss, a repair or a gain.
-
-        A loss goes into `health`, and the ratios go on following the season beneath it. A gain
-        raises the DER's whole past, as if it had always been that large.
-        """
-        baselines = self.baselines
-        surprises, is_judged = baselines.surprises, np.isfinite(surprise)
-        surprises[is_judged & ~(is_surprise & (surprise * surprises[:, -1] > 0))] = np.nan
-        moved = surprises[is_surprise]
-        push(moved, surprise[is_surprise])
-        surprises[is_surprise] = moved
-
-        last = surprises[:, -LOSS_DAYS:]
-        shift = np.where(np.ptp(last, axis=1) < tolerance, median(last), np.nan)
-        health = baselines.health + shift
-        is_gain = (health > SURPRISE) & (baselines.health == 0)
-        is_believed = np.isfinite(shift) & (~is_gain | np.isfinite(surprises[:, 0]))
-        # After a repair, what little is left over is the error of having followed the season.
-        rescale = np.where(is_believed & (health > -SURPRISE), health, 0)
-        baselines.health[is_believed] = (health - rescale)[is_believed]
-        baselines.output[:, OWN] += rescale[:, None]
-        # A gain first makes good a slow decline, as when soiled panels are washed.
-        regained = np.minimum(rescale.clip(0), baselines.decline)
-        baselines.decline -= regained
-        baselines.blocks[:, OWN] += (rescale - regained)[:, None]
-        surprises[is_believed] = np.nan
+    def _lit(self) -> Floats:
+        """How much of each hour had daylight. Some meters read a little all through the night."""
+        above_night = self.kwh - self.kwh.min(1, keepdims=True)
+        return np.asarray(np.minimum(self.running, above_night / (DAWN * self.peak[:, None])) * (above_night > DAWN * self.peak[:, None] / 8))
 
 
 def _span_of(running: Floats) -> Floats:

@@ -23,9 +23,14 @@ WATCHED_DAYS = 14
 # Shares of its capacity: under the first it has weakened, and over the second it has recovered.
 WEAK, RECOVERED = 0.68, 0.8
 # Clear days all reach one ceiling, where the best days of a dull spell differ.
-CEILING_DAYS, SAME_CEILING = 3, 0.88
-# No dull spell lasts this long.
+# A turbine's ceiling is its controller's limit, which is exact.
+CEILING_DAYS, SAME_CEILING = 3, {True: 0.88, False: 0.99}
+# A best hour this many times those of the two weeks before is a repair.
+JUMP = 1.3
+# No dull spell holds this many of the remembered days and not one bright one.
 LONGEST_DULL_DAYS = 35
+# A calm one may, so a turbine must have stayed under this share.
+CALM_SPELL = 0.52
 # A low sun shines through more air, so output falls faster than its height alone would have it.
 AIR_MASS_POWER = 1.15
 # Where neither the readings nor the fleet file show the length of the day, the worst is assumed.
@@ -43,6 +48,8 @@ class Capacity:
     # The share of that which it has lately reached, and whether a loss is sure from that.
     reached: Floats
     weakened: Flags
+    # Whether it has been seen under so high a sun. If not, `peak` may be too low.
+    is_sure: Flags
 
 
 def clear_shape(baselines: Baselines, solar: Flags) -> Floats:
@@ -77,18 +84,27 @@ def capacity(
     is_among = np.cumsum((peaks > 0)[:, ::-1], axis=1)[:, ::-1]
     lately = np.where((peaks > 0) & (is_among <= WATCHED_DAYS), peaks, np.nan)
     reached = np.where(is_among[:, 0] >= WATCHED_DAYS, highest(lately) / best, np.nan)
-    has_ceiling = highest(lately, CEILING_DAYS) >= SAME_CEILING * highest(lately)
-    is_long = (is_among[:, 0] >= LONGEST_DULL_DAYS) & (
-        highest(peaks[:, -LONGEST_DULL_DAYS:]) < WEAK * best
-    )
+    same = np.where(solar, SAME_CEILING[True], SAME_CEILING[False])
+    has_ceiling = highest(lately, CEILING_DAYS) >= same * highest(lately)
+    least = np.where(solar, WEAK, np.where(timed, CALM_SPELL, 0)) * best
+    is_long = (is_among[:, 0] >= LONGEST_DULL_DAYS) & (highest(peaks) < least)
     is_new = (reached < WEAK) & (has_ceiling | is_long)
-    goes_on = (baselines.weakened > 0) & ~(np.fmax(reached, peak / best) > RECOVERED)
-    reached = np.where(goes_on & np.isnan(reached), highest(lately) / best, reached)
-    return Capacity(best, reached, solar & (is_new | goes_on))
+
+    week = _week(day)
+    is_sure = np.where(
+        np.isfinite(sun), highest(baselines.best_suns) > 0.9 * sun, baselines.best_peaks[:, week] > 0
+    )
+    is_sure |= ~solar
+    # Spring alone can lift a weak array to what it made in winter, so that proves no repair.
+    has_jumped = peak > JUMP * highest(lately[:, :-1])
+    needed = np.where(is_sure | has_jumped, RECOVERED * best, highest(baselines.best_peaks))
+    goes_on = np.isfinite(baselines.weakened_to) & ~(peak > needed)
+    reached = np.where(goes_on, np.where(reached < RECOVERED, reached, baselines.weakened_to), reached)
+    return Capacity(best, reached, is_new | goes_on, is_sure)
 
 
 def learn_own_day(
-    baselines: Baselines, day: int, peak: Floats, kwh: Floats, hours: Floats, latitude: Floats
+    baselines: Baselines, day: int, peak: Floats, kwh: Floats, hours: Floats, latitude: Floats, is_steady: Flags
 ) -> None:
     """`peak`, `kwh` by hour and the `hours` of output are NaN for a day that is not to be learned."""
     push(baselines.peaks, peak)
@@ -100,11 +116,15 @@ def learn_own_day(
     baselines.shape[is_bright] = seen[is_bright]
 
     # Two days of the week must have reached it, so that no glitch is remembered for ever.
-    week, of_week = int(day % 365.2422 / 7) % WEEKS, highest(baselines.peaks[:, -7:], 2)
-    is_best = (of_week > 0) & ~(of_week <= AGEING * baselines.best_peaks[:, week])
+    week, of_week = _week(day), highest(baselines.peaks[:, -7:], 2)
+    is_best = is_steady & (of_week > 0) & ~(of_week <= AGEING * baselines.best_peaks[:, week])
     baselines.best_peaks[:, week] *= AGEING
     baselines.best_peaks[is_best, week] = of_week[is_best]
     baselines.best_suns[is_best, week] = _sun_height(baselines, day, latitude)[is_best]
+
+
+def _week(day: int) -> int:
+    return int(day % 365.2422 / 7) % WEEKS
 
 
 def _sun_height(baselines: Baselines, day: int, latitude: Floats) -> Floats:

@@ -20,26 +20,30 @@ from dertrust.expectation.baselines import (
     declination,
     highest,
     median,
+    quantile,
 )
 
 NEIGHBOURS = 12
 # Neighbours are sought among this many DERs of like names, so that cost grows as the fleet does.
 SEARCHED = 512
 # The days in which the weight of a past day falls to a third: for a ratio, and for its error.
-RATIO_FADE, ERROR_FADE = 4.0, 30.0
+# With the sun a ratio moves from week to week, and with the wind it does not.
+RATIO_FADE, ERROR_FADE = {True: 4.0, False: 20.0}, 30.0
 # A day that was this much brighter or duller than today counts half.
-LIKE_WEATHER = 0.3
+LIKE_WEATHER = {True: 0.3, False: 1.0}
 # One odd day may raise the error no more than this, and few days are taken to hide this much.
 LARGEST_ERROR, UNTRIED_ERROR = 0.5, 0.12
 # A series that is usually further off than this has other weather.
 LOOSEST_TRACKING = 0.35
+# Neighbours that are this far above the rest suggest that the rest have lost output together.
+DISSENT, FEW_NEIGHBOURS = (0.2, 0.45), 5
 # Shrinks correlations, which a few weeks show only roughly.
 SHRINKAGE = 0.1
 # The most by which the season moves a ratio, for a radian of the sun's declination. Between flat
 # and tilted arrays of one campus it is twice this, but those are not each other's best neighbours.
 SEASONAL_DRIFT = 0.3
-# A slow loss starts to count in the expectation at the first of these, and in full at the second.
-DECLINE_FROM, DECLINE_FULL = 0.08, 0.16
+# A slow loss starts to count in the expectation at this size, and in full at twice that.
+DECLINE_FROM = 0.08
 
 # The rows of `Baselines.output` and `blocks`, once each DER's two series are stacked.
 OWN, SENSOR = 0, 1
@@ -51,10 +55,10 @@ class Tracking:
 
     expected: Floats
     error: Floats
-    # The highest level that a close neighbour shows, where that is far above the others.
+    # The level that a minority of the series shows, where that is far above the others.
     dissent: Floats
-    dissenter: Indices
-    count: Indices
+    # The series' output today, as a share of their best of late.
+    brightness: Floats
 
 
 def best_neighbours(baselines: Baselines, reporting: Flags) -> tuple[Indices, Floats]:
@@ -77,7 +81,15 @@ def best_neighbours(baselines: Baselines, reporting: Flags) -> tuple[Indices, Fl
     return chosen, np.where(variances < 2 * LOOSEST_TRACKING**2, 1 / variances, 0.0)
 
 
-def track(baselines: Baselines, day: int, series: Indices, today: Floats, kind: int) -> Tracking:
+def track(
+    baselines: Baselines,
+    day: int,
+    series: Indices,
+    today: Floats,
+    kind: int,
+    seasonal: bool,
+    may_dissent: Flags | bool = False,
+) -> Tracking:
     """`series` names each DER's witnesses, and `today` has their output, NaN if it is unknown."""
     others = baselines.output[series, kind]
     ratios = baselines.output[:, OWN, None] - others
@@ -85,27 +97,32 @@ def track(baselines: Baselines, day: int, series: Indices, today: Floats, kind: 
     known = known * baselines.weight[series] if kind == OWN else known
     ratios = np.nan_to_num(ratios)
 
-    # How bright each day was, against the best of the recent ones.
+    # How bright or windy each day was, against the best of the recent ones. The square of a
+    # day's relative error goes as one over that.
     best = highest(others)
-    brightness = np.nan_to_num(median((others - best[..., None]).swapaxes(1, 2)))
-    unlike = (brightness - np.nan_to_num(median(today - best))[:, None]) / LIKE_WEATHER
-    known = known * np.exp(brightness)[:, None]
-    age = np.nan_to_num(_steps(baselines.days, day), nan=1e3)
-    recent = known * (np.exp(-age / RATIO_FADE) / (1 + unlike**2))[:, None]
+    log_brightness = np.nan_to_num(median((others - best[..., None]).swapaxes(1, 2)))
+    log_today = np.nan_to_num(median(today - best)).clip(max=0)
+    brightness, bright_today = np.exp(log_brightness)[:, None], np.exp(log_today)
+    unlike = ((log_brightness - log_today[:, None]) / LIKE_WEATHER[seasonal])[:, None]
+    age, fade = np.nan_to_num(_steps(baselines.days, day), nan=1e3), RATIO_FADE[seasonal]
+    exact = known * brightness
+    recent = exact * np.exp(-age / fade) / (1 + unlike**2)
     predictions = today + (ratios * recent).sum(2) / recent.sum(2)
 
     # Each past day's error is taken against the ratio of the days around it.
-    around = np.exp(-np.abs(age[:, None] - age) / RATIO_FADE) - np.eye(len(age))
-    errors = np.nan_to_num(ratios - ((ratios * known) @ around) / (known @ around))
-    telling = known * (np.exp(-age / ERROR_FADE) / (1 + (unlike / 2) ** 2))[:, None]
-    errors = errors.clip(-LARGEST_ERROR, LARGEST_ERROR) * np.sqrt(telling)
+    around = np.exp(-np.abs(age[:, None] - age) / fade) - np.eye(len(age))
+    errors = np.nan_to_num(ratios - ((ratios * exact) @ around) / (exact @ around))
+    telling = known * np.exp(-age / ERROR_FADE) / (1 + (unlike / 2) ** 2)
+    errors = errors.clip(-LARGEST_ERROR, LARGEST_ERROR) * np.sqrt(telling * brightness)
     products = errors @ errors.swapaxes(1, 2)
     squares = np.einsum("nkk->nk", products)
     # The longer a pair has been watched, the less is assumed of it.
-    untried = 1 / (1 + (known > 0).sum(2)) ** 2
+    watched = (known > 0).sum(2)
+    untried = 1 / (1 + watched) ** 2
     spread = np.sqrt((squares + untried * UNTRIED_ERROR**2) / (telling.sum(2) + untried))
-    usable = np.isfinite(predictions) & (spread < LOOSEST_TRACKING) & ((known > 0).sum(2) > 1)
+    usable = np.isfinite(predictions) & (spread < LOOSEST_TRACKING) & (watched > 1)
     predictions = np.where(usable, predictions, np.nan)
+    spread /= np.sqrt(bright_today)[:, None]
 
     # A neighbour that is at fault today stands out from the rest.
     middle = _weighted_median(predictions, np.where(usable, 1 / spread, 0))
@@ -121,19 +138,21 @@ def track(baselines: Baselines, day: int, series: Indices, today: Floats, kind: 
     off_agreeing = np.where(agrees, off, np.nan)
     shift = (weights * np.nan_to_num(off_agreeing)).sum(1) / total
     disagreement = np.nansum(precision**2 * (off_agreeing - shift[:, None]) ** 2, 1)
+    variance = 1 / total + disagreement / (precision**2).sum(1) / agrees.sum(1)
 
-    above = np.where(off > np.maximum(0.25, 6 * spread), predictions, -np.inf)
+    # Two are seldom enlarged on one day. One alone may be, unless there are hardly any others.
+    is_above = (off > np.clip(6 * spread, *DISSENT)) & may_dissent
+    is_heard = (is_above.sum(1) > 1) | (usable.sum(1) <= FEW_NEIGHBOURS)
     return Tracking(
         expected=middle + shift,
-        error=np.sqrt(1 / total + disagreement / (precision**2).sum(1) / agrees.sum(1)),
-        dissent=np.where(np.isfinite(above.max(1)), above.max(1), np.nan),
-        dissenter=np.take_along_axis(series, above.argmax(1)[:, None], 1)[:, 0],
-        count=agrees.sum(1),
+        error=np.sqrt(variance),
+        dissent=median(np.where(is_above & is_heard[:, None], predictions, np.nan)),
+        brightness=bright_today,
     )
 
 
 def slow_decline(
-    baselines: Baselines, day: int, series: Indices, usable: Flags, kind: int, seasonal: Flags
+    baselines: Baselines, day: int, series: Indices, usable: Flags, kind: int, seasonal: bool
 ) -> Floats:
     """How much of its output each DER has lost little by little, which the ratios have followed.
 
@@ -142,14 +161,16 @@ def slow_decline(
     """
     now = block_output(baselines)
     then = baselines.blocks[:, OWN, None] - baselines.blocks[series, kind]
-    # A witness's own decline is put back, or those that decline together would hide each other.
-    witnesses = now[series, kind] + (baselines.decline[series] if kind == OWN else 0)
-    fall = then - (now[:, OWN, None] - witnesses)[..., None]
-    fall = median(np.where(usable[..., None], fall, np.nan).swapaxes(1, 2))
+    fall = then - (now[:, OWN, None] - now[series, kind])[..., None]
+    fall = np.where(usable[..., None], fall, np.nan).swapaxes(1, 2)
+    # Witnesses that decline with it hide that, so a fall that is larger counts if a few show it.
+    fall = np.fmax(median(fall), quantile(fall, 0.8) - 1.5 * DECLINE_FROM)
     sun_moved = np.abs(declination(baselines.block_days) - declination(day))
     # Two blocks must show it, since one may have had odd weather.
-    fall = np.nan_to_num(highest(fall - SEASONAL_DRIFT * sun_moved * seasonal[:, None], 2))
-    return fall * ((fall - DECLINE_FROM) / (DECLINE_FULL - DECLINE_FROM)).clip(0, 1)
+    fall = np.nan_to_num(highest(fall - SEASONAL_DRIFT * sun_moved * seasonal, 2))
+    # Two weeks of wind from one side can put a turbine in another's wake throughout.
+    least = DECLINE_FROM * (1 if seasonal else 2)
+    return np.asarray(fall * (fall / least - 1).clip(0, 1))
 
 
 def block_output(baselines: Baselines) -> Floats:

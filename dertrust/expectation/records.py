@@ -53,13 +53,13 @@ def with_learned(rows: pl.DataFrame, pools: dict[str, Baselines]) -> pl.DataFram
     # Of two accounts of a day, the one by hour teaches more, and then the lower is the safer.
     days = days.sort("on", "der_id", q("hourly").is_null(), "gaag")
     done = [
-        _pool_with_learned(pool, pools.setdefault(str(name), Baselines()))
+        _pool_with_learned(pool, pools.setdefault(str(name), Baselines()), "solar" in str(name))
         for (name,), pool in days.group_by("pool", maintain_order=True)
     ]
     return pl.concat(done).sort("place").select(rows.columns) if done else rows
 
 
-def _pool_with_learned(rows: pl.DataFrame, baselines: Baselines) -> pl.DataFrame:
+def _pool_with_learned(rows: pl.DataFrame, baselines: Baselines, seasonal: bool) -> pl.DataFrame:
     readings = _readings(rows)
     is_first = rows.select(pl.struct("on", "der_id").is_first_distinct()).to_series().to_numpy()
     names, estimates, start = rows["der_id"].to_list(), [], 0
@@ -69,7 +69,7 @@ def _pool_with_learned(rows: pl.DataFrame, baselines: Baselines) -> pl.DataFrame
         places = baselines.places_of(names[today[0] : start])
         firsts = is_first[today]
         spread = readings.spread(today[firsts], places[firsts], len(baselines.names))
-        estimates.append(advance(baselines, day, spread).take(places))
+        estimates.append(advance(baselines, day, spread, seasonal).take(places))
     whole = {f.name: np.concatenate([getattr(e, f.name) for e in estimates]) for f in fields(Estimate)}
     lengths = rows.select(_DAYS).to_series().to_numpy()
     return with_estimates(rows, readings.hourly, Estimate(**whole), lengths)

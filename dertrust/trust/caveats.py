@@ -17,6 +17,9 @@ LEAST_DAYLIGHT_HOURS = 0.25
 MOST_SPELLED_OUT = 3
 # A meter that gives only totals shows no stops, so it must come this near to what was expected.
 LEAST_OF_EXPECTED = 0.9
+# θ leaves room for an `eg` that is nominal. A learned one is what the DER really makes, so a day
+# under this share of its lower bound has had a loss.
+SURELY_SHORT = 0.85
 
 
 @dataclass(frozen=True)
@@ -67,6 +70,11 @@ def caveats() -> list[Caveat]:
                 figure(q("eg_low")),
                 amount("eg", q("eg_high")),
             ),
+        ),
+        Caveat(
+            ~q("turns_on_eg") & q("sh").is_not_null() & (q("gaag") < SURELY_SHORT * q("eg_low")),
+            phrase("it made only {} of the {} expected", amount("gaag"), amount("eg")),
+            "check for a stop, derating or soiling",
         ),
         Caveat(
             is_judged_by_total() & (q("gaag") < LEAST_OF_EXPECTED * q("eg")),
