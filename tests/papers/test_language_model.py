@@ -50,6 +50,7 @@ def tiny_chat_model(architecture, folder):
 @pytest.mark.parametrize("architecture", ["qwen2", "gemma2", "phi3"])
 def test_a_batch_with_a_shared_cache_writes_what_plain_generation_writes(architecture, tmp_path):
     extractor = LanguageModel(NEARLY_GREEDY, tiny_chat_model(architecture, tmp_path))
+    extractor.model.float()  # In 16 bits, rounding alone changes which random token is likeliest.
     logs = ["EG: 1", "a longer log, EG: 2000"]
     expected = []
     for log in logs:
