@@ -200,8 +200,7 @@ def loss_of(logits: Tensor, batch: Batch) -> Tensor:
 def _drift(logits: Tensor, before: Tensor, batch: Batch) -> Tensor:
     """How far the logits of values have moved from `before`, outside the corrected documents.
 
-    Without this loss, learning a new layout costs accuracy on all other wording. It is "learning
-    without forgetting" (Li and Hoiem, 2016), with a squared error on the logits.
+    Without this loss, learning a new layout costs accuracy on all other wording.
     """
     held = (batch.quantity_bits != IGNORED) & (batch.corrected == 0)
     return (logits - before)[held].square().sum() / held.sum().clamp(min=1)
