@@ -232,7 +232,6 @@ stages:
       - dertrust/learning/device.py
       - dertrust/learning/gpt2.py
       - dertrust/papers/extractors.py
-      - dertrust/papers/held_out.py
       - dertrust/papers/hub.py
       - dertrust/papers/language_model.py
       - dertrust/papers/loop.py
@@ -266,7 +265,6 @@ stages:
       - dertrust/learning/device.py
       - dertrust/learning/gpt2.py
       - dertrust/papers/extractors.py
-      - dertrust/papers/held_out.py
       - dertrust/papers/hub.py
       - dertrust/papers/language_model.py
       - dertrust/papers/loop.py
@@ -298,7 +296,6 @@ stages:
       - dertrust/papers/comparison.py
       - dertrust/papers/extractors.py
       - dertrust/papers/figures.py
-      - dertrust/papers/held_out.py
       - dertrust/papers/recipes.py
       - dertrust/papers/served.py
       - dertrust/papers/trust_models.py

@@ -15,8 +15,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from dertrust.core.metrics import METRIC_NAMES
-from dertrust.papers.extractors import Entry
-from dertrust.papers.held_out import CLASSES
+from dertrust.papers.extractors import CLASSES, Entry
 from dertrust.papers.trust_models import predict_normal, train_classifier
 
 _classifier = cache(train_classifier)

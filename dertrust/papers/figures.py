@@ -11,7 +11,7 @@ from matplotlib.typing import ColorType
 
 from dertrust.core.metrics import METRIC_NAMES
 from dertrust.papers.comparison import ALL, Result, given_metrics, prefix_of
-from dertrust.papers.held_out import TEST_SETS
+from dertrust.papers.extractors import TEST_SETS
 from dertrust.papers.recipes import CASES
 
 # The 2026 paper's claim for every metric and format.

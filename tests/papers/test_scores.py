@@ -7,8 +7,7 @@ from sklearn.metrics import mean_absolute_error, mean_squared_error, r2_score
 
 from dertrust.core.metrics import METRIC_NAMES
 from dertrust.papers.comparison import score_table
-from dertrust.papers.extractors import ClassMean, Entry, RegexFormulas
-from dertrust.papers.held_out import SetSizes, held_out_logs
+from dertrust.papers.extractors import ClassMean, Entry, RegexFormulas, SetSizes, held_out_logs
 from dertrust.papers.recipes import CASES
 
 

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from dertrust.learning.trust import TrustSettings
-from dertrust.papers.held_out import SetSizes
+from dertrust.papers.extractors import SetSizes
 from dertrust.papers.recipes import StudySettings
 from dertrust.platform.project.layout import Project
 from dertrust.platform.project.versioning import make_ready, track_corrections

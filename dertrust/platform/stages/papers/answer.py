@@ -6,8 +6,7 @@ from concurrent.futures import BrokenExecutor
 from dataclasses import replace
 from functools import partial
 
-from dertrust.papers.extractors import Entry, disk_mb
-from dertrust.papers.held_out import SetSizes
+from dertrust.papers.extractors import Entry, SetSizes, disk_mb
 from dertrust.papers.hub import UnreachableError, model_folder
 from dertrust.papers.language_model import LanguageModel
 from dertrust.papers.recipes import FineTuneSettings, ModelSource, RegressorSettings

@@ -10,9 +10,8 @@ import polars as pl
 
 from dertrust.bundle import open_bundle
 from dertrust.papers.comparison import Result, mae_by_run, results_of
-from dertrust.papers.extractors import MEGABYTE, ClassMean, Entry, RegexFormulas, disk_mb
+from dertrust.papers.extractors import MEGABYTE, ClassMean, Entry, RegexFormulas, SetSizes, disk_mb
 from dertrust.papers.figures import comparison_figures, scatter
-from dertrust.papers.held_out import SetSizes
 from dertrust.papers.served import ServedReader
 from dertrust.platform.stages.papers.plan import (
     ANSWERED,

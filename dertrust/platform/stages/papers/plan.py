@@ -7,7 +7,7 @@ import polars as pl
 from pydantic import model_validator
 
 from dertrust.errors import UsageError
-from dertrust.papers.held_out import SetSizes, held_out_logs
+from dertrust.papers.extractors import SetSizes, held_out_logs
 from dertrust.papers.recipes import (
     CASES,
     Case,
