@@ -214,7 +214,8 @@ def with_data_rows(table: Table, faults: pl.Series | None = None) -> Table:
     if len(suspects):
         is_data, is_remark = _kinds_of_row(cells[suspects], table)
         keep = keep.scatter(suspects, is_data)
-        table = replace(table, remarks=table.rows[suspects].filter(is_remark).to_list())
+        remarks = pl.zeros(cells.height, pl.Boolean, eager=True).scatter(suspects, is_remark)
+        table = replace(table, remarks=table.filter(remarks).row_texts())
     if faults is not None:
         is_bad = keep & faults.is_not_null()
         bad_rows = zip(table.rows.filter(is_bad), faults.filter(is_bad), strict=True)

@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import accumulate, chain, repeat
 from typing import Any, NamedTuple
 
@@ -77,7 +78,9 @@ def json_lines_tables(blocks: Iterable[str], columns: Sequence[str] | None) -> I
     for block in blocks:
         for line in with_line_feeds(block).removesuffix("\n").split("\n"):
             number += 1
-            if line and not line.isspace() and not _REMARK.match(line):
+            if _REMARK.match(line):
+                arrays.asides.append(line)
+            elif line and not line.isspace():
                 try:
                     item = _parse(line)
                 except RefusedError as error:
@@ -89,7 +92,10 @@ def json_lines_tables(blocks: Iterable[str], columns: Sequence[str] | None) -> I
 def json_tables(text: str, columns: Sequence[str] | None) -> Iterator[Table]:
     """A table for each array of objects in `text`, or for the one object that it is."""
     arrays = _Arrays(columns)
-    arrays.add(_parse(_REMARK.sub("", text)), _Place(in_array=False))
+    if any(mark in text for mark in ("//", "#", "```")):
+        arrays.asides += _REMARK.findall(text)
+        text = _REMARK.sub("", text)
+    arrays.add(_parse(text), _Place(in_array=False))
     yield from arrays.tables(may_drop_name=True)
 
 
@@ -118,6 +124,7 @@ class _Arrays:
         self._columns = columns
         self._rows: dict[tuple[str, ...], list[_Row]] = {}
         self._counts: Counter[tuple[str, ...]] = Counter()
+        self.asides: list[str] = []
 
     def add(self, item: Any, place: _Place, number: int = 0, line: str | None = None) -> None:
         if type(item) is list and (not place.in_array or _NESTED & {*map(type, item)}):
@@ -144,12 +151,15 @@ class _Arrays:
         for path, rows in found.items():
             part = None if may_drop_name and len(found) == 1 else "/".join(path) or None
             for start in range(0, max(1, len(rows)), _BLOCK_ROWS):
-                yield _table(rows[start : start + _BLOCK_ROWS], part, self._columns)
+                table = _table(rows[start : start + _BLOCK_ROWS], part, self._columns)
+                yield replace(table, asides=self.asides)
+                self.asides = []
 
     def _without_arrays(self, item: Fields, keys: list[str], place: _Place) -> Fields | None:
         """Adds the rows under `keys`. What is left is returned if it is a report by itself."""
         rest = {key: value for key, value in item.items() if key not in keys}
         fields = _flatten(rest)
+        self.asides += [f"{key}: {value}" for key, value in fields.items() if type(value) is list]
         # A site's own figures are not those of each of its units.
         near = {
             key: value

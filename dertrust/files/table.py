@@ -30,8 +30,10 @@ class Table:
     part: str | None = None
     # Rows that are left out of `cells`, with the cause.
     bad_rows: Sequence[tuple[int, str]] = ()
-    # Rows that are left out as totals or comments.
-    remarks: Sequence[int] = ()
+    # The text of each row that is left out as a total or a comment, by the row's number.
+    remarks: Mapping[int, str] = field(default_factory=dict)
+    # For JSON: what belongs to no row, such as a comment or `offline: ["PV-9"]`.
+    asides: Sequence[str] = ()
     # True where the form itself writes decimals with a point, as a comma-separated file does.
     point_by_default: bool = True
     # Text cells from the top of all columns, which may show the file's decimal mark.
@@ -69,8 +71,10 @@ class Table:
             shown = numbers.marks_in_cells(cells.head(1000))
             if shown or not cells.str.contains(".", literal=True).any():
                 return numbers.finite(plain), written
-        elif cells.str.contains(r"\d\s*[\p{L}%]").any():
-            cells, written = units.split_cells(cells)
+        else:
+            cells = numbers.in_normal_width(cells)
+            if cells.str.contains(r"\d\s*[\p{L}%]").any():
+                cells, written = units.split_cells(cells)
         cells = numbers.without_spacing(cells)
         return numbers.parse_numbers(cells, self._decimal_mark(cells, counts)), written
 
@@ -84,6 +88,11 @@ class Table:
         return replace(
             self, cells=self.cells.filter(keep), rows=self.rows.filter(keep), texts=texts
         )
+
+    def row_texts(self) -> dict[int, str]:
+        """The words of each row, by its number."""
+        words = pl.concat_str(pl.lit(""), pl.col(pl.String), separator=" ", ignore_nulls=True)
+        return dict(zip(self.rows, self.cells.with_columns(words.alias(""))[""], strict=True))
 
     def _decimal_mark(self, cells: pl.Series, counts: bool) -> str:
         doubtful = cells.str.contains(numbers.AMBIGUOUS).arg_true()

@@ -9,6 +9,15 @@ SITE_SEPARATOR = "/"
 ROSTER_SCHEMA = pl.Schema(
     {"der_id": pl.String(), "rated_kw": pl.Float64(), "retired": pl.Boolean()}
 )
+_ALIAS_SCHEMA = pl.Schema({"alias": pl.String(), "der_id": pl.String()})
+
+
+def _plain_spelling(names: pl.Expr) -> pl.Expr:
+    """Names that look the same are the same DER: macOS writes ü as two characters, and a name that
+    is copied from a web page may hold no-break spaces and hyphens, or marks of no width."""
+    visible = names.str.replace_all(r"[\u00ad\u200b\u200e\u200f\u2060\ufeff]", "")
+    spaced = visible.str.replace_all(r"\p{Zs}", " ").str.replace_all(r"[\u2010\u2011]", "-")
+    return spaced.str.normalize("NFC")
 
 
 def fleet_name(written: str, site: str | None, aliases: Mapping[str, str]) -> str:
@@ -33,8 +42,9 @@ def identified(
         records = records.with_columns(
             site=pl.coalesce(pl.when(~is_telemetry).then(listed), "site")
         )
-    # macOS writes ü as two characters, and that is still the same DER.
-    records = records.with_columns(pl.col("der_id", "site").str.normalize("NFC"))
+    records = records.with_columns(_plain_spelling(pl.col("der_id", "site")))
+    listed_names = pl.DataFrame([*aliases.items()], _ALIAS_SCHEMA, orient="row")
+    aliases = dict(listed_names.select(_plain_spelling(pl.all())).iter_rows())
     is_final = pl.col("der_id").is_in(list(aliases.values())) & (is_telemetry | again)
     written = pl.struct("der_id", site=pl.when(~is_final).then("site"))
     may_change = pl.col("site").is_not_null() | bool(aliases)

@@ -63,6 +63,9 @@ _NUMBER = re.compile(rf"[-−]?{DIGITS}|{WORDS}", re.IGNORECASE)
 _NUMERAL = re.compile(r"(-?[\d.,]*\d(?:e[-+]?\d+)?)(.*)", re.DOTALL)
 _UNGROUP = str.maketrans(dict.fromkeys(" " + _GROUPING) | {"−": "-"})
 
+# East Asian keyboards write each ASCII character in a wide form too, at a fixed distance from it.
+_NORMAL_WIDTH = {chr(code + 0xFEE0): chr(code) for code in range(ord("!"), ord("~") + 1)}
+
 _LANGUAGE_FIELD = re.compile(
     r"(?im)^\W*(?:language|locale|culture|sprache|langue|lingua|idioma|taal)\W+(\w[\w-]*)"
 )
@@ -140,6 +143,11 @@ def parse_numbers(cells: pl.Series, mark: str) -> pl.Series:
             cells.replace_strict(rest, default=None, return_dtype=pl.Float64)
         )
     return finite(numbers)
+
+
+def in_normal_width(cells: pl.Series) -> pl.Series:
+    """Full-width digits and marks as ASCII. NFKC would also turn a footnote's ¹ into a digit."""
+    return cells.str.replace_many(_NORMAL_WIDTH)
 
 
 def without_spacing(cells: pl.Series) -> pl.Series:

@@ -101,8 +101,8 @@ def with_settled_ends(records: pl.DataFrame, source: pl.Expr) -> pl.DataFrame:
 
     Equal ranges of one `source` are read alike, so a unit with missing hours keeps its neighbours'.
     """
-    if not records[ENDS_ON_DATE].any():
-        return records.drop(ENDS_ON_DATE)
+    if ENDS_ON_DATE not in records or not records[ENDS_ON_DATE].any():
+        return records.drop(ENDS_ON_DATE, strict=False)
     start, end = pl.col("period_start"), pl.col("period_end")
     last = pl.when(ENDS_ON_DATE).then(end - _DAY)
     opens, closes = (

@@ -12,6 +12,7 @@ from dertrust.core.records import RECORD_SCHEMA, as_records
 from dertrust.files.finding import InputFile, Refusal
 from dertrust.files.limits import MEGABYTE
 from dertrust.files.table import Table
+from dertrust.parsing.periods import ENDS_ON_DATE, with_settled_ends
 from dertrust.readers import naming
 from dertrust.readers.batch import Batch
 from dertrust.readers.parts import Outcome, Part
@@ -41,6 +42,9 @@ class _Pending:
     frames: list[pl.DataFrame] = field(default_factory=list)
     # 1 when the batch is full.
     fullness: float = 0
+    # Whether a range's end date counts is decided from all the rows of its table, so the batch
+    # does not end within this part.
+    undecided: Part | None = None
 
     def add(self, file: Outcome, part: Part, content: str | Rows) -> None:
         if not self.parts or self.parts[-1] is not part:
@@ -53,6 +57,8 @@ class _Pending:
             rows, size = 1, len(content)
         else:
             self.frames.append(content.frame.with_columns(place=pl.lit(place, pl.Int64)))
+            if ENDS_ON_DATE in content.frame and content.frame[ENDS_ON_DATE].any():
+                self.undecided = part
             rows, size = content.frame.height, int(content.frame.estimated_size())
         self.fullness += max(rows / PIECE_ROWS, size / _BATCH_CHARACTERS)
 
@@ -115,7 +121,8 @@ class RecordBatcher:
         is_document = pl.col("text").is_not_null()
         read, unsure = self._read(frame.filter(is_document))
         tabled = frame.filter(~is_document)
-        tabled = with_file_identity(as_records(tabled)) if tabled.height else tabled
+        if tabled.height:
+            tabled = with_file_identity(with_settled_ends(as_records(tabled), pl.col("place")))
         records = pl.concat([read, tabled], how="diagonal_relaxed").drop("text")
         records = records.with_columns(
             source=sources, part=names, der_id=pl.coalesce("der_id", units)
@@ -133,7 +140,8 @@ class RecordBatcher:
             inner = naming.with_namesakes_apart(inner, parts)
             records = pl.concat([records.filter(is_whole), inner], how="diagonal_relaxed")
             unsure = unsure.filter(counts)
-        ders = records.group_by("place").agg(pl.col("der_id").drop_nulls().unique())
+        names = pl.col("der_id").append(pl.col("site"))
+        ders = records.group_by("place").agg(names.drop_nulls().unique())
         for place, found in ders.iter_rows():
             parts[place].has_record = True
             pending.files[place].ders.update(found)
@@ -168,7 +176,10 @@ def _fill(files: Iterable[tuple[Outcome, Iterator[Piece]]]) -> Iterator[_Pending
     for file, pieces in files:
         for part, content in pieces:
             pending.add(file, part, content)
-            if pending.fullness >= (_OVERFILL if part.name else 1):
+            if (
+                pending.fullness >= (_OVERFILL if part.name else 1)
+                and part is not pending.undecided
+            ):
                 yield pending
                 pending = _Pending()
         pending.finished.append(file)

@@ -5,14 +5,17 @@ reader can drop one in silence.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from string import digits
 
 from dertrust.files.finding import InputFile, Refusal
 from dertrust.files.limits import MEGABYTE
+from dertrust.files.table import Table
 
 NO_RECORD = "no record found: it states none of the 11 quantities"
+_ONLY_NAMED = "no record found for {}, which it names"
 FIGURES_OF_A_REPORT = 3
 
 # PV-43, INV2, T07, DER_SOLAR_001 or Turbine 3, but not `wind 12 m/s` or `PV 2026`.
@@ -21,6 +24,8 @@ UNIT_NAME = re.compile(
     r"|(?:pv|wtg|inverter|turbine|unit) (?!\d{4})|(?<!\d)t)\d+(?![^\W_]|:\d)",
     re.IGNORECASE,
 )
+# Any letters with a number, such as SF-09. It is taken for a unit beside records of SF-01.
+_NUMBERED_NAME = re.compile(r"(?<![^\W_])[^\W\d_]+(?:[-_][^\W\d_]+){0,3}[-_]?\d+(?![^\W_]|:\d)")
 # An amount of energy or time, or a number that fills a cell or a field.
 _FIGURE = re.compile(
     r"\d ?(?:[kMG]?Wh|h)\b|(?<=[\t|;,:=]) *\"?-?\d[\d.]*\"? *(?=[\t|;,}]|\r?$)", re.MULTILINE
@@ -53,10 +58,21 @@ class Part:
     # Why it may be passed over in spite of that.
     excuse: str | None = None
     bad_rows: list[tuple[int, str]] = field(default_factory=list)
-    remarks: list[int] = field(default_factory=list)
+    # Text that no record was read from, kept to see whether it names a unit that has none:
+    # totals, comments and footnotes by their row, and what stands beside the rows of JSON.
+    remarks: dict[int, str] = field(default_factory=dict)
+    asides: list[str] = field(default_factory=list)
+    # The same for a title or a report's own lists, which may also name its plant or its inverters.
+    headings: dict[str, None] = field(default_factory=dict)
     # The rows and the text in which the reader found no record.
     unread_rows: list[int | None] = field(default_factory=list)
     unread_text: str = ""
+
+    def note_left_out(self, table: Table) -> None:
+        self.bad_rows += table.bad_rows
+        self.remarks |= table.remarks
+        self.asides += table.asides
+        self.headings |= dict.fromkeys(table.title)
 
     def note_unread(self, row: int | None, text: str) -> None:
         self.unread_rows.append(row)
@@ -70,7 +86,7 @@ class Outcome:
 
     source: str
     parts: list[Part] = field(default_factory=list)
-    # The DERs that have a record.
+    # The DERs that have a record, and their sites.
     ders: set[str] = field(default_factory=set)
 
     def settle(self) -> tuple[list[Refusal], list[Refusal]]:
@@ -93,7 +109,24 @@ class Outcome:
             elif not part.is_read_with_others:
                 reason = part.excuse or "it holds no record"
                 passed.append(Refusal(self.source, reason, None, part.name))
+        if has_records:
+            refused += self._mentions_without_record()
         return (refused if refused or has_records else [Refusal(self.source, NO_RECORD)]), passed
+
+    def _mentions_without_record(self) -> Iterator[Refusal]:
+        """A refusal for each unit that is only mentioned beside the records of others."""
+        reported: set[str] = set()
+        for part in self.parts:
+            texts: list[tuple[int | None, str, bool]] = [
+                *((row, text, False) for row, text in part.remarks.items()),
+                *((None, text, False) for text in part.asides),
+                *((None, text, True) for text in part.headings),
+            ]
+            for row, text, only_siblings in texts:
+                for name in self._unknown_units(text, only_siblings):
+                    if _key(name) not in reported:
+                        reported.add(_key(name))
+                        yield Refusal(self.source, _ONLY_NAMED.format(name), row, part.name)
 
     def _cause_to_refuse(self, part: Part, has_records: bool) -> str | None:
         """Of a part with no record: None if no unit can be hidden in it."""
@@ -115,20 +148,34 @@ class Outcome:
                 return NO_RECORD
             if part.labels and (name := UNIT_NAME.search(part.labels[-1])):
                 return f"no record found, though it is named for {name[0]}"
-        known = self._known_units
-        names = (
-            n
-            for n in UNIT_NAME.findall(part.unread_text)
-            if known is not None and _key(n) not in known
-        )
-        return next((f"no record found for {name}, which it names" for name in names), None)
+        return next(map(_ONLY_NAMED.format, self._unknown_units(part.unread_text)), None)
+
+    def _unknown_units(self, text: str, only_siblings: bool = False) -> Iterator[str]:
+        """The units that `text` names and that have no record. A sibling's name differs only by
+        its number from one that has a record."""
+        if self._waits_for_telemetry:
+            return
+        for name in _names_in(text):
+            is_sibling = _key(name).rstrip(digits) in self._known_stems
+            is_unit = is_sibling or (not only_siblings and UNIT_NAME.fullmatch(name))
+            if is_unit and _key(name) not in self._known_units:
+                yield name
 
     @cached_property
-    def _known_units(self) -> set[str] | None:
-        """None while some of the file waits to be read as telemetry."""
-        if any(part.claimed for part in self.parts):
-            return None
-        return {_key(name) for der in self.ders for name in (der, *UNIT_NAME.findall(der))}
+    def _waits_for_telemetry(self) -> bool:
+        return any(part.claimed for part in self.parts)
+
+    @cached_property
+    def _known_units(self) -> set[str]:
+        return {_key(name) for der in self.ders for name in (der, *_names_in(der))}
+
+    @cached_property
+    def _known_stems(self) -> set[str]:
+        return {key.rstrip(digits) for key in self._known_units if key[-1:].isdigit()}
+
+
+def _names_in(text: str) -> list[str]:
+    return UNIT_NAME.findall(text) + _NUMBERED_NAME.findall(text)
 
 
 def count_figures(text: str) -> int:
@@ -140,7 +187,7 @@ def _key(name: str) -> str:
     return re.sub(r"[\W_]+0*|(?<=\D)0+(?=\d)", "", name.lower())
 
 
-def _of_remarks(rows: list[int]) -> str:
+def _of_remarks(rows: dict[int, str]) -> str:
     shown = ", ".join(map(str, sorted(rows)[:_MOST_ROWS_NAMED]))
     more = f" and {len(rows) - _MOST_ROWS_NAMED:,} more" if len(rows) > _MOST_ROWS_NAMED else ""
     return f"the total or remark in row {shown}{more}"

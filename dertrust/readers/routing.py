@@ -39,6 +39,7 @@ Claims = Callable[[str], object]
 _TABLE_SUFFIXES = {".csv", ".tsv", *JSON_LINES_SUFFIXES}
 _DOCUMENT_SUFFIXES = {".eml", ".html", ".htm", ".md", ".xml", ".yaml", ".yml", ".ini", ".toml"}
 _HOLDS_ARRAY = re.compile(r"\[\s*\{")
+_LIST_OF_NAMES = re.compile(r':\s*\[\s*"[^\[\]{}]*\]')
 # A line of names between separators, as a header is.
 _HEADER_LINE = re.compile(r"^(?![\d\[<])[^\n=,;\t|]*[,;\t|](?!\s*[-\d])[^\n=]*$", re.MULTILINE)
 _MOST_TITLE_LINES = 12
@@ -131,6 +132,8 @@ class Opener:
         text = document_text(file, text if is_all else None)
         if "\nContent-Disposition: attachment" in text:
             whole.cause = "its attachments cannot be opened, as it lacks an email's headers"
+        if is_json(text):
+            whole.headings.update(dict.fromkeys(_LIST_OF_NAMES.findall(text)))
         yield self._enter(whole), text
 
     def _own_tables(self, file: InputFile) -> Generator[Table, None, None]:
@@ -149,7 +152,7 @@ class Opener:
                 continue
             key = table.sheet if table.texts is None else table.part
             part, texts = documents.setdefault(key, (part, []))
-            self._enter(part).bad_rows += table.bad_rows
+            self._enter(part).note_left_out(table)
             texts.append(table_as_text(table) if table.texts is None else "\n".join(table.texts))
             limits.check_size(
                 "as one document, it", sum(map(len, texts)), limits.MAX_DOCUMENT_BYTES
@@ -163,10 +166,11 @@ class Opener:
             yield self._enter(replace(_within(whole, "title"), excuse=excuse)), title
 
     def _rows(self, table: Table, holds: Holds, part: Part) -> Iterator[Piece]:
+        part.note_left_out(table)
         try:
             for rows in () if part.cause else table_rows(table, holds, self._labels):
                 part.bad_rows += rows.bad_rows
-                part.remarks += rows.remarks
+                part.remarks |= rows.remarks
                 if rows.frame.height:
                     yield part, rows
                 if len(part.bad_rows) + len(part.unread_rows) > limits.MAX_BAD_ROWS:

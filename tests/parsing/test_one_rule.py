@@ -166,3 +166,14 @@ def test_odd_cells_are_read_or_refused_and_raise_nothing_else():
         for read in readers:
             with suppress(RefusedError):
                 read(table)
+
+
+def test_full_width_figures_are_read_and_a_footnote_mark_is_no_digit(save, score_paths):
+    def wide(text):
+        return "".join(chr(ord(character) + 0xFEE0) for character in text)
+
+    cells = [wide("12.5"), "1" + wide("2.5"), wide("-3"), wide("1,234.5"), "12¹"]
+    assert table_of(p=cells).numbers("p").to_list() == [12.5, 12.5, -3, 1234.5, None]
+    hours = "".join(f"2026-06-14 {h:02}:00,{wide('7.5') if h == 12 else 0}\n" for h in range(24))
+    rows, _ = score_paths(save("tele.csv", f"t,Ist [kWh]\n{hours}"), fleet=save("f.yaml", FLEET))
+    assert rows["gaag"].to_list() == [7.5]

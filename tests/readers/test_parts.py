@@ -22,6 +22,7 @@ from dertrust.files import limits
 from dertrust.files.finding import find_files
 from dertrust.pipeline.scorer import Scorer
 from dertrust.readers import routing
+from dertrust.readers.tables.holds import PIECE_ROWS
 
 SOUND = dict(zip(QUANTITY_NAMES, (1431, 1398, 0, 0, 0, 0, 14.5, 9.5, 0, 288, 0), strict=True))
 FAILING = SOUND | {"gaag": 100, "fug": 1331, "foh": 13, "sh": 1.5}
@@ -417,3 +418,70 @@ def test_a_document_in_a_part_can_be_explained_and_reviewed(save, score_paths, c
     score_paths(path, out="store")
     assert main(["review", "store"]) == 0
     assert "a.zip --part 'c'" in capsys.readouterr().out
+
+
+def document(**fields):
+    return json.dumps(fields)
+
+
+TWO = [unit("PV-1"), unit("PV-2")]
+MENTIONS = {
+    "footnote.csv": lambda name: csv(grid(*TWO)) + f"{name} was dead all month\n",
+    "comment.csv": lambda name: csv(grid(*TWO)) + f"# {name} dead\n",
+    "title.csv": lambda name: f"# {name} was dead\n" + csv(grid(*TWO)),
+    "total.xlsx": lambda name: workbook({"Data": [*grid(*TWO), ["Total", f"without {name}"]]}),
+    "list.json": lambda name: document(units=TWO, offline=[name]),
+    "nested.json": lambda name: document(sites=[{"units": TWO, "offline": [name]}]),
+    "field.json": lambda name: document(units=TWO, note=f"{name} is dead"),
+    "report.json": lambda name: document(**unit("PV-2"), offline=[name]),
+    "comment.jsonl": lambda name: "\n".join([*map(json.dumps, TWO), f"// {name} is dead"]),
+}
+
+
+@pytest.mark.parametrize("file", MENTIONS)
+def test_a_unit_that_is_only_mentioned_is_refused(scored, file):
+    rows, refusals = scored(file, MENTIONS[file]("PV-9"))
+    assert rows["der_id"][-1] == "PV-2"
+    assert [each.cause for each in refusals] == ["no record found for PV-9, which it names"]
+    assert scored(file, MENTIONS[file]("PV-02"))[1] == []
+
+
+def test_a_footnote_may_name_a_unit_as_only_this_fleet_does(scored):
+    table = csv(grid(unit("Süd-1"), unit("Süd-2"))) + "Süd-9 was dead, see ISO-50001\n"
+    _, (refusal,) = scored("a.csv", table.replace(", see", ": see"))
+    assert (refusal.row, refusal.cause) == (4, "no record found for Süd-9, which it names")
+
+
+def test_a_title_may_name_the_plant_and_a_report_its_inverters(scored):
+    assert scored("a.csv", "PV-100 in June\n" + csv(grid(unit("INV1"), unit("INV2"))))[1] == []
+    assert scored("a.json", document(**unit("PV-1"), inverters=["INV1", "INV2"]))[1] == []
+
+
+@pytest.mark.parametrize("reader", ["auto", "slm"])
+@pytest.mark.parametrize("name", ["Süd-1", 'Mill "B" 2', "Северная станция 12", None])
+def test_a_name_in_json_is_read_as_json(scored, name, reader):
+    rows, _ = scored("log.json", document(**unit(name)), reader=reader)
+    assert rows["der_id"].to_list() == [name]
+
+
+def test_a_null_name_takes_no_other_units(scored):
+    rows, _ = scored("log.json", document(a=unit("Süd-1"), b=unit(None, FAILING)))
+    assert rows["der_id", "gaag"].rows() == [("Süd-1", 1398), (None, 100)]
+    rows, _ = scored("log.json", document(asset=None, turbine="Mill Lane", **nameless()))
+    assert rows["der_id"].to_list() == ["Mill Lane"]
+
+
+def test_names_that_look_the_same_are_one_der(save, score_paths):
+    names = ["Mill Lane-2", "Mill\u00a0Lane-2", "Mill\u202fLane\u20112", "Mill Lane-2\u200b", "M 2"]
+    files = save("a.csv", csv(grid(*map(unit, names)))), save("b.log", log(unit(names[1])))
+    fleet = save("fleet.yaml", 'ders: {Mill Lane-2: {aliases: ["M\u00a02"]}}')
+    assert score_paths(*files, fleet=fleet)[0]["der_id"].to_list() == ["Mill Lane-2"] * 6
+
+
+def test_end_dates_are_read_alike_all_through_a_long_table(scored):
+    weeks = ("2026-06-01,2026-06-08", "2026-06-08,2026-06-15")
+    lines = "".join(f"PV-{n},{week},5,5\n" for week in weeks for n in range(PIECE_ROWS + 1))
+    rows, _ = scored("a.csv", f"der_id,period_start,period_end,eg,gaag\n{lines}")
+    assert rows["period_end"].unique().sort().to_list() == [
+        f"2026-06-{d:02}T00:00:00" for d in (8, 15)
+    ]

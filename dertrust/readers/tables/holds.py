@@ -48,8 +48,8 @@ class Rows(NamedTuple):
 
     frame: pl.DataFrame
     bad_rows: Sequence[tuple[int, str]] = ()
-    # The rows that are totals, comments or footnotes.
-    remarks: Sequence[int] = ()
+    # The text of each row that is a footnote.
+    remarks: Mapping[int, str] = {}
 
 
 def what_it_holds(table: Table, labels: Mapping[str, str]) -> Holds:
@@ -123,11 +123,10 @@ def footnotes(table: Table) -> pl.Series:
 
 
 def table_rows(table: Table, holds: Holds, labels: Mapping[str, str]) -> Iterator[Rows]:
-    """Each row of the table, as a record, a document, a bad row or a remark."""
+    """Each row of `table.cells`, as a record, a document, a bad row or a remark."""
     if holds is Holds.TELEMETRY:
         raise RefusedError(INSPECT_HINT)
     columns = quantity_columns(table, labels)
-    yield Rows(pl.DataFrame(), table.bad_rows, table.remarks)
     for start in range(0, len(table.rows), PIECE_ROWS):
         piece = table.slice(start, PIECE_ROWS)
         if holds is Holds.QUANTITIES:
@@ -144,7 +143,7 @@ def table_as_text(table: Table) -> str:
 
 def _record_rows(table: Table, columns: list[QuantityColumn]) -> Iterator[Rows]:
     is_footnote = footnotes(table)
-    yield Rows(pl.DataFrame(), remarks=table.rows.filter(is_footnote).to_list())
+    yield Rows(pl.DataFrame(), remarks=table.filter(is_footnote).row_texts())
     table = table.filter(~is_footnote)
     records = table_records(table, columns).with_columns(row=table.rows)
     empty = records["evidence"].is_null() & records["abstained"].is_null()

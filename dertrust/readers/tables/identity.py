@@ -11,10 +11,9 @@ from dertrust.errors import RefusedError
 from dertrust.files.header import holds_values
 from dertrust.files.json_tables import AROUND
 from dertrust.files.table import Table
-from dertrust.parsing.numbers import is_missing
 from dertrust.parsing.units import find_unit
 from dertrust.readers.tables.periods import row_periods
-from dertrust.readers.text.identity import der_type
+from dertrust.readers.text.identity import der_type, without_blanks
 
 Roles = Mapping[str, tuple[str, ...]]
 
@@ -128,5 +127,4 @@ def _as_names(cells: pl.Series) -> pl.Series:
     if cells.dtype.is_float():
         # A workbook stores unit 7 as 7.0.
         names = names.str.strip_suffix(".0")
-    # NA may well be a unit's name.
-    return names.set(is_missing(names) & (names != "NA").fill_null(True), None)
+    return without_blanks(names)

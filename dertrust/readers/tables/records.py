@@ -9,7 +9,6 @@ from dertrust.core.quantities import QUANTITIES, UNIT_FACTORS, label_key
 from dertrust.files.table import Table
 from dertrust.parsing.durations import as_numbers_or_text, parse_durations
 from dertrust.parsing.numbers import is_missing
-from dertrust.parsing.periods import ENDS_ON_DATE, with_settled_ends
 from dertrust.parsing.units import find_unit, only_unit, unit_factors, unit_in_title
 from dertrust.readers.tables.identity import holds_units, identities
 from dertrust.readers.text.choosing import json_string
@@ -41,13 +40,12 @@ def table_records(table: Table, columns: list[QuantityColumn]) -> pl.DataFrame:
     for column in columns:
         readings.setdefault(column.quantity, []).append(_read_column(table, column))
     settled = {quantity: _settle(frames) for quantity, frames in readings.items()}
-    records = identities(table).with_columns(
+    return identities(table).with_columns(
         *(frame["value"].alias(quantity) for quantity, frame in settled.items()),
         reader=pl.lit("table"),
         evidence=_json_object({name: frame["evidence"] for name, frame in settled.items()}),
         abstained=_json_object({name: frame["abstained"] for name, frame in settled.items()}),
     )
-    return with_settled_ends(records, pl.lit("")) if ENDS_ON_DATE in records else records
 
 
 def _read_column(table: Table, column: QuantityColumn) -> pl.DataFrame:
@@ -57,7 +55,7 @@ def _read_column(table: Table, column: QuantityColumn) -> pl.DataFrame:
     cells = as_numbers_or_text(table.cells[column.name])
     written = cells.cast(pl.String)
     if cells.dtype == pl.String and cells.cast(pl.Float64, strict=False).count() < cells.count():
-        cells = cells.str.normalize("NFKC").str.replace(r"(?i)^\s*nil\s*$", "0")
+        cells = cells.str.replace(r"(?i)^\s*nil\s*$", "0")
     amounts, own_units = table.figures(cells, counts=dimension == "count")
     unit = pl.coalesce(
         own_units.clear(len(cells)) if dimension == "count" else own_units,

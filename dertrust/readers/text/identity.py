@@ -1,8 +1,12 @@
 """A record's DER, type and period: as given, else from its text, else from its file's name."""
 
+import json
+from contextlib import suppress
+
 import polars as pl
 
 from dertrust.parsing import dates
+from dertrust.parsing.numbers import is_missing
 from dertrust.parsing.periods import ACCOUNTED_HOURS, with_settled_ends
 from dertrust.readers.text.periods import period_in_file_name, periods
 
@@ -28,7 +32,8 @@ def with_identity(records: pl.DataFrame) -> pl.DataFrame:
     """Fill what was not given from the text, and then from the file's name."""
     who = pl.col("who")
     named = _der_id(who, pl.col("marked"), pl.col("reader") == "lookup")
-    records = records.with_columns(der_id=pl.coalesce("der_id", "name", named)).with_columns(
+    found = without_blanks(_unescaped(records.select(pl.coalesce("name", named)).to_series()))
+    records = records.with_columns(der_id=pl.coalesce("der_id", found)).with_columns(
         text_type=der_type(who, pl.col("der_id"))
     )
     hours = records.select(ACCOUNTED_HOURS).to_series()
@@ -53,6 +58,21 @@ def with_file_identity(records: pl.DataFrame) -> pl.DataFrame:
     )
 
 
+def without_blanks(names: pl.Series) -> pl.Series:
+    """Null in place of `null`, `n/a` and the like. NA may well be a unit's name."""
+    return names.set(is_missing(names) & (names != "NA").fill_null(True), None)
+
+
+def _unescaped(names: pl.Series) -> pl.Series:
+    """A name in a JSON text is still spelt with that text's escapes."""
+    meanings = {}
+    for name in names.filter(names.str.contains("\\", literal=True)).unique():
+        # A backslash in any other text stays, as does half of a surrogate pair.
+        with suppress(ValueError):
+            meanings[name] = json.loads(f'"{name}"').encode().decode()
+    return names.replace(meanings)
+
+
 def _with_period(records: pl.DataFrame, fallback: pl.DataFrame) -> pl.DataFrame:
     missing = pl.col("period_start").is_null()
     return records.with_columns(
@@ -65,14 +85,17 @@ def keyed_name(keys: str = NAME_KEYS) -> str:
     """Matches `asset: Mill Lane 2` or `"der_id": "x"`, but no sentence after such a word."""
     return (
         rf"""(?m)(?:^|[^A-Za-z_])(?i:{keys})["']? *[:=>] *"""
-        r"""(?:"([^"\n]{1,60})"|'([^'\n]{1,60})'"""
-        r"|([A-Za-z0-9][A-Za-z0-9_./-]*(?: [A-Z0-9][A-Za-z0-9.-]*){0,3}?)"
+        r"""(?:"((?:\\u[0-9a-fA-F]{4}|\\.|[^"\\\n]){1,60})"|'([^'\n]{1,60})'"""
+        r"|([A-Za-z0-9][A-Za-z0-9_./-]*(?:[ \u00a0][A-Z0-9][A-Za-z0-9.-]*){0,3}?)"
         r" *(?:\r?$|[,;|<}\]]| [A-Za-z_]+[=:]))"
     )
 
 
 def _der_id(text: pl.Expr, marked: pl.Expr, any_tag: pl.Expr) -> pl.Expr:
     """`marked` is the name that the model marked. With `any_tag`, the text holds no other tag."""
+
+    # A key whose value is null must not hide a later key that has the name.
+    text = text.str.replace_all(r'": *null', '"')
 
     def keyed(keys: str) -> pl.Expr:
         groups = text.str.extract_groups(keyed_name(keys))
