@@ -48,15 +48,14 @@ def test_one_number_and_a_column_of_them_are_read_alike():
 @pytest.mark.parametrize(
     ("title", "figure", "other", "kwh"),
     [
-        ("", "1.234", "5", None),
-        ("", "1,234", "5", None),
+        ("", "1.234", "900", None),
         ("", "1.234", "5,5", 1234),
         ("", "1.234", "5.5", 1.234),
         ("", "1,234", "1,000,000", 1234),
         ("Language;en-US\n", "1,680", "5", 1680),
         ("Language;de-CH\n", "1.680", "5", 1.68),
         ("Sprache;Deutsch\n", "1.680", "5", 1680),
-        ("Locale;xx\n", "1.680", "5", None),
+        ("Locale;xx\n", "1.680", "900", None),
     ],
 )
 def test_a_figure_has_one_value_or_none_wherever_it_stands(

@@ -80,7 +80,9 @@ def test_dates_tags_and_versions_are_no_values():
         ("1.234 / 2.000.000", 1234),
         ("expected 1,234", 1234),
         ("expected 1.234", 1.234),
-        ("Ertrag 1.234", None),
+        ("E_EXP=1.234 MWh E_ACT=1.100 MWh", 1.234),
+        ("Exp: 1,234 kWh Gen: 900 kWh", 1234),
+        ("Soll 1.234 kWh, Ist 900 kWh", None),
         ("Sprache: de-DE\nErtrag 1.234", 1234),
     ],
 )

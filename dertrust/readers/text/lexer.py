@@ -53,13 +53,8 @@ _LEXEME = (
     r"|(?P<other>\S)(?P=other)*)"
 )
 _ASCII_MARKS = {"–": "-", "—": "-", "−": "-", "•": "-", "·": "-", "…": ".", "│": "|", "→": ">"}
-# English, JSON and values between commas all have a decimal point, unless a figure shows otherwise.
-WRITES_POINT = (
-    rf"(?i)(?:^|[^a-z])(?:the|and|of|for|with|from|were|you|zero|{_ABBREVIATIONS})(?:$|[^a-z])"
-    r"|expect|generat(?:ed|ion)|energy|energies|hours|outage|messages|actual|forced|planned|gross"
-    r"|produced|yield|output|available|missing"
-    r"""|^\s*[{\[]\s*["{]|,[0-9]+\.[0-9]{3}|[0-9]\.[0-9]{3},[^ ]"""
-)
+# `1.234 kWh` beside `900 kWh` may well be over a thousand, and the verdict would turn on it.
+POINT_MAY_GROUP = (r"[0-9]\.[0-9]{3}\s?kWh", r"(?:^|[^0-9.,])[1-9][0-9]{2}\s?kWh")
 # A label starts after a figure, line or clause. In prose, `day` and `second` are no units.
 _BEFORE_LABEL = re.compile(r"<number> \w+|<(?!cell|gap)\w+>|[,;.]|\b(?:days?|second)\b(?! [\])])")
 
@@ -154,10 +149,11 @@ class Lexer:
 
 
 def decimal_mark_of(text: str, lexed: Lexed) -> str | None:
-    """By the text's other figures, else by its language or form."""
+    """By the text's other figures, else by the language that it declares, else a point."""
     figures = (value.written for value in lexed.values if value.kind == "number")
     shown = numbers.marks_in_figures(figures) or numbers.declared_marks(text)
-    return numbers.decimal_mark(shown, "." if re.search(WRITES_POINT, text) else None)
+    may_group = all(re.search(sign, text) for sign in POINT_MAY_GROUP)
+    return numbers.decimal_mark(shown, None if may_group else ".")
 
 
 def clock_unit(text: str, lexed: Lexed, value: Value) -> str:

@@ -15,11 +15,11 @@ from dertrust.core.quantities import (
     UNIT_FACTORS,
     label_key,
 )
-from dertrust.parsing import dates, numbers
+from dertrust.parsing import dates
 from dertrust.parsing.units import find_unit, split_label
 from dertrust.readers.text.choosing import CERTAIN, EXCERPT_BEFORE, MENTION_SCHEMA
 from dertrust.readers.text.identity import DER_LIKE, NAME_KEYS, TAG
-from dertrust.readers.text.lexer import WRITES_POINT, label_pattern
+from dertrust.readers.text.lexer import POINT_MAY_GROUP, label_pattern
 
 _FIELDS = QUANTITIES | DISTRACTORS
 _STANDARD = {label: field.name for field in _FIELDS.values() for label in field.labels}
@@ -27,7 +27,6 @@ _STANDARD = {label: field.name for field in _FIELDS.values() for label in field.
 _STANDARD |= {f"{field.meaning} {field.name}": field.name for field in _FIELDS.values()}
 _UNIT = "|".join(sorted((word for word in UNIT_BY_SPELLING if " " not in word), key=len)[::-1])
 _EDGE = r"(?-u:\b)"
-_AMBIGUOUS = rf"{_EDGE}{numbers.AMBIGUOUS[1:-1]}(?:$|[^0-9])"
 _MASK = "\0"
 _HARMLESS_WORDS = (
     "info|scada|data|log|metrics?|solar|wind|pv|der|type|id|system|timestamp|time|ts|date|day|week"
@@ -92,8 +91,7 @@ class Lookup:
     def __init__(self, labels: Mapping[str, str]) -> None:
         self._names = _names_by_key(labels)
         # The standard labels are English. Under a fleet's own, `1.234` is left to the model's path.
-        text = pl.col("text")
-        doubtful = text.str.contains(_AMBIGUOUS) & ~text.str.contains(WRITES_POINT)
+        doubtful = pl.all_horizontal(pl.col("text").str.contains(sign) for sign in POINT_MAY_GROUP)
         self._may_be_ambiguous = doubtful if labels else pl.lit(False)
         known = label_pattern([*_STANDARD, *without_units(labels)])
         self._pair = (
