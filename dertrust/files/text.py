@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import IO
 
 import ftfy
+from ftfy.chardata import CHARMAP_ENCODINGS, UTF8_DETECTOR_RE, possible_encoding
 
 from dertrust.errors import RefusedError
 from dertrust.files import limits
@@ -49,8 +50,17 @@ def _decoded(data: bytes, encoding: str) -> str:
     text = data.decode(encoding, errors="replace")
     if "1252" in encoding:
         # One stray byte makes a UTF-8 file look like Windows text, in which Süd reads SÃ¼d.
-        text = ftfy.fixes.decode_inconsistent_utf8(text)
+        text = UTF8_DETECTOR_RE.sub(_as_utf8, text)
     return text.removeprefix("\ufeff")
+
+
+def _as_utf8(run: re.Match[str]) -> str:
+    """ftfy's own repair leaves a lone å or ł. Its code pages tell those from real Windows text,
+    such as the end of „groß“, whose bytes happen to spell a letter that none of them has."""
+    letters = run[0].encode("sloppy-windows-1252").decode(errors="replace")
+    is_common = any(possible_encoding(letters, page) for page in CHARMAP_ENCODINGS)
+    is_utf8 = "\ufffd" not in letters and (is_common or ftfy.badness.is_bad(run[0]))
+    return letters if is_utf8 else run[0]
 
 
 def check_is_text(text: str) -> None:

@@ -26,8 +26,18 @@ def test_short_files_are_decoded_exactly(text_of, text, encoding):
     assert text_of("note.txt", text.encode(encoding)) == text
 
 
-def test_a_stray_byte_spoils_no_other_character(text_of):
-    assert text_of("a.txt", "Süd-1 Éole ".encode() + b"25\xb0C") == "Süd-1 Éole 25°C"
+@pytest.mark.parametrize(
+    "name", ["Süd-1 Éole", "Umeå", "Biała-2", "Åland", "Łódź 1", "Север", "風車"]
+)
+def test_a_stray_byte_spoils_no_other_character(text_of, name):
+    assert text_of("a.txt", f"{name} ".encode() + b"25\xb0C") == f"{name} 25°C"
+
+
+@pytest.mark.parametrize(
+    "text", ["„groß“", "«\u00a0l’été\u00a0»", "Weiß\u00a01", "UMEÅ 1", "CAFÉ’S"]
+)
+def test_windows_text_that_resembles_utf8_stays_as_written(text_of, text):
+    assert text_of("a.txt", f"Süd {text}".encode("cp1252")) == f"Süd {text}"
 
 
 def test_a_plain_email_is_left_as_written(text_of):
