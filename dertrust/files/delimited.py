@@ -66,7 +66,7 @@ def delimited_tables(blocks: Iterator[str], columns: Sequence[str] | None) -> It
 
 def _lines(text: str, separator: str) -> pl.Series:
     """Each row as it is written. A line end inside quotes does not end a row."""
-    whole = pl.Series([text.removesuffix("\n")])
+    whole = pl.Series([text]).str.strip_suffix("\n")
     lines = whole.str.split("\n").explode()
     if '"' not in text or (lines.str.count_matches('"', literal=True) % 2 == 0).all():
         return lines
@@ -169,7 +169,9 @@ def _may_hold_figures(header: tuple[str, ...], index: int, sample: Sequence[Sequ
 
 
 def _parse(lines: pl.Series, separator: str, names: list[str], kept: list[str]) -> pl.DataFrame:
-    text = lines.str.join("\n")
+    # A first row of full width fixes the columns for Polars.
+    full_row = pl.Series([separator * (len(names) - 1)])
+    text = pl.concat([full_row, lines, pl.Series([""])]).str.join("\n")
     # Short rows are padded, so little text could make very many cells.
     most = max(MAX_SHEET_CELLS // 2, text.str.len_bytes().item())
     check_count("cells, mostly in empty rows", len(lines) * len(kept), most)
@@ -177,11 +179,9 @@ def _parse(lines: pl.Series, separator: str, names: list[str], kept: list[str]) 
     # Polars is the faster, but it misreads a quote that is not at the edge of its cell.
     edge = pl.escape_regex(separator)
     if not text.str.contains(rf'[^{edge}"\r\n]"[^{edge}"\r\n]').item():
-        # A first row of full width fixes the columns.
-        data = (separator * (len(names) - 1) + "\n" + text + "\n").cast(pl.Binary).item()
         try:
             cells = pl.read_csv(
-                data,
+                text.cast(pl.Binary).item(),
                 has_header=False,
                 separator=separator,
                 schema=schema,

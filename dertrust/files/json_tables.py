@@ -21,7 +21,7 @@ from dertrust.files.text import with_line_feeds
 # The top header cell of a column that comes from an object around the array.
 AROUND = ".."
 
-_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"?')
+_ALL_BUT_BRACKETS = r'(?:[^\[\]{}"]|"(?:[^"\\]|\\.)*"?)+'
 # A comment, or the code fence that comes along when JSON is copied from a chat.
 _REMARK = re.compile(r"^[ \t]*(?://|#|```).*", re.MULTILINE)
 _LEAD = r"(?:\s*+(?://|#|```).*+)*+\s*+"
@@ -40,7 +40,7 @@ _REPORT_FIGURES = 6
 _DOCUMENT_CHARACTERS = 40
 # Not strict, so that a raw tab or line end may stand in a string.
 _DECODER = json.JSONDecoder(strict=False)
-_ENCODER = json.JSONEncoder(ensure_ascii=False)
+_ENCODER = json.JSONEncoder(ensure_ascii=False, check_circular=False)
 
 Fields = dict[str, Any]
 
@@ -62,7 +62,7 @@ def check_nesting(text: str) -> None:
     containers = text.count("{") + text.count("[")
     if containers > MAX_NESTING:
         check_count("objects and arrays in one JSON value", containers, MAX_JSON_CONTAINERS)
-        brackets = re.sub(r"[^\[\]{}]+", "", _STRING.sub("", text))
+        brackets = column_of([text]).str.replace_all(_ALL_BUT_BRACKETS, "").item()
         depths = accumulate(1 if bracket in "[{" else -1 for bracket in brackets)
         check_count("levels of nesting", max(depths, default=0), MAX_NESTING)
 
@@ -133,7 +133,8 @@ class _Arrays:
                 self.add(each, place)
             return
         if type(item) is dict and item:
-            if keys := self._keys_of_rows(item, place):
+            is_flat = _NESTED.isdisjoint(map(type, item.values()))
+            if not is_flat and (keys := self._keys_of_rows(item, place)):
                 item, line = self._without_arrays(item, keys, place), None
                 if item is None:
                     return
@@ -183,8 +184,6 @@ class _Arrays:
 
     def _keys_of_rows(self, item: Fields, place: _Place) -> list[str]:
         """The keys under which an object holds rows, and not details such as its own tags."""
-        if _NESTED.isdisjoint(map(type, item.values())):
-            return []
         return [key for key, value in item.items() if self._holds_rows(value, item, place)]
 
     def _holds_rows(self, value: Any, outer: Fields, place: _Place) -> bool:
@@ -243,7 +242,9 @@ def _flatten(item: Fields, prefix: str = "") -> Fields:
 
 def _table(rows: list[_Row], part: str | None, columns: Sequence[str] | None) -> Table:
     good = [(row, row.item) for row in rows if isinstance(row.item, dict)]
-    own = [_flatten(item) if dict in map(type, item.values()) else item for _, item in good]
+    own = [item for _, item in good]
+    if dict in map(type, chain.from_iterable(map(dict.values, own))):
+        own = [_flatten(item) for item in own]
     around = [row.place.around for row, _ in good]
     own_keys = _common_keys(own, columns)
     # For each column: its name, its header cells, and its key in the objects that hold it.
@@ -273,11 +274,13 @@ def _table(rows: list[_Row], part: str | None, columns: Sequence[str] | None) ->
 
 
 def _common_keys(objects: list[Fields], columns: Sequence[str] | None) -> dict[str, None]:
-    counts = Counter(chain.from_iterable(objects))
-    common = dict(counts.most_common(_MOST_COLUMNS))
-    return dict.fromkeys(key for key in counts if columns or key in common)
+    keys = dict.fromkeys(chain.from_iterable(dict.fromkeys(map(tuple, objects))))
+    if columns or len(keys) <= _MOST_COLUMNS:
+        return keys
+    common = dict(Counter(chain.from_iterable(objects)).most_common(_MOST_COLUMNS))
+    return dict.fromkeys(key for key in keys if key in common)
 
 
 def _text(item: Fields, row: _Row) -> str:
     around = {key: v for key, v in row.place.around.items() if key not in item and "." not in key}
-    return _ENCODER.encode(item | around)
+    return _ENCODER.encode(item | around if around else item)
