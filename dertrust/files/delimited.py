@@ -48,6 +48,13 @@ def delimited_tables(blocks: Iterator[str], columns: Sequence[str] | None) -> It
     splitter = TableSplitter(columns, separator)
     held, next_row = pl.Series(dtype=pl.String), 1
     for block, following in pairwise(chain([first], map(with_line_feeds, blocks), [None])):
+        header = splitter.header if held.is_empty() else None
+        cells = _regular_cells(block or "", separator, header, columns) if header else None
+        if header and cells is not None:
+            table = _table(cells, next_row, separator, header)
+            yield replace(with_data_rows(table), part=splitter.part)
+            next_row += cells.height
+            continue
         lines = pl.concat([held, _lines(block or "", separator)])
         has_value = lines.str.contains(rf'(?:^|{pl.escape_regex(separator)}) *"?{VALUE_START}')
         end = len(lines)
@@ -57,10 +64,13 @@ def delimited_tables(blocks: Iterator[str], columns: Sequence[str] | None) -> It
         held = lines[end:]
         cut_off = following is None and not (block or "").endswith("\n")
         tables = splitter.split(has_value[:end], partial(_cells, lines, separator))
-        for header, part, start, stop in tables:
-            rows = pl.int_range(next_row + start, next_row + stop, eager=True)
-            table = _table(lines[start:stop], rows, separator, header, columns, cut_off)
-            yield replace(table, part=part)
+        for header, start, stop in tables:
+            headers = _headers(header)
+            kept = kept_columns(headers, columns)
+            cells = _parse(lines[start:stop], separator, list(headers), kept)
+            faults = _faults(lines[start:stop], separator, header, cut_off)
+            table = _table(cells, next_row + start, separator, header)
+            yield replace(with_data_rows(table, faults), part=splitter.part)
         next_row += end
 
 
@@ -106,32 +116,43 @@ def _regularity(text: str, separator: str) -> int:
     return max(widths.values(), default=0) + widths.total()
 
 
-def _table(
-    lines: pl.Series,
-    rows: pl.Series,
-    separator: str,
-    header: Header,
-    wanted: Sequence[str] | None,
-    cut_off: bool,
-) -> Table:
-    # One overlong row adds no column.
+def _headers(header: Header) -> dict[str, tuple[str, ...]]:
+    """The header's columns, less those that only an overlong row has."""
     columns = enumerate(header.columns.items())
-    headers = {name: cells for index, (name, cells) in columns if cells or index < header.width}
-    cells = _parse(lines, separator, list(headers), kept_columns(headers, wanted))
-    sample = pl.Series(list(chain(*header.sample)), dtype=pl.String)
-    table = Table(cells, rows, headers, header.title, point_by_default=separator == ",")
-    faults = _faults(lines, separator, list(headers.values()), header.sample, cut_off)
-    return with_data_rows(replace(table, sample=sample), faults)
+    return {name: cells for index, (name, cells) in columns if cells or index < header.width}
 
 
-def _faults(
-    lines: pl.Series,
-    separator: str,
-    headers: list[tuple[str, ...]],
-    sample: Sequence[Sequence[str]],
-    cut_off: bool,
-) -> pl.Series | None:
+def _table(cells: pl.DataFrame, first_row: int, separator: str, header: Header) -> Table:
+    return Table(
+        cells=cells,
+        rows=pl.int_range(first_row, first_row + cells.height, eager=True),
+        headers=_headers(header),
+        title=header.title,
+        point_by_default=separator == ",",
+        sample=pl.Series(list(chain(*header.sample)), dtype=pl.String),
+    )
+
+
+def _regular_cells(
+    block: str, separator: str, header: Header, wanted: Sequence[str] | None
+) -> pl.DataFrame | None:
+    """The cells of a block in which each row is of full width and has a value, as in nearly all
+    of a long export. It then holds no header and no bad row, so its lines need no examining."""
+    headers, data = _headers(header), block.encode()
+    marks = f'{separator}"\n'.encode()
+    outline = data.translate(None, delete=bytes(set(range(256)) - set(marks))).replace(b'""', b"")
+    full_row = f"{separator * (len(headers) - 1)}\n".encode()
+    height = len(outline) // len(full_row)
+    if outline != full_row * height or not block.endswith("\n"):
+        return None
+    cells = _read_csv(full_row + data, height, separator, [*headers], kept_columns(headers, wanted))
+    has_value = (column.str.contains(f"^{VALUE_START}").fill_null(False).all() for column in cells)
+    return cells if any(has_value) else None
+
+
+def _faults(lines: pl.Series, separator: str, header: Header, cut_off: bool) -> pl.Series | None:
     """For each row whose cells may not stand under their headers, the cause."""
+    headers, sample = list(_headers(header).values()), header.sample
     edge, width = pl.escape_regex(separator), len(headers)
     if (lines.str.count_matches(separator, literal=True) == width - 1).all():
         is_quoted = lines.str.contains(rf'(?:^|{edge}) *"[^"]*{edge}')
@@ -169,29 +190,40 @@ def _may_hold_figures(header: tuple[str, ...], index: int, sample: Sequence[Sequ
 
 
 def _parse(lines: pl.Series, separator: str, names: list[str], kept: list[str]) -> pl.DataFrame:
-    # A first row of full width fixes the columns for Polars.
     full_row = pl.Series([separator * (len(names) - 1)])
-    text = pl.concat([full_row, lines, pl.Series([""])]).str.join("\n")
+    data = pl.concat([full_row, lines, pl.Series([""])]).str.join("\n").cast(pl.Binary).item()
     # Short rows are padded, so little text could make very many cells.
-    most = max(MAX_SHEET_CELLS // 2, text.str.len_bytes().item())
+    most = max(MAX_SHEET_CELLS // 2, len(data))
     check_count("cells, mostly in empty rows", len(lines) * len(kept), most)
-    schema = dict.fromkeys(names, pl.String)
-    # Polars is the faster, but it misreads a quote that is not at the edge of its cell.
-    edge = pl.escape_regex(separator)
-    if not text.str.contains(rf'[^{edge}"\r\n]"[^{edge}"\r\n]').item():
-        try:
-            cells = pl.read_csv(
-                text.cast(pl.Binary).item(),
-                has_header=False,
-                separator=separator,
-                schema=schema,
-                columns=[index for index, name in enumerate(names) if name in kept],
-                truncate_ragged_lines=True,
-            )
-        except pl.exceptions.ComputeError:
-            cells = pl.DataFrame()
-        if cells.height == len(lines) + 1:
-            return cells.slice(1)
-    padding = [""] * len(names)
+    cells = _read_csv(data, len(lines), separator, names, kept)
+    if cells.width:
+        return cells
+    padding, schema = [""] * len(names), dict.fromkeys(names, pl.String)
     rows = [(row + padding)[: len(names)] for row in _cells(lines, separator, 0, len(lines), True)]
     return pl.DataFrame(rows, schema=schema, orient="row").select(pl.col(kept).replace("", None))
+
+
+def _read_csv(
+    data: bytes, height: int, separator: str, names: list[str], kept: list[str]
+) -> pl.DataFrame:
+    """The `height` rows that follow an empty one of full width, which fixes the columns.
+
+    Polars is fast, but misreads a quote that is not at the edge of its cell. The frame then has
+    no columns.
+    """
+    edge = pl.escape_regex(separator)
+    stray_quote = rf'[^{edge}"\r\n]"[^{edge}"\r\n]'
+    if b'"' in data and pl.Series([data]).cast(pl.String).str.contains(stray_quote).item():
+        return pl.DataFrame()
+    try:
+        cells = pl.read_csv(
+            data,
+            has_header=False,
+            separator=separator,
+            schema=dict.fromkeys(names, pl.String),
+            columns=[index for index, name in enumerate(names) if name in kept],
+            truncate_ragged_lines=True,
+        )
+    except pl.exceptions.ComputeError:
+        return pl.DataFrame()
+    return cells.slice(1) if cells.height == height + 1 else pl.DataFrame()

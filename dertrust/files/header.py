@@ -60,32 +60,31 @@ class TableSplitter:
 
     def __init__(self, wanted: Sequence[str] | None, separator: str = ", ") -> None:
         self._wanted, self._separator = wanted, separator
-        self._header: Header | None = None
+        # The header and the name of the latest table.
+        self.header: Header | None = None
+        self.part: str | None = None
         self._first_title: tuple[str, ...] = ()
         self._count = 0
-        self._part: str | None = None
         # The latest row that named columns, and whether it was the whole header.
         self._names: Row = ()
         self._is_one_row = False
 
-    def split(
-        self, has_value: pl.Series, rows: RowsBetween
-    ) -> Iterator[tuple[Header, str | None, int, int]]:
-        """Each table's header and name, and the place of its first row of data and of its end."""
+    def split(self, has_value: pl.Series, rows: RowsBetween) -> Iterator[tuple[Header, int, int]]:
+        """Each table's header, and the place of its first row of data and of its end."""
         starts = sorted(set(self._starts(has_value, rows)))
         for number, (start, stop) in enumerate(pairwise([0, *starts, len(has_value)])):
             if start == stop:
                 continue
-            if number or self._header is None:
+            if number or self.header is None:
                 sample = rows(start, min(stop, start + SAMPLE_ROWS))
                 header = find_header(sample, self._wanted, self._separator)
                 self._begin(header, is_one_of_many=bool(starts))
                 start += header.height
-            assert self._header is not None
-            yield self._header, self._part, start, stop
+            assert self.header is not None
+            yield self.header, start, stop
 
     def _begin(self, header: Header, is_one_of_many: bool) -> None:
-        last = self._header
+        last = self.header
         if last is None:
             self._first_title = header.title
         else:
@@ -94,13 +93,13 @@ class TableSplitter:
             above = self._first_title if own else last.title
             kept = (line for line in above if _first_word(line) not in own)
             header = replace(header, title=(*header.title, *kept))
-        self._header = header
+        self.header = header
         if last is None or (header.title, [*header.columns.items()]) != (
             last.title,
             [*last.columns.items()],
         ):
             self._count += 1
-            self._part = f"table {self._count}" if is_one_of_many else None
+            self.part = f"table {self._count}" if is_one_of_many else None
 
     def _starts(self, has_value: pl.Series, rows: RowsBetween) -> Iterator[int]:
         """Where a header, or the title above it, follows the rows of another table."""

@@ -82,13 +82,14 @@ def _sheet_tables(
 
     grid = grid or [[None]]
     has_value = pl.Series(map(_has_value, grid), dtype=pl.Boolean)
-    for header, section, start, stop in TableSplitter(columns).split(has_value, texts):
+    splitter = TableSplitter(columns)
+    for header, start, stop in splitter.split(has_value, texts):
         body, places = grid[start:stop], {name: i for i, name in enumerate(header.columns)}
         cells = pl.DataFrame(
             column_of([row[places[name]] for row in body]).alias(name)
             for name in kept_columns(header.columns, columns)
         )
-        part = "/".join(filter(None, (has_siblings and sheet, section))) or None
+        part = "/".join(filter(None, (has_siblings and sheet, splitter.part))) or None
         rows = pl.int_range(start + 1, stop + 1, eager=True)
         yield with_data_rows(Table(cells, rows, header.columns, header.title, sheet, part))
 

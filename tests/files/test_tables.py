@@ -291,3 +291,19 @@ def test_real_exports_are_read(shared):
     assert "[Wh]" in sma.headers["Metering.TotWhOut"]
     danfoss = read_table(input_file(exports / "danfoss_weblogger" / "details.txt"))
     assert danfoss.numbers("Temperatura [°C]")[0] == 39
+
+
+@pytest.mark.parametrize(
+    "odd",
+    ["", "B,1\n", "B,1,2,3\nC,1\n", '"B,1",2\n', 'B "x",1,2\n', "id,b,a\n", "Total,1,2\n", "\n"],
+)
+def test_a_table_reads_the_same_whole_and_in_blocks(save, monkeypatch, odd):
+    def parts():
+        tables = list(table_parts(input_file(save("a.csv", content))))
+        rows = [(t.rows[i], t.cells.row(i, named=True)) for t in tables for i in range(len(t.rows))]
+        return rows, [each for t in tables for each in (*t.bad_rows, *t.remarks)]
+
+    content = "id,a,b\n" + 'A,1,2\n"A",3,4\n' * 20 + odd + "D,5,6\n" * 40
+    whole = parts()
+    monkeypatch.setattr(text, "BLOCK_BYTES", 64)
+    assert parts() == whole
