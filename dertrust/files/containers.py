@@ -152,7 +152,7 @@ def _email(file: InputFile) -> tuple[str, list[tuple[str, bytes | RefusedError]]
         cut_off = email.errors.CloseBoundaryNotFoundDefect
         if any(isinstance(defect, cut_off) for part in message.walk() for defect in part.defects):
             attachments.append(("end", RefusedError("the email is cut off, so some of it is lost")))
-    # The plain version may be no more than a request to look at the other.
+    # The plain version may only say `view this email as HTML`, so the one with the figures is read.
     plain, html = (sum(map(str.isdigit, text)) for text in versions.values())
     version = versions["text/html" if html > 2 * plain else "text/plain"] or versions["text/html"]
     return "\n\n".join(filter(None, (headers, version, *texts))), attachments
@@ -187,7 +187,7 @@ def _content(part: "Message") -> bytes:
         return base64.b64decode(data) if is_encoded else data
     data = cast(bytes, part.get_payload(decode=True))
     charset = part.get_content_charset("us-ascii")
-    # Mail programs write these names whatever the bytes are.
+    # Mail programs declare these charsets whatever the bytes are, so the bytes decide later.
     says_nothing = charset in ("us-ascii", "utf-8", "unknown-8bit", "binary", "")
     if says_nothing or part.get_content_maintype() != "text":
         return data

@@ -24,7 +24,7 @@ from dertrust.files.limits import MAX_LINE_BYTES, MAX_SHEET_CELLS, check_count
 from dertrust.files.table import Table, kept_columns
 from dertrust.files.text import with_line_feeds
 
-# The likelier first, since a comma is also a decimal mark.
+# Of two that fit equally well the earlier wins, since a comma may also be a decimal mark.
 SEPARATORS = "\t;,|"
 
 _SAMPLE_CHARACTERS = 2**17
@@ -59,7 +59,7 @@ def delimited_tables(blocks: Iterator[str], columns: Sequence[str] | None) -> It
         has_value = lines.str.contains(rf'(?:^|{pl.escape_regex(separator)}) *"?{VALUE_START}')
         end = len(lines)
         if following is not None and has_value.any():
-            # A header at the end of a block waits for its rows.
+            # Lines without values at the end of a block may be a header, so they go with the next.
             end = max(has_value.arg_true()[-1] + 1, end - _MOST_HEADING_ROWS)
         held = lines[end:]
         cut_off = following is None and not (block or "").endswith("\n")
@@ -166,7 +166,7 @@ def _faults(lines: pl.Series, separator: str, header: Header, cut_off: bool) -> 
     named = max((i + 1 for i in range(width) if headers[i] or i in figures), default=0)
     has_value = cells.list.eval(pl.element().str.contains(rf"^\s*{VALUE_START}")).list.any()
     is_short = cells.list.len().is_between(2, named - 1) & has_value
-    # Where only words follow the last column of figures, a figure in it cannot have moved there.
+    # A short row is sound if its last column of figures is filled: it then lacks only notes.
     last = cells.list.get(figures[-1], null_on_oob=True) if figures else pl.lit("0")
     in_place = last.str.contains(rf"^\s*{VALUE_START}").fill_null(False)
     is_last = pl.int_range(pl.len()) == pl.len() - 1

@@ -123,7 +123,8 @@ class TableSplitter:
                 continue
             is_one_row = not any(map(any, below[:-1]))
             is_repeat = row == self._names and is_one_row and self._is_one_row
-            # Above the first header stands a title, unless it is as full of figures as the table.
+            # What stands above the first header is its title, unless it has as many figures as a
+            # row of data. Then it is a table of its own.
             most = max(map(_count_values, above), default=0)
             has_table_above = self._names or most >= max(3, _count_values(below[-1]))
             if has_table_above and (any(map(any, title)) or not is_repeat):
@@ -279,7 +280,7 @@ def _continues_header(row: Row, valued: Sequence[int]) -> bool:
     if not _labels(row, valued) or any(is_value(row[index]) for index in valued):
         return False
     has_unit = any(map(is_unit, row))
-    # A row of data would say whose it is, in its first column or in one of text.
+    # A row of data would name its DER, in the first column or in another column of text.
     blank = [cell.strip("[]()").lower() in MISSING for cell in row]
     return has_unit or blank[0] or all(blank[i] for i in range(len(row)) if i not in valued)
 

@@ -4,7 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from itertools import accumulate, chain, repeat
 from typing import Any, NamedTuple
 
@@ -27,7 +27,7 @@ _REMARK = re.compile(r"^[ \t]*(?://|#|```).*", re.MULTILINE)
 _LEAD = r"(?:\s*+(?://|#|```).*+)*+\s*+"
 _OPENS_JSON = re.compile(_LEAD + r'(\{\s*["}]|\[\s*([{\[\]]|"[^\n]*"\s*[,\]]))')
 _TWO_OBJECT_LINES = re.compile(_LEAD + r"\{[^\r\n]*\}[ \t]*[\r\n]\s*\{")
-# Objects that share no keys would make a table of mostly nothing.
+# Objects that share no keys would make a huge, nearly empty table, so only the commonest are kept.
 _MOST_COLUMNS = 500
 _NESTED = {dict, list}
 _BLOCK_ROWS = 20_000
@@ -108,12 +108,17 @@ class _Place(NamedTuple):
     title: tuple[str, ...] = ()
 
 
-class _Row(NamedTuple):
-    number: int
-    # The object, or why it is none.
-    item: Fields | RefusedError
-    line: str | None
-    place: _Place
+@dataclass
+class _Block:
+    """The rows of one table, in parallel lists, as an object for each row would cost much time."""
+
+    title: tuple[str, ...]
+    numbers: list[int] = field(default_factory=list)
+    objects: list[Fields] = field(default_factory=list)
+    around: list[Fields] = field(default_factory=list)
+    # Each row as it was written, in JSON Lines.
+    lines: list[str | None] = field(default_factory=list)
+    bad_rows: list[tuple[int, str]] = field(default_factory=list)
 
 
 class _Arrays:
@@ -122,7 +127,7 @@ class _Arrays:
 
     def __init__(self, columns: Sequence[str] | None) -> None:
         self._columns = columns
-        self._rows: dict[tuple[str, ...], list[_Row]] = {}
+        self._blocks: dict[tuple[str, ...], list[_Block]] = {}
         self._counts: Counter[tuple[str, ...]] = Counter()
         self.asides: list[str] = []
 
@@ -144,16 +149,25 @@ class _Arrays:
             item = RefusedError("not a JSON object, or an empty one")
         number = number or self._counts[place.path] + 1
         self._counts[place.path] = number
-        self._rows.setdefault(place.path, []).append(_Row(number, item, line, place))
+        blocks = self._blocks.setdefault(place.path, [])
+        if not blocks or len(blocks[-1].numbers) == _BLOCK_ROWS:
+            blocks.append(_Block(place.title))
+        block = blocks[-1]
+        if isinstance(item, RefusedError):
+            block.bad_rows.append((number, str(item)))
+        else:
+            block.numbers.append(number)
+            block.objects.append(item)
+            block.around.append(place.around)
+            block.lines.append(line)
 
     def tables(self, may_drop_name: bool = False) -> Iterator[Table]:
         """The rows that were added since the last call."""
-        found, self._rows = self._rows or {(): []}, {}
-        for path, rows in found.items():
+        found, self._blocks = self._blocks or {(): [_Block(title=())]}, {}
+        for path, blocks in found.items():
             part = None if may_drop_name and len(found) == 1 else "/".join(path) or None
-            for start in range(0, max(1, len(rows)), _BLOCK_ROWS):
-                table = _table(rows[start : start + _BLOCK_ROWS], part, self._columns)
-                yield replace(table, asides=self.asides)
+            for block in blocks:
+                yield replace(_table(block, self._columns), part=part, asides=self.asides)
                 self.asides = []
 
     def _without_arrays(self, item: Fields, keys: list[str], place: _Place) -> Fields | None:
@@ -161,7 +175,7 @@ class _Arrays:
         rest = {key: value for key, value in item.items() if key not in keys}
         fields = _flatten(rest)
         self.asides += [f"{key}: {value}" for key, value in fields.items() if type(value) is list]
-        # A site's own figures are not those of each of its units.
+        # Its rows inherit an object's names and dates, but a site's figures are not each unit's.
         near = {
             key: value
             for key, value in fields.items()
@@ -240,12 +254,10 @@ def _flatten(item: Fields, prefix: str = "") -> Fields:
     return flat
 
 
-def _table(rows: list[_Row], part: str | None, columns: Sequence[str] | None) -> Table:
-    good = [(row, row.item) for row in rows if isinstance(row.item, dict)]
-    own = [item for _, item in good]
+def _table(block: _Block, columns: Sequence[str] | None) -> Table:
+    own, around = block.objects, block.around
     if dict in map(type, chain.from_iterable(map(dict.values, own))):
         own = [_flatten(item) for item in own]
-    around = [row.place.around for row, _ in good]
     own_keys = _common_keys(own, columns)
     # For each column: its name, its header cells, and its key in the objects that hold it.
     found = [(key, tuple(key.split(".")), key, own) for key in own_keys] + [
@@ -253,7 +265,7 @@ def _table(rows: list[_Row], part: str | None, columns: Sequence[str] | None) ->
         for key in _common_keys(around, columns)
     ]
     stacks = [stack for _, stack, *_ in found]
-    # A key may be half of a surrogate pair, as a value may.
+    # `column_of` replaces half of a surrogate pair, which JSON allows in a key and Polars does not.
     names = unique_names(column_of([name for name, *_ in found]).to_list(), stacks)
     headers = dict(zip(names, stacks, strict=True))
     kept = set(kept_columns(headers, columns))
@@ -264,12 +276,11 @@ def _table(rows: list[_Row], part: str | None, columns: Sequence[str] | None) ->
     }
     return Table(
         cells=pl.DataFrame(cells),
-        rows=pl.Series([row.number for row, _ in good], dtype=pl.Int64),
+        rows=pl.Series(block.numbers, dtype=pl.Int64),
         headers=headers,
-        title=rows[0].place.title if rows else (),
-        part=part,
-        bad_rows=[(row.number, str(row.item)) for row in rows if not isinstance(row.item, dict)],
-        texts=None if columns else column_of([row.line or _text(item, row) for row, item in good]),
+        title=block.title,
+        bad_rows=block.bad_rows,
+        texts=None if columns else column_of(_texts(block)),
     )
 
 
@@ -281,6 +292,11 @@ def _common_keys(objects: list[Fields], columns: Sequence[str] | None) -> dict[s
     return dict.fromkeys(key for key in keys if key in common)
 
 
-def _text(item: Fields, row: _Row) -> str:
-    around = {key: v for key, v in row.place.around.items() if key not in item and "." not in key}
-    return _ENCODER.encode(item | around if around else item)
+def _texts(block: _Block) -> list[str]:
+    rows = zip(block.lines, block.objects, block.around, strict=True)
+    return [line or _ENCODER.encode(_with_around(item, around)) for line, item, around in rows]
+
+
+def _with_around(item: Fields, around: Fields) -> Fields:
+    added = {key: value for key, value in around.items() if key not in item and "." not in key}
+    return item | added if added else item

@@ -27,12 +27,12 @@ def text_blocks(stream: IO[bytes]) -> Iterator[str]:
     encoding = None
     while block := stream.read(BLOCK_BYTES):
         if not encoding and block.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            # Its line ends cannot be found among the bytes.
+            # UTF-16 is read whole, because a byte that looks like a line end may be half a letter.
             block += stream.read(limits.MAX_JSON_BYTES)
             limits.check_size("UTF-16 text", len(block), limits.MAX_JSON_BYTES, "save it as UTF-8")
         else:
             block += _rest_of_row(stream, block)
-        # ASCII reads the same in every encoding. The first block that is more settles the file's.
+        # ASCII reads the same in every encoding, so the first block with other bytes decides.
         if not (encoding or block.isascii()):
             encoding = _encoding_of(block)
         yield _decoded(block, encoding or "ascii")

@@ -40,7 +40,7 @@ class _Pending:
     texts: list[str] = field(default_factory=list)
     text_places: list[int] = field(default_factory=list)
     frames: list[pl.DataFrame] = field(default_factory=list)
-    # 1 when the batch is full.
+    # The share of a full batch that is waiting, by rows or by size.
     fullness: float = 0
     # Whether a range's end date counts is decided from all the rows of its table, so the batch
     # does not end within this part.
@@ -115,7 +115,8 @@ class RecordBatcher:
         names = naming.by_place(part.name for part in parts)
         units = naming.by_place(naming.unit_named(part) if part.labels else None for part in parts)
         is_whole = names.is_null()
-        # A part's own name goes before its file's, which the slash hides from the readers.
+        # The readers take a missing DER or date from the file's name, but a part's own name must go
+        # first. A slash at the end hides the file's name until `with_outer_identity` has its turn.
         unnamed = pl.when(is_whole).then(sources).otherwise(sources + "/")
         frame = pending.to_frame().with_columns(source=unnamed)
         is_document = pl.col("text").is_not_null()

@@ -1,4 +1,4 @@
-"""Whose a record is where its part does not say: by the names of the part and of what holds it.
+"""Names a record that states no DER or period after its sheet, member, email or file.
 
 The frames here have `place`, which is the index of a record's part in `parts`.
 """
@@ -44,8 +44,10 @@ def unit_named(part: Part) -> str | None:
 
 
 def outdone_parts(records: pl.DataFrame, parts: Sequence[Part]) -> set[int]:
-    """An email's body and attachments are read both apart and as one text. These are the places of
-    the reading that does not count: the one text, unless it adds up the others to a fuller record.
+    """The places of the parts whose records are dropped, because they were read twice.
+
+    An email's body and attachments are read one by one, and also joined as one text. The joined
+    text is kept only if it gives one record that holds all that the separate readings do, and more.
     """
     places = {part: place for place, part in enumerate(parts)}
     wholes = [part for part in parts if part.joins]
@@ -75,9 +77,9 @@ def outdone_parts(records: pl.DataFrame, parts: Sequence[Part]) -> set[int]:
 
 def with_outer_identity(records: pl.DataFrame, parts: Sequence[Part]) -> pl.DataFrame:
     """Fills what a part's records lack from its email, its own file's name and the outermost's."""
-
     source, written = records["source"], records["der_id"]
-    # The date in an attachment's name is surer than the email's, but the rest of its name is not.
+    # A date in an attachment's name wins over the email's date, but the email's DER wins over a
+    # name that is guessed from the attachment's.
     records = with_file_identity(
         records.with_columns(source=by_place([part.path for part in parts]))
     )

@@ -55,7 +55,7 @@ class Part:
     claimed: InputFile | None = None
     # Why it, or the rest of it, could not be read.
     cause: str | None = None
-    # Why it may be passed over in spite of that.
+    # Why it may be passed over although it was not read, as a logo may.
     excuse: str | None = None
     bad_rows: list[tuple[int, str]] = field(default_factory=list)
     # Text that no record was read from, kept to see whether it names a unit that has none:
@@ -129,7 +129,7 @@ class Outcome:
                         yield Refusal(self.source, _ONLY_NAMED.format(name), row, part.name)
 
     def _cause_to_refuse(self, part: Part, has_records: bool) -> str | None:
-        """Of a part with no record: None if no unit can be hidden in it."""
+        """Why a part with no record is refused. None if no unit can be hidden in it."""
         if part.cause:
             return None if part.excuse and has_records else part.cause
         if part.bad_rows:

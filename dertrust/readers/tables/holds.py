@@ -29,7 +29,8 @@ from dertrust.readers.text.lookup import quantity_of_label
 PIECE_ROWS = 10_000
 
 _TAG_COLUMNS = {"tag", "tagname", "metric", "parameter", "quantity", "signal", "point", "key"}
-# With this many columns of figures, and few of them known, the rest are in a vendor's own words.
+# A table with this many columns of figures is a full report. Unless most of them have known names,
+# the rest are quantities in a vendor's own words, and its rows go to the reader.
 _FULL_REPORT_COLUMNS = 9
 _MOSTLY_KNOWN_COLUMNS = 7
 _MOST_LABEL_ROWS = 100
