@@ -103,6 +103,10 @@ class RecordBatcher:
                         logger.info("passed over %s", each)
                     passed_over += len(passed)
                 claimed = [p.claimed for file in pending.finished for p in file.parts if p.claimed]
+                # A table that was held whole is handed on in pieces, as judging takes much memory.
+                while pending.undecided and records.height > PIECE_ROWS:
+                    yield Batch(records.head(PIECE_ROWS), [])
+                    records = records.slice(PIECE_ROWS)
                 yield Batch(records, refusals, unsure, claimed)
                 pending = coming.result()
         if passed_over > _PASSED_OVER_SHOWN:
