@@ -212,10 +212,11 @@ class _Arrays:
             )
         objects = [_flatten(x) for x in value[:20] if type(x) is dict]
         if objects and self._columns:
-            found = self._wanted(chain(*objects)) - self._wanted([*_flatten(outer), *place.around])
+            outside = self._wanted([*_flatten(outer), *place.around])
+            found = not self._wanted(chain(*objects)) <= outside
         else:
-            found = objects and _are_rows(objects, _flatten(outer))
-        return bool(found) or any(self._holds_rows(inner, outer, place) for inner in value[:20])
+            found = bool(objects) and _are_rows(objects, _flatten(outer))
+        return found or any(self._holds_rows(inner, outer, place) for inner in value[:20])
 
     def _wanted(self, keys: Iterable[str]) -> set[str]:
         headers = {key: tuple(key.split(".")) for key in keys}

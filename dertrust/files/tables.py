@@ -115,7 +115,8 @@ def read_table(file: InputFile, columns: Sequence[str] | None = None) -> Table:
     if not tables:
         raise RefusedError("it holds no table")
     best = max(tables, key=lambda each: (_fit(each, columns), each.cells.height * each.cells.width))
-    alike, bad_rows = [], []
+    alike: list[Table] = []
+    bad_rows: list[tuple[int, str]] = []
     for table in tables:
         if table.part == best.part or set(table.cells.columns) == set(best.cells.columns):
             alike.append(table)

@@ -89,7 +89,7 @@ def _sheet_tables(
             column_of([row[places[name]] for row in body]).alias(name)
             for name in kept_columns(header.columns, columns)
         )
-        part = "/".join(filter(None, (has_siblings and sheet, splitter.part))) or None
+        part = "/".join(filter(None, (sheet if has_siblings else None, splitter.part))) or None
         rows = pl.int_range(start + 1, stop + 1, eager=True)
         yield with_data_rows(Table(cells, rows, header.columns, header.title, sheet, part))
 
