@@ -21,16 +21,13 @@ from dertrust.files.header import (
     with_data_rows,
 )
 from dertrust.files.limits import MAX_LINE_BYTES, MAX_SHEET_CELLS, check_count
+from dertrust.files.lines import SEPARATORS, separator_changes, split_rows
 from dertrust.files.table import Table, kept_columns
 from dertrust.files.text import with_line_feeds
-
-# Of two that fit equally well the earlier wins, since a comma may also be a decimal mark.
-SEPARATORS = "\t;,|"
 
 _SAMPLE_CHARACTERS = 2**17
 _MOST_HEADING_ROWS = 20
 _DECLARED_SEPARATOR = re.compile(r'"?sep=([\t !#-/:-@^|~])"?[,;\t]*\r?\n', re.IGNORECASE)
-_QUOTED = r' *"(?:[^"]|"")*"'
 _NOTES = re.compile(r"(?i)\b(notes?|comments?|remarks?|description|message|text)\b")
 
 csv.field_size_limit(MAX_LINE_BYTES)
@@ -55,35 +52,43 @@ def delimited_tables(blocks: Iterator[str], columns: Sequence[str] | None) -> It
             yield replace(with_data_rows(table), part=splitter.part)
             next_row += cells.height
             continue
-        lines = pl.concat([held, _lines(block or "", separator)])
-        has_value = lines.str.contains(rf'(?:^|{pl.escape_regex(separator)}) *"?{VALUE_START}')
+        lines = pl.concat([held, split_rows(block or "", separator)])
+        done = 0
+        for start, changed in separator_changes(lines, separator):
+            splitter.has_several |= start > 0
+            yield from _split(lines[done:start], next_row + done, separator, splitter, columns)
+            splitter.restart(changed)
+            separator, done = changed, start
+        lines, next_row = lines[done:], next_row + done
         end = len(lines)
-        if following is not None and has_value.any():
+        if following is not None and (has_value := _has_value(lines, separator)).any():
             # Lines without values at the end of a block may be a header, so they go with the next.
             end = max(has_value.arg_true()[-1] + 1, end - _MOST_HEADING_ROWS)
         held = lines[end:]
         cut_off = following is None and not (block or "").endswith("\n")
-        tables = splitter.split(has_value[:end], partial(_cells, lines, separator))
-        for header, start, stop in tables:
-            headers = _headers(header)
-            kept = kept_columns(headers, columns)
-            cells = _parse(lines[start:stop], separator, list(headers), kept)
-            faults = _faults(lines[start:stop], separator, header, cut_off)
-            table = _table(cells, next_row + start, separator, header)
-            yield replace(with_data_rows(table, faults), part=splitter.part)
+        yield from _split(lines[:end], next_row, separator, splitter, columns, cut_off)
         next_row += end
 
 
-def _lines(text: str, separator: str) -> pl.Series:
-    """Each row as it is written. A line end inside quotes does not end a row."""
-    whole = pl.Series([text]).str.strip_suffix("\n")
-    lines = whole.str.split("\n").explode()
-    if '"' not in text or (lines.str.count_matches('"', literal=True) % 2 == 0).all():
-        return lines
-    edge = pl.escape_regex(separator)
-    cell = rf"(?:{_QUOTED})?[^{edge}\n]*"
-    rows = (whole + "\n").str.extract_all(rf"{cell}(?:{edge}{cell})*\n")
-    return rows.explode().str.strip_suffix("\n")
+def _split(
+    lines: pl.Series,
+    first_row: int,
+    separator: str,
+    splitter: TableSplitter,
+    columns: Sequence[str] | None,
+    cut_off: bool = False,
+) -> Iterator[Table]:
+    tables = splitter.split(_has_value(lines, separator), partial(_cells, lines, separator))
+    for header, start, stop in tables:
+        headers = _headers(header)
+        cells = _parse(lines[start:stop], separator, list(headers), kept_columns(headers, columns))
+        faults = _faults(lines[start:stop], separator, header, cut_off)
+        table = _table(cells, first_row + start, separator, header)
+        yield replace(with_data_rows(table, faults), part=splitter.part)
+
+
+def _has_value(lines: pl.Series, separator: str) -> pl.Series:
+    return lines.str.contains(rf'(?:^|{pl.escape_regex(separator)}) *"?{VALUE_START}')
 
 
 def _cells(
@@ -110,7 +115,7 @@ def _regularity(text: str, separator: str) -> int:
     if separator not in text:
         # A single column is taken as comma-separated.
         return 0 if separator == "," else -1
-    rows = _cells(_lines(text, separator), separator, 0, SAMPLE_ROWS)
+    rows = _cells(split_rows(text, separator), separator, 0, SAMPLE_ROWS)
     widths = Counter(len(row) for row in rows if len(row) > 1)
     # The total counts too, because the right separator may leave rows ragged.
     return max(widths.values(), default=0) + widths.total()

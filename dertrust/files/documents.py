@@ -4,7 +4,8 @@ import re
 from html.parser import HTMLParser
 
 from dertrust.files.finding import InputFile, library_errors
-from dertrust.files.json_tables import check_nesting, is_json
+from dertrust.files.json_objects import check_nesting
+from dertrust.files.json_tables import is_json
 from dertrust.files.limits import MAX_DOCUMENT_BYTES, MAX_LINE_BYTES, check_line_length, check_size
 from dertrust.files.text import check_is_text, decode
 

@@ -2,13 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 
 import polars as pl
 
-from dertrust.core.quantities import label_key
+from dertrust.core.quantities import QUANTITIES, label_key
 from dertrust.files.limits import MAX_COLUMNS, check_count
 from dertrust.files.table import Table
 from dertrust.parsing.dates import MONTH_NAME
@@ -26,6 +26,7 @@ RowsBetween = Callable[[int, int], Sequence[Row]]
 # A value is a number, date or time, perhaps with a unit or a zone.
 VALUE_START = rf"(?:['(<~]?[-+−]?[.,]?|(?i:{MONTH_NAME})[a-zA-Z]*\.?[ -])\d"
 _VALUE = re.compile(VALUE_START + ".{0,40}")
+_LABELS = {label_key(label) for quantity in QUANTITIES.values() for label in quantity.labels}
 _MOST_HEADER_ROWS = 8
 _MOST_TITLE_ROWS = 20
 # Polars takes ^...$ and * for patterns, not names.
@@ -49,6 +50,11 @@ def is_value(cell: str) -> bool:
     return _VALUE.fullmatch(cell) is not None
 
 
+def count_quantity_labels(names: Iterable[str]) -> int:
+    """How many of `names` are standard labels, with or without a unit in brackets."""
+    return sum(label_key(re.split(r"[(\[]", name)[0]) in _LABELS for name in names)
+
+
 def holds_values(cells: pl.Series) -> bool:
     if cells.dtype == pl.String:
         return any(map(is_value, cells.head(20).drop_nulls()))
@@ -63,11 +69,18 @@ class TableSplitter:
         # The header and the name of the latest table.
         self.header: Header | None = None
         self.part: str | None = None
+        # Whether the caller knows of other tables than those in the rows that it gives.
+        self.has_several = False
         self._first_title: tuple[str, ...] = ()
         self._count = 0
         # The latest row that named columns, and whether it was the whole header.
         self._names: Row = ()
         self._is_one_row = False
+        self._restarts = False
+
+    def restart(self, separator: str) -> None:
+        """The next rows begin a table with another separator."""
+        self._separator, self._names, self._restarts = separator, (), True
 
     def split(self, has_value: pl.Series, rows: RowsBetween) -> Iterator[tuple[Header, int, int]]:
         """Each table's header, and the place of its first row of data and of its end."""
@@ -75,10 +88,11 @@ class TableSplitter:
         for number, (start, stop) in enumerate(pairwise([0, *starts, len(has_value)])):
             if start == stop:
                 continue
-            if number or self.header is None:
+            if number or self.header is None or self._restarts:
                 sample = rows(start, min(stop, start + SAMPLE_ROWS))
                 header = find_header(sample, self._wanted, self._separator)
-                self._begin(header, is_one_of_many=bool(starts))
+                self._begin(header, is_one_of_many=bool(starts) or self.has_several)
+                self._restarts = False
                 start += header.height
             assert self.header is not None
             yield self.header, start, stop
@@ -94,9 +108,14 @@ class TableSplitter:
             kept = (line for line in above if _first_word(line) not in own)
             header = replace(header, title=(*header.title, *kept))
         self.header = header
-        if last is None or (header.title, [*header.columns.items()]) != (
-            last.title,
-            [*last.columns.items()],
+        if (
+            last is None
+            or self._restarts
+            or (header.title, [*header.columns.items()])
+            != (
+                last.title,
+                [*last.columns.items()],
+            )
         ):
             self._count += 1
             self.part = f"table {self._count}" if is_one_of_many else None

@@ -5,23 +5,31 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import accumulate, chain, repeat
+from itertools import chain, repeat
 from typing import Any, NamedTuple
 
 import polars as pl
 
-from dertrust.core.quantities import QUANTITIES, label_key
 from dertrust.errors import RefusedError
 from dertrust.files.columns import column_of
 from dertrust.files.header import TEXT_COLUMN, is_value, unique_names
-from dertrust.files.limits import MAX_JSON_CONTAINERS, MAX_NESTING, check_count
+from dertrust.files.json_objects import (
+    NESTED,
+    OFFLINE,
+    REPEAT_MARK,
+    Fields,
+    flatten,
+    is_figure,
+    is_report,
+    parse,
+    with_keyed_units_as_rows,
+)
 from dertrust.files.table import Table, kept_columns, matching_columns
 from dertrust.files.text import with_line_feeds
 
 # The top header cell of a column that comes from an object around the array.
 AROUND = ".."
 
-_ALL_BUT_BRACKETS = r'(?:[^\[\]{}"]|"(?:[^"\\]|\\.)*"?)+'
 # A comment, or the code fence that comes along when JSON is copied from a chat.
 _REMARK = re.compile(r"^[ \t]*(?://|#|```).*", re.MULTILINE)
 _LEAD = r"(?:\s*+(?://|#|```).*+)*+\s*+"
@@ -29,20 +37,10 @@ _OPENS_JSON = re.compile(_LEAD + r'(\{\s*["}]|\[\s*([{\[\]]|"[^\n]*"\s*[,\]]))')
 _TWO_OBJECT_LINES = re.compile(_LEAD + r"\{[^\r\n]*\}[ \t]*[\r\n]\s*\{")
 # Objects that share no keys would make a huge, nearly empty table, so only the commonest are kept.
 _MOST_COLUMNS = 500
-_NESTED = {dict, list}
 _BLOCK_ROWS = 20_000
-_FIGURE = re.compile(r"-?\d[\d.,]* ?[A-Za-z]*")
-_BOOKKEEPING = re.compile(r"(?i)(^|[._])(count|total|page|size|limit|offset|version|status|id)$")
-_LABELS = {label_key(label) for quantity in QUANTITIES.values() for label in quantity.labels}
-# With this many figures an object is a report, whatever it calls them.
-_REPORT_FIGURES = 6
 # A shorter string in an array is a name or a code, not a document.
 _DOCUMENT_CHARACTERS = 40
-# Not strict, so that a raw tab or line end may stand in a string.
-_DECODER = json.JSONDecoder(strict=False)
 _ENCODER = json.JSONEncoder(ensure_ascii=False, check_circular=False)
-
-Fields = dict[str, Any]
 
 
 def is_json(text: str) -> bool:
@@ -58,21 +56,6 @@ def is_json_lines(text: str) -> bool:
     return _TWO_OBJECT_LINES.match(text) is not None
 
 
-def check_nesting(text: str) -> None:
-    containers = text.count("{") + text.count("[")
-    if containers > MAX_NESTING:
-        check_count("objects and arrays in one JSON value", containers, MAX_JSON_CONTAINERS)
-        brackets = column_of([text]).str.replace_all(_ALL_BUT_BRACKETS, "").item()
-        depths = accumulate(1 if bracket in "[{" else -1 for bracket in brackets)
-        check_count("levels of nesting", max(depths, default=0), MAX_NESTING)
-
-
-def is_figure(key: str, value: Any) -> bool:
-    """Whether a field states an amount, and not a name, a date or a count of pages."""
-    is_number = type(value) in (int, float) or (type(value) is str and _FIGURE.fullmatch(value))
-    return bool(is_number) and not _BOOKKEEPING.search(key)
-
-
 def json_lines_tables(blocks: Iterable[str], columns: Sequence[str] | None) -> Iterator[Table]:
     arrays, place, number = _Arrays(columns), _Place(), 0
     for block in blocks:
@@ -82,7 +65,7 @@ def json_lines_tables(blocks: Iterable[str], columns: Sequence[str] | None) -> I
                 arrays.asides.append(line)
             elif line and not line.isspace():
                 try:
-                    item = _parse(line)
+                    item = parse(line)
                 except RefusedError as error:
                     item = error
                 arrays.add(item, place, number, line)
@@ -95,7 +78,7 @@ def json_tables(text: str, columns: Sequence[str] | None) -> Iterator[Table]:
     if any(mark in text for mark in ("//", "#", "```")):
         arrays.asides += _REMARK.findall(text)
         text = _REMARK.sub("", text)
-    arrays.add(_parse(text), _Place(in_array=False))
+    arrays.add(parse(text), _Place(in_array=False))
     yield from arrays.tables(may_drop_name=True)
 
 
@@ -132,13 +115,15 @@ class _Arrays:
         self.asides: list[str] = []
 
     def add(self, item: Any, place: _Place, number: int = 0, line: str | None = None) -> None:
-        if type(item) is list and (not place.in_array or _NESTED & {*map(type, item)}):
+        if type(item) is list and (not place.in_array or NESTED & {*map(type, item)}):
             place = place._replace(in_array=True)
             for each in item:
                 self.add(each, place)
             return
         if type(item) is dict and item:
-            is_flat = _NESTED.isdisjoint(map(type, item.values()))
+            is_flat = NESTED.isdisjoint(map(type, item.values()))
+            if not (is_flat or self._columns):
+                item = with_keyed_units_as_rows(item, place.in_array)
             if not is_flat and (keys := self._keys_of_rows(item, place)):
                 item, line = self._without_arrays(item, keys, place), None
                 if item is None:
@@ -167,13 +152,14 @@ class _Arrays:
         for path, blocks in found.items():
             part = None if may_drop_name and len(found) == 1 else "/".join(path) or None
             for block in blocks:
-                yield replace(_table(block, self._columns), part=part, asides=self.asides)
+                table = _table(block, self._columns)
+                yield replace(table, part=part, asides=[*self.asides, *_asides_in_rows(table)])
                 self.asides = []
 
     def _without_arrays(self, item: Fields, keys: list[str], place: _Place) -> Fields | None:
         """Adds the rows under `keys`. What is left is returned if it is a report by itself."""
         rest = {key: value for key, value in item.items() if key not in keys}
-        fields = _flatten(rest)
+        fields = flatten(rest)
         self.asides += [f"{key}: {value}" for key, value in fields.items() if type(value) is list]
         # Its rows inherit an object's names and dates, but a site's figures are not each unit's.
         near = {
@@ -194,7 +180,7 @@ class _Arrays:
             title += tuple(f"{prefix}{key}: {value}" for key, value in lines)
         for key in keys:
             self.add(item[key], _Place((*place.path, key), place.in_array, near | far, title))
-        return rest if not self._columns and _is_report(fields) else None
+        return rest if not self._columns and is_report(fields) else None
 
     def _keys_of_rows(self, item: Fields, place: _Place) -> list[str]:
         """The keys under which an object holds rows, and not details such as its own tags."""
@@ -207,15 +193,15 @@ class _Arrays:
             return False
         if not place.in_array:
             return any(
-                type(x) in _NESTED or (type(x) is str and len(x) > _DOCUMENT_CHARACTERS)
+                type(x) in NESTED or (type(x) is str and len(x) > _DOCUMENT_CHARACTERS)
                 for x in value
             )
-        objects = [_flatten(x) for x in value[:20] if type(x) is dict]
+        objects = [flatten(x) for x in value[:20] if type(x) is dict]
         if objects and self._columns:
-            outside = self._wanted([*_flatten(outer), *place.around])
+            outside = self._wanted([*flatten(outer), *place.around])
             found = not self._wanted(chain(*objects)) <= outside
         else:
-            found = bool(objects) and _are_rows(objects, _flatten(outer))
+            found = bool(objects) and _are_rows(objects, flatten(outer))
         return found or any(self._holds_rows(inner, outer, place) for inner in value[:20])
 
     def _wanted(self, keys: Iterable[str]) -> set[str]:
@@ -223,42 +209,19 @@ class _Arrays:
         return {name for name in self._columns or () if matching_columns(headers, name)}
 
 
-def _is_report(fields: Fields) -> bool:
-    named = sum(label_key(key.rpartition(".")[2]) in _LABELS for key in fields)
-    return named > 1 or sum(map(is_figure, fields, fields.values())) >= _REPORT_FIGURES
-
-
 def _are_rows(objects: list[Fields], outer: Fields) -> bool:
     """Reports, or a series of readings: like objects that differ only in their values."""
-    if any(map(_is_report, objects)):
+    if any(map(is_report, objects)):
         return True
     words = {v for each in objects for v in each.values() if type(v) is str and not is_value(v)}
     is_series = len(objects) > 3 and len(objects[0]) > 1 and len(words) < 2
-    return is_series and not _is_report(outer)
-
-
-def _parse(text: str) -> Any:
-    check_nesting(text)
-    try:
-        return _DECODER.decode(text)
-    except ValueError as error:
-        raise RefusedError(f"not valid JSON: {error}") from error
-
-
-def _flatten(item: Fields, prefix: str = "") -> Fields:
-    flat: Fields = {}
-    for key, value in item.items():
-        if isinstance(value, dict) and value:
-            flat |= _flatten(value, f"{prefix}{key}.")
-        else:
-            flat[prefix + key] = value
-    return flat
+    return is_series and not is_report(outer)
 
 
 def _table(block: _Block, columns: Sequence[str] | None) -> Table:
     own, around = block.objects, block.around
     if dict in map(type, chain.from_iterable(map(dict.values, own))):
-        own = [_flatten(item) for item in own]
+        own = [flatten(item) for item in own]
     own_keys = _common_keys(own, columns)
     # For each column: its name, its header cells, and its key in the objects that hold it.
     found = [(key, tuple(key.split(".")), key, own) for key in own_keys] + [
@@ -283,6 +246,16 @@ def _table(block: _Block, columns: Sequence[str] | None) -> Table:
         bad_rows=block.bad_rows,
         texts=None if columns else column_of(_texts(block)),
     )
+
+
+def _asides_in_rows(table: Table) -> Iterator[str]:
+    """The fields of rows that may name another unit: `offline`, or a key that comes twice."""
+    for cells in table.cells.select(pl.col(pl.String)):
+        key = "".join(table.headers[cells.name][-1:])
+        if key.endswith(REPEAT_MARK) or re.search(OFFLINE, key, re.IGNORECASE):
+            yield from (
+                f"{key}: {value}" for value in cells.drop_nulls().unique(maintain_order=True)
+            )
 
 
 def _common_keys(objects: list[Fields], columns: Sequence[str] | None) -> dict[str, None]:

@@ -11,6 +11,7 @@ import polars as pl
 from dertrust.core.quantities import label_key
 from dertrust.errors import RefusedError
 from dertrust.parsing import numbers, units
+from dertrust.parsing.dates import DateOrder
 
 Headers = Mapping[str, tuple[str, ...]]
 
@@ -40,6 +41,8 @@ class Table:
     sample: pl.Series = field(default_factory=lambda: pl.Series(dtype=pl.String))
     # For JSON: each row as it was written.
     texts: pl.Series | None = None
+    # What the dates of the whole table show, of which this may be one block.
+    date_order: DateOrder | None = None
 
     def find(self, name: str) -> str | None:
         """The column that `name` stands for, whatever its letter case and punctuation."""

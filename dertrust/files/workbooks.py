@@ -6,6 +6,7 @@ import zipfile
 from collections.abc import Iterator, Sequence
 from functools import reduce
 from typing import Any
+from xml.parsers import expat
 
 import polars as pl
 
@@ -24,6 +25,8 @@ _SHEET_EXTENT = re.compile(rb'<(?:\w+:)?dimension ref="(?:\w+:)?([A-Z]+)(\d+)"')
 _UNUSED_SHEET = re.compile(r"(?i)(sheet|tabelle|feuil|hoja|foglio|blad) ?\d+")
 
 Grid = list[list[Any]]
+# The row and column of the first and of the last cell that are merged.
+Span = tuple[tuple[int, int], tuple[int, int]]
 
 
 def is_workbook(archive: zipfile.ZipFile) -> bool:
@@ -36,15 +39,18 @@ def workbook_tables(data: bytes, columns: Sequence[str] | None) -> Iterator[Tabl
     """Every table of every sheet, hidden or not. An empty sheet gives one with no rows."""
     from python_calamine import CalamineError, CalamineWorkbook
 
+    spans: dict[str, list[Span]] = {}
     if data.startswith(ZIP_MAGIC):
         _check_size(data)
+        spans = _open_document_spans(data)
     with library_errors("a damaged or encrypted workbook, or another Office file", CalamineError):
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
     sheets = [name for name in workbook.sheet_names if not _is_unused(workbook, name)]
     if not sheets:
         raise RefusedError("the workbook is empty")
     for name in sheets:
-        yield from _sheet_tables(_grid(workbook, name), name, len(sheets) > 1, columns)
+        grid = _grid(workbook, name, spans.get(name, ()))
+        yield from _sheet_tables(grid, name, len(sheets) > 1, columns)
 
 
 def _is_unused(workbook: Any, name: str) -> bool:
@@ -53,7 +59,7 @@ def _is_unused(workbook: Any, name: str) -> bool:
     return bool(is_spare) and not _grid(workbook, name)
 
 
-def _grid(workbook: Any, name: str) -> Grid:
+def _grid(workbook: Any, name: str, spans: Sequence[Span] = ()) -> Grid:
     """A cell that is merged over several rows of figures stands in each of them."""
     from python_calamine import CalamineError, MergedCellsNotSupported
 
@@ -63,7 +69,7 @@ def _grid(workbook: Any, name: str) -> Grid:
             merged = sheet.merged_cell_ranges
         except MergedCellsNotSupported:
             # An ods workbook.
-            sheet, merged = workbook.get_sheet_by_name(name, load_merged_cells=False), []
+            sheet, merged = workbook.get_sheet_by_name(name, load_merged_cells=False), spans
         rows, width = (place + 1 for place in sheet.end or (0, 0))
         limits.check_count("cells in one sheet", rows * width, limits.MAX_SHEET_CELLS)
         grid: Grid = sheet.to_python(skip_empty_area=False, empty_as_none=True)
@@ -72,6 +78,35 @@ def _grid(workbook: Any, name: str) -> Grid:
             if _has_value(row):
                 row[left] = grid[top][left]
     return grid
+
+
+def _open_document_spans(data: bytes) -> dict[str, list[Span]]:
+    """The cells of each ods sheet that are merged over rows, which calamine does not report."""
+    spans: dict[str, list[Span]] = {}
+    sheet, row, next_row, column = "", 0, 0, 0
+
+    def enter(tag: str, attributes: dict[str, str]) -> None:
+        nonlocal sheet, row, next_row, column
+        if tag == "table:table":
+            sheet, next_row = attributes.get("table:name", ""), 0
+        elif tag == "table:table-row":
+            row, column = next_row, 0
+            next_row += int(attributes.get("table:number-rows-repeated", 1))
+        elif tag in ("table:table-cell", "table:covered-table-cell"):
+            if (height := int(attributes.get("table:number-rows-spanned", 1))) > 1:
+                spans.setdefault(sheet, []).append(((row, column), (row + height - 1, column)))
+            column += int(attributes.get("table:number-columns-repeated", 1))
+
+    with (
+        library_errors("a damaged workbook", expat.ExpatError, ValueError, *ZIP_ERRORS),
+        zipfile.ZipFile(io.BytesIO(data)) as archive,
+    ):
+        content = archive.read("content.xml") if "content.xml" in archive.namelist() else b""
+        if b"number-rows-spanned" in content:
+            parser = expat.ParserCreate()
+            parser.StartElementHandler = enter
+            parser.Parse(content, True)
+    return spans
 
 
 def _sheet_tables(

@@ -11,6 +11,7 @@ from functools import cached_property
 from string import digits
 
 from dertrust.files.finding import InputFile, Refusal
+from dertrust.files.json_objects import OFFLINE
 from dertrust.files.limits import MEGABYTE
 from dertrust.files.table import Table
 
@@ -30,7 +31,15 @@ _NUMBERED_NAME = re.compile(r"(?<![^\W_])[^\W\d_]+(?:[-_][^\W\d_]+){0,3}[-_]?\d+
 _FIGURE = re.compile(
     r"\d ?(?:[kMG]?Wh|h)\b|(?<=[\t|;,:=]) *\"?-?\d[\d.]*\"? *(?=[\t|;,}]|\r?$)", re.MULTILINE
 )
+# These name a unit whatever it is called: `"offline": ["Barn"]`, and `Barn tripped all day`.
+_UNITS = r"[_ ]?(?:(?:unit|der|inverter|turbine|device|asset|id)s?)?[_ ]?"
+_OFFLINE_LIST = re.compile(rf"(?i)\b{_UNITS}(?:{OFFLINE}){_UNITS}\"?\s*:\s*\[([^\[\]{{}}]*)\]")
+_OFFLINE_REMARK = re.compile(
+    r"(?i)^\W*(?:(?:notes?|remarks?|comments?|nb)\W+)?((?!no\b|none|nothing)[\w-]+(?: [\w-]+)??)"
+    r"(?: (?:was|is|went|has been) (?:off.?line|down|dead|out of service)| tripped| offline)\b"
+)
 _BASE64_LINE = re.compile(r"^[A-Za-z0-9+/]{60,}\s*$", re.MULTILINE)
+_KINDS_OF_UNIT = {"the", "it", "unit", "inverter", "turbine", "plant", "site", "grid", "logger"}
 _MOST_ROWS_NAMED = 5
 
 
@@ -155,6 +164,12 @@ class Outcome:
         its number from one that has a record."""
         if self._waits_for_telemetry:
             return
+        if not (only_siblings or _names_in(text)):
+            said = _OFFLINE_REMARK.findall(text)
+            yield from (name for name in said if self._known_words.isdisjoint(_words(name)))
+        for names in _OFFLINE_LIST.findall(text):
+            listed = (name.strip("\"' \t\r\n") for name in names.split(","))
+            yield from (name for name in listed if name and _key(name) not in self._known_units)
         for name in _names_in(text):
             is_sibling = _key(name).rstrip(digits) in self._known_stems
             is_unit = is_sibling or (not only_siblings and UNIT_NAME.fullmatch(name))
@@ -170,12 +185,25 @@ class Outcome:
         return {_key(name) for der in self.ders for name in (der, *_names_in(der))}
 
     @cached_property
+    def _known_words(self) -> set[str]:
+        """A remark may call a unit that has a record by a word of its name, or by its kind."""
+        return _KINDS_OF_UNIT.union(*map(_words, self.ders))
+
+    @cached_property
     def _known_stems(self) -> set[str]:
         return {key.rstrip(digits) for key in self._known_units if key[-1:].isdigit()}
 
 
 def _names_in(text: str) -> list[str]:
     return UNIT_NAME.findall(text) + _NUMBERED_NAME.findall(text)
+
+
+def _words(text: str) -> list[str]:
+    return text.lower().split()
+
+
+def offline_lists(text: str) -> list[str]:
+    return [found[0] for found in _OFFLINE_LIST.finditer(text)] if "[" in text else []
 
 
 def count_figures(text: str) -> int:

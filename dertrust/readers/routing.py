@@ -13,12 +13,20 @@ from dertrust.files.containers import BODY, Container, Member, Unpacker, is_syst
 from dertrust.files.documents import document_text
 from dertrust.files.finding import InputFile
 from dertrust.files.header import holds_values, is_value
-from dertrust.files.json_tables import is_figure, is_json, is_json_array, is_json_lines
+from dertrust.files.json_objects import is_figure, is_keyed_by_unit
+from dertrust.files.json_tables import is_json, is_json_array, is_json_lines
 from dertrust.files.table import Table
 from dertrust.files.tables import JSON_LINES_SUFFIXES, PARQUET_MAGIC, START_BYTES, own_tables
 from dertrust.files.text import decode
 from dertrust.files.workbooks import OFFICE_MAGIC, ZIP_MAGIC
-from dertrust.readers.parts import FIGURES_OF_A_REPORT, UNIT_NAME, Outcome, Part, count_figures
+from dertrust.readers.parts import (
+    FIGURES_OF_A_REPORT,
+    UNIT_NAME,
+    Outcome,
+    Part,
+    count_figures,
+    offline_lists,
+)
 from dertrust.readers.tables.holds import (
     Holds,
     Rows,
@@ -29,7 +37,7 @@ from dertrust.readers.tables.holds import (
     what_it_holds,
     with_units_in_rows,
 )
-from dertrust.readers.tables.identity import role_columns
+from dertrust.readers.tables.identity import role_columns, with_date_order
 
 # A whole document, or some rows of a table.
 Piece = tuple[Part, str | Rows]
@@ -64,7 +72,7 @@ class Opener:
 
     def table_pieces(self, table: Table) -> Iterator[Piece]:
         part = self._enter(Part(None, self.outcome.source))
-        table = replace(table, cells=plain_columns(table.cells))
+        (table,) = with_date_order([replace(table, cells=plain_columns(table.cells))])
         return self._rows(table, what_it_holds(table, self._labels), part)
 
     def _enter(self, part: Part) -> Part:
@@ -124,7 +132,7 @@ class Opener:
             yield joined, "\n\n".join(texts)
 
     def _text(self, file: InputFile, text: str, is_all: bool, whole: Part) -> Iterator[Piece]:
-        if _may_be_table(text, file.suffix):
+        if _may_be_table(text, is_all, file.suffix):
             with closing(self._own_tables(file)) as tables:
                 if first := _first_tables(tables, text, file.suffix, self._labels):
                     yield from self._tables(chain(first, tables), whole)
@@ -134,6 +142,7 @@ class Opener:
             whole.cause = "its attachments cannot be opened, as it lacks an email's headers"
         if is_json(text):
             whole.headings.update(dict.fromkeys(_LIST_OF_NAMES.findall(text)))
+            whole.asides += offline_lists(text)
         yield self._enter(whole), text
 
     def _own_tables(self, file: InputFile) -> Generator[Table, None, None]:
@@ -144,7 +153,7 @@ class Opener:
         # A report of labels and values is one document, under however many headings it stands.
         documents: dict[str | None, tuple[Part, list[str]]] = {}
         titles: dict[str, None] = {}
-        for table in tables:
+        for table in with_date_order(tables):
             part, holds = _part_of(table, whole), what_it_holds(table, self._labels)
             if holds is not Holds.ONE_DOCUMENT or (table.texts is not None and table.part is None):
                 yield from self._rows(table, holds, self._enter(part))
@@ -244,12 +253,14 @@ def _is_decoration(picture: InputFile) -> bool:
     return is_slight or _DECORATION.search(picture.name) is not None
 
 
-def _may_be_table(text: str, suffix: str) -> bool:
+def _may_be_table(text: str, is_all: bool, suffix: str) -> bool:
     """A quick look, which spares nearly every log the cost of being parsed as a table."""
     if suffix in _TABLE_SUFFIXES:
         return True
     if is_json(text):
-        return is_json_lines(text) or is_json_array(text) or _HOLDS_ARRAY.search(text) is not None
+        if is_json_lines(text) or is_json_array(text) or _HOLDS_ARRAY.search(text):
+            return True
+        return text.count("{") > 1 and (not is_all or is_keyed_by_unit(text))
     if suffix in _DOCUMENT_SUFFIXES or not any(map(text.__contains__, ",;\t|")):
         return False
     return _HEADER_LINE.search(text) is not None

@@ -9,7 +9,7 @@ import zipfile
 from email import message_from_bytes
 from email.message import EmailMessage
 from email.policy import default
-from itertools import chain
+from itertools import chain, takewhile
 
 import polars as pl
 import pytest
@@ -60,6 +60,31 @@ def workbook(sheets):
     return saved.getvalue()
 
 
+def open_document(rows):
+    """An ods workbook in which a cell that is None is merged with the one above."""
+
+    def cell(row, column):
+        value, below = rows[row][column], (each[column] for each in rows[row + 1 :])
+        height = 1 + len([*takewhile(lambda each: each is None, below)])
+        start = (
+            f'<table:table-cell office:value-type="string" table:number-rows-spanned="{height}">'
+        )
+        text = f"{start}<text:p>{value}</text:p></table:table-cell>"
+        return "<table:covered-table-cell/>" if value is None else text
+
+    row = "<table:table-row>{}</table:table-row>"
+    gap = '<table:table-row table:number-rows-repeated="2"><table:table-cell/></table:table-row>'
+    cells = ("".join(cell(n, c) for c in range(len(rows[0]))) for n in range(len(rows)))
+    table = f'<table:table table:name="Data">{gap}{"".join(map(row.format, cells))}</table:table>'
+    return zipped(
+        {
+            "mimetype": "application/vnd.oasis.opendocument.spreadsheet",
+            "META-INF/manifest.xml": "<manifest/>",
+            "content.xml": f"<office:spreadsheet>{table}</office:spreadsheet>",
+        }
+    )
+
+
 def zipped(members):
     saved = io.BytesIO()
     with zipfile.ZipFile(saved, "w", zipfile.ZIP_DEFLATED) as archive:
@@ -91,7 +116,18 @@ def random_leaf(rng, units):
     grids = [grid(first, *group[1:]) for first, group in zip(shuffled, groups, strict=True)]
     parquet = io.BytesIO()
     pl.DataFrame(units, strict=False).write_parquet(parquet)
+    notes = [rng.choice(['"', '"', '"see above', '5" pipe', '"a, b"', '"a\nb"', ""]) for _ in units]
+    noted = [each | {"notes": note} for each, note in zip(units, notes, strict=True)]
+    keyed = {each["der_id"]: {key: each[key] for key in nameless()} for each in units}
+    arrays = (f'"units": {json.dumps(group)}' for group in groups)
+    merged = [units[0], *(each | {"date": None} for each in units[1:])]
     forms = [
+        lambda: (".csv", csv(grid(*noted, noted[0] | {"notes": '"'}))),
+        lambda: (".csv", csv(grids[0]) + csv(*grids[1:]).replace(",", rng.choice(";\t"))),
+        lambda: (".txt", f"Hello,\n\n{csv(grid(*units))}\nRegards\n"),
+        lambda: (".json", json.dumps(keyed)),
+        lambda: (".json", "{" + ", ".join(arrays) + "}"),
+        lambda: (".ods", open_document(grid(*merged))),
         lambda: (".csv", csv(*grids)),
         lambda: (".csv", csv(*([[f"Group {'AB'[n]}"], *rows] for n, rows in enumerate(grids)))),
         lambda: (".csv.gz", gzip.compress(csv(grid(*units)).encode())),
@@ -129,7 +165,7 @@ def random_file(rng, units, depth):
 
 def test_a_failing_unit_is_found_wherever_it_is_put(save, tmp_path, score_paths):
     rng, expected = random.Random(7), []
-    for number in range(150):
+    for number in range(200):
         count = rng.randint(1, 5)
         failing = rng.randrange(count)
         units = [unit(f"PV-{n}", FAILING if n == failing else SOUND) for n in range(count)]

@@ -1,5 +1,6 @@
 """What a table holds, told from its header and its first rows, and its rows read that way."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from enum import Enum, auto
@@ -34,6 +35,9 @@ _TAG_COLUMNS = {"tag", "tagname", "metric", "parameter", "quantity", "signal", "
 _FULL_REPORT_COLUMNS = 9
 _MOSTLY_KNOWN_COLUMNS = 7
 _MOST_LABEL_ROWS = 100
+_HEADING = re.compile(
+    r"(?i):\s*$|^\s*(?:[-=*]{2}|(?:site|plant|section|group|region|type|page)\b[^:]*:|page \d)"
+)
 
 
 class Holds(Enum):
@@ -128,6 +132,9 @@ def table_rows(table: Table, holds: Holds, labels: Mapping[str, str]) -> Iterato
     if holds is Holds.TELEMETRY:
         raise RefusedError(INSPECT_HINT)
     columns = quantity_columns(table, labels)
+    if holds is Holds.QUANTITIES and (is_footnote := footnotes(table)).any():
+        yield _remarks(table, is_footnote)
+        table = table.filter(~is_footnote)
     for start in range(0, len(table.rows), PIECE_ROWS):
         piece = table.slice(start, PIECE_ROWS)
         if holds is Holds.QUANTITIES:
@@ -142,10 +149,21 @@ def table_as_text(table: Table) -> str:
     return "\n".join((*table.title, header, body))
 
 
+def _remarks(table: Table, is_footnote: pl.Series) -> Rows:
+    """A sentence right between rows of figures takes the place of one, so it is refused. One that
+    follows an empty row or has the form `Section: North` is a heading."""
+    data, texts = table.rows.filter(~is_footnote), table.filter(is_footnote).row_texts()
+    first, last = (data[0], data[-1]) if len(data) else (0, 0)
+    follows_row = set(table.rows.filter(is_footnote & (table.rows.diff() == 1)))
+    bad = {
+        row: f"a remark in place of figures: '{text.strip()[:80]}'"
+        for row, text in texts.items()
+        if first < row < last and row in follows_row and not _HEADING.search(text)
+    }
+    return Rows(pl.DataFrame(), [*bad.items()], {r: t for r, t in texts.items() if r not in bad})
+
+
 def _record_rows(table: Table, columns: list[QuantityColumn]) -> Iterator[Rows]:
-    is_footnote = footnotes(table)
-    yield Rows(pl.DataFrame(), remarks=table.filter(is_footnote).row_texts())
-    table = table.filter(~is_footnote)
     records = table_records(table, columns).with_columns(row=table.rows)
     empty = records["evidence"].is_null() & records["abstained"].is_null()
     if table.texts is not None:

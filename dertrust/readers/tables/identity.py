@@ -1,7 +1,8 @@
 """Whose rows a table holds, and for when: its columns for the DER, its site and the period."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from itertools import pairwise
 
 import polars as pl
@@ -11,8 +12,9 @@ from dertrust.errors import RefusedError
 from dertrust.files.header import holds_values
 from dertrust.files.json_tables import AROUND
 from dertrust.files.table import Table
+from dertrust.parsing.dates import AmbiguousDatesError, DateOrder
 from dertrust.parsing.units import find_unit
-from dertrust.readers.tables.periods import row_periods
+from dertrust.readers.tables.periods import row_periods, shown_order
 from dertrust.readers.text.identity import der_type, without_blanks
 
 Roles = Mapping[str, tuple[str, ...]]
@@ -44,7 +46,9 @@ ALL_ROLES: Roles = {
     role: CERTAIN_ROLES.get(role, ()) + names for role, names in _LIKELY_ROLES.items()
 }
 NAME_ROLES: Roles = {role: ALL_ROLES[role] for role in ("der_id", "site")}
+_PERIOD_ROLES: Roles = {role: keys for role, keys in ALL_ROLES.items() if role not in NAME_ROLES}
 
+_DITTO_MARKS = [*'"”“„〃', "''"]
 _TITLE_FIELD = re.compile(r"#?\s*([\w ]+?)\s*[:=,;\t][\s,;]*([^,;\t]+)")
 
 
@@ -97,8 +101,27 @@ def identities(table: Table, roles: Roles = ALL_ROLES) -> pl.DataFrame:
     names = {role: _as_names(columns.get(role, nothing)) for role in (*NAME_ROLES, "der_type")}
     written_type = pl.col("der_type").str.normalize("NFKC")
     frame = pl.DataFrame(names).with_columns(der_type=der_type(written_type, written_type))
-    periods = row_periods(columns, is_sheet=table.sheet is not None)
+    periods = row_periods(columns, table.sheet is not None, table.date_order)
     return frame if periods is None else frame.hstack(periods)
+
+
+def with_date_order(tables: Iterable[Table]) -> Iterator[Table]:
+    """Gives all the blocks of a table one order of day and month. A block with dates such as
+    01/02/2026 waits for one that shows the order."""
+    orders: dict[str | None, DateOrder | None] = {}
+    waiting: dict[str | None, list[Table]] = {}
+    for table in tables:
+        waiting.setdefault(table.part, []).append(table)
+        if not orders.get(table.part):
+            found = role_columns(table, _PERIOD_ROLES)
+            try:
+                orders[table.part] = shown_order({r: table.cells[n] for r, n in found.items()})
+            except AmbiguousDatesError:
+                continue
+        if orders[table.part] or len(waiting[table.part]) == 1:
+            yield from (replace(t, date_order=orders[t.part]) for t in waiting.pop(table.part))
+    for blocks in waiting.values():
+        yield from blocks
 
 
 def _check_one_der_a_row(table: Table, name: str) -> None:
@@ -127,4 +150,5 @@ def _as_names(cells: pl.Series) -> pl.Series:
     if cells.dtype.is_float():
         # A workbook stores unit 7 as 7.0.
         names = names.str.strip_suffix(".0")
-    return without_blanks(names)
+    # A ditto mark is no name. Its row is treated like one with a blank.
+    return without_blanks(names.set(names.is_in(_DITTO_MARKS).fill_null(False), None))

@@ -4,23 +4,25 @@ from collections.abc import Mapping
 
 import polars as pl
 
-from dertrust.parsing.dates import AmbiguousDatesError, date_order
+from dertrust.parsing.dates import AmbiguousDatesError, DateOrder, date_order
 from dertrust.parsing.numbers import as_text, is_missing
 from dertrust.parsing.periods import find_stamps, parse_period, period_frame
 from dertrust.parsing.timestamps import from_digits
 
+_NUMERIC_DAY = r"[0-9]{1,4}[-/.] ?[0-9]{1,2}[-/.] ?[0-9]{2,4}"
 _MIDNIGHT = r" 00:00:00(?:\.0+)?(?:[-+][\d:]+)?$"
 
 
-def row_periods(columns: Mapping[str, pl.Series], is_sheet: bool) -> pl.DataFrame | None:
+def row_periods(
+    columns: Mapping[str, pl.Series], is_sheet: bool, order: DateOrder | None = None
+) -> pl.DataFrame | None:
     """PERIOD_SCHEMA from columns keyed by their role, and `notes` where a cell gives no period.
 
     A timestamp gives its day, but states no period. A start with no end gives only the start.
     """
-    role = next((r for r in ("start", "period", "date", "month", "timestamp") if r in columns), "")
+    role, used = _period_columns(columns)
     if not role:
         return None
-    used = [columns[role], *([columns["end"]] if role == "start" and "end" in columns else [])]
     cells = pl.DataFrame(dict(zip(("first", "last"), map(_date_texts, used), strict=False)))
     first, last = pl.col("first"), pl.col("last")
     if len(used) == 1:
@@ -33,7 +35,7 @@ def row_periods(columns: Mapping[str, pl.Series], is_sheet: bool) -> pl.DataFram
         cells = _stored_dates_without_midnight(cells)
 
     unique = cells.unique(maintain_order=True)
-    periods = unique.hstack(_periods(unique))
+    periods = unique.hstack(_periods(unique, order))
     written = pl.concat_str(first, last, separator=" to ", ignore_nulls=True).str.head(80)
     unread = pl.col("period_start").is_null() & (written != "")
     has_end = last.is_not_null() | (role != "start")
@@ -46,14 +48,27 @@ def row_periods(columns: Mapping[str, pl.Series], is_sheet: bool) -> pl.DataFram
     return cells.join(periods, ends, "left", nulls_equal=True, maintain_order="left").drop(ends)
 
 
-def _periods(cells: pl.DataFrame) -> pl.DataFrame:
+def shown_order(columns: Mapping[str, pl.Series]) -> DateOrder | None:
+    """The order of day and month in the period's columns. Raises if one is needed and not shown."""
+    texts = (cells.unique() for cells in _period_columns(columns)[1] if cells.dtype == pl.String)
+    found = (cells.str.extract_all(_NUMERIC_DAY).explode().drop_nulls().unique() for cells in texts)
+    return date_order(day for days in found for day in days)
+
+
+def _period_columns(columns: Mapping[str, pl.Series]) -> tuple[str, list[pl.Series]]:
+    role = next((r for r in ("start", "period", "date", "month", "timestamp") if r in columns), "")
+    roles = (role, "end") if role == "start" else (role,)
+    return role, [columns[each] for each in roles if each in columns]
+
+
+def _periods(cells: pl.DataFrame, order: DateOrder | None) -> pl.DataFrame:
     ranges = []
     for first, last in cells.iter_rows():
         opening, closing = find_stamps(first or ""), find_stamps(last or "")
         both = [opening[0], closing[-1]] if opening and closing else []
         ranges.append(both if last else opening)
     try:
-        order = date_order(stamp.date for stamps in ranges for stamp in stamps)
+        order = order or date_order(stamp.date for stamps in ranges for stamp in stamps)
     except AmbiguousDatesError as error:
         raise AmbiguousDatesError(error.example, "write them as YYYY-MM-DD") from error
     return period_frame(parse_period(stamps, order) for stamps in ranges)

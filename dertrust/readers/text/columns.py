@@ -18,7 +18,7 @@ Span = tuple[int, int]
 _LONGEST_HEADING, _LONGEST_TITLE = 60, 300
 _LINE = re.compile(r"[^\r\n]*")
 _RULE = re.compile(r"[\s|+:=\-─━═┼├┤│_\\]*|\s*\\[a-z]+")
-_FIGURE = re.compile(
+FIGURE = re.compile(
     r"""[\s"'*]*(?:[-−~<>]?\s?\d[\d.,:' ]*(?:\s?[a-z%]{1,7}(?:\s?\d+\s?[a-z]{1,7})?)?"""
     r"""|nil|none|zero)[\s"'*\\]*""",
     re.IGNORECASE,
@@ -61,7 +61,7 @@ def figure_cells(text: str) -> Iterator[Cell]:
         index += 1
         offset, line = lines[index - 1]
         for mark in _CELLS if not _DIGIT_FIRST.match(line) else ():
-            if mark in line.strip(" ") and (mark != " " or _FIGURE.match(lines[index][1])):
+            if mark in line.strip(" ") and (mark != " " or FIGURE.match(lines[index][1])):
                 header = _row(offset, line, mark)
                 if len(header.cells) > 1 and not any(header.figures) and not _in_prose(line, mark):
                     cells, end = _table(text, lines, index, header, mark)
@@ -77,7 +77,7 @@ def _in_prose(line: str, mark: str) -> bool:
 
 def _row(offset: int, line: str, mark: str) -> _Row:
     found = list(_CELLS[mark].finditer(line))
-    figures = [bool(_FIGURE.fullmatch(cell.group())) for cell in found]
+    figures = [bool(FIGURE.fullmatch(cell.group())) for cell in found]
     if all(_YEAR.fullmatch(cell.group()) for cell, f in zip(found, figures, strict=True) if f):
         figures = [False] * len(found) if sum(figures) > 1 else figures
     return _Row(offset, [cell.span() for cell in found], figures, ", " in line)

@@ -1,6 +1,8 @@
 """A record's DER, type and period: as given, else from its text, else from its file's name."""
 
 import json
+import re
+from collections.abc import Iterator
 from contextlib import suppress
 
 import polars as pl
@@ -8,6 +10,8 @@ import polars as pl
 from dertrust.parsing import dates
 from dertrust.parsing.numbers import is_missing
 from dertrust.parsing.periods import ACCOUNTED_HOURS, with_settled_ends
+from dertrust.parsing.units import is_unit
+from dertrust.readers.text.columns import FIGURE
 from dertrust.readers.text.periods import period_in_file_name, periods
 
 # PV-07, WTG03, DER_SOLAR_001.
@@ -20,6 +24,15 @@ _OTHER_KEYS = (
 )
 NAME_KEYS = f"{_DER_KEY}|{_OTHER_KEYS}"
 DER_LIKE = r"(?i:pv|wt|inv|solar|wind|der|turb|wea|wec)"
+# The headings of a column of names, likeliest first, and a header line that has one.
+_NAME_COLUMNS = (
+    _DER_KEY,
+    r"(?:asset|turbine|device|inverter|unit)(?:[ _-]?(?:id|name))?",
+    NAME_KEYS,
+)
+_NAME_HEADER = rf'(?im)^(?:[^\n:]*[,;\t|])? *"?(?:{NAME_KEYS}|unit)"? *(?:[,;\t|][^\n:]*|\r?)$'
+# An email's header names its encoding, which the model may take for a tag.
+_CHARSET = r"(?i)^(?:utf-?(?:8|16)|us-ascii|iso-8859-\d+|windows-125\d)$"
 _SOLAR = r"solar|pv|photovoltaic|panels?|irradiance|sun|sunlight|inv[-_]?[0-9]+"
 _WIND = r"wind|turbines?|wtg?|wea|wec|nacelle|yaw"
 _GENERIC_WORDS = (
@@ -31,7 +44,9 @@ _GENERIC_WORDS = (
 def with_identity(records: pl.DataFrame) -> pl.DataFrame:
     """Fill what was not given from the text, and then from the file's name."""
     who = pl.col("who")
-    named = _der_id(who, pl.col("marked"), pl.col("reader") == "lookup")
+    marked = pl.when(~pl.col("marked").str.contains(_CHARSET)).then("marked")
+    marked = pl.coalesce(_only_names_in_columns(records), marked)
+    named = _der_id(who, marked, pl.col("reader") == "lookup")
     found = without_blanks(_unescaped(records.select(pl.coalesce("name", named)).to_series()))
     records = records.with_columns(der_id=pl.coalesce("der_id", found)).with_columns(
         text_type=der_type(who, pl.col("der_id"))
@@ -55,6 +70,43 @@ def with_file_identity(records: pl.DataFrame) -> pl.DataFrame:
     return with_settled_ends(records, pl.col("source")).with_columns(
         der_id=pl.coalesce("der_id", _der_id_in_file_name(source)),
         der_type=pl.coalesce("der_type", der_type(pl.lit(stems), pl.col("der_id"))),
+    )
+
+
+def names_in_columns(text: str) -> Iterator[tuple[int, str]]:
+    """The start and the DER of each row of figures, in the tables that are pasted into `text`."""
+    end = 0
+    for header in re.finditer(_NAME_HEADER, text):
+        mark = max(",;\t|", key=header[0].count)
+        cells = re.compile(rf'(?<![^{mark}]) *(?:"[^"]*"|[^{mark}]*)')
+        headings = [cell.strip('"\r ') for cell in cells.findall(header[0])]
+        places = [
+            i
+            for keys in _NAME_COLUMNS
+            for i, heading in enumerate(headings)
+            if re.fullmatch(keys, heading, re.IGNORECASE)
+        ]
+        if header.start() < end or not places or len(headings) < 3:
+            continue
+        for line in re.compile(r"[^\r\n]+").finditer(text, header.end()):
+            row, end = cells.findall(line[0]), line.start()
+            if len(row) != len(headings):
+                break
+            name = row.pop(places[0]).strip('"* ')
+            if name and not is_unit(name) and sum(bool(FIGURE.fullmatch(cell)) for cell in row) > 1:
+                yield line.start(), name
+
+
+def _only_names_in_columns(records: pl.DataFrame) -> pl.Series:
+    """For each record, the DER of the tables in its text, if they name only one."""
+    texts = records.select(pl.when(pl.col("reader") != "lookup").then("who")).to_series()
+    tabled = texts.filter(texts.str.contains(_NAME_HEADER))
+    found = {text: {name for _, name in names_in_columns(text)} for text in tabled}
+    only = {text: names.pop() for text, names in found.items() if len(names) == 1}
+    return (
+        texts.replace_strict(only, default=None, return_dtype=pl.String)
+        if only
+        else texts.clear(len(texts))
     )
 
 

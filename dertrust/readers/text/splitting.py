@@ -12,7 +12,7 @@ import polars as pl
 
 from dertrust.parsing import dates
 from dertrust.readers.text.columns import figure_cells
-from dertrust.readers.text.identity import LONE_TAG, TAG, keyed_name
+from dertrust.readers.text.identity import LONE_TAG, TAG, keyed_name, names_in_columns
 
 _LONGEST_HEADER = 600
 # In a log whose timestamps are scattered, each date has a figure or two, and makes no period.
@@ -81,6 +81,7 @@ class _Anchors:
         text = self._text
         keyed = ((match, match.lastindex or 0) for match in re.finditer(keyed_name(), text))
         yield [(match.start(group), match[group]) for match, group in keyed], True
+        yield list(names_in_columns(text)), False
         tags = [(match.start(1), match[1]) for match in re.finditer(f"(?m){LONE_TAG}", text)]
         if len(tags) > 1 or len(marked) > 1:
             names = {name for _, name in (*tags, *marked)}
