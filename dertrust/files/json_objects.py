@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from itertools import accumulate, combinations
 from typing import Any
 
@@ -109,13 +108,6 @@ def is_report(fields: Fields, by_labels_only: bool = False) -> bool:
     if count_quantity_labels(key.rpartition(".")[2] for key in fields) > 1:
         return True
     return not by_labels_only and sum(map(is_figure, fields, fields.values())) >= _REPORT_FIGURES
-
-
-def is_keyed_by_unit(text: str) -> bool:
-    with suppress(RefusedError):
-        item = parse(text)
-        return type(item) is dict and with_keyed_units_as_rows(item, in_array=False) is not item
-    return False
 
 
 def with_keyed_units_as_rows(item: Fields, in_array: bool) -> Fields:

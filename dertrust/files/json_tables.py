@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import chain, repeat
 from typing import Any, NamedTuple
@@ -32,6 +33,7 @@ AROUND = ".."
 
 # A comment, or the code fence that comes along when JSON is copied from a chat.
 _REMARK = re.compile(r"^[ \t]*(?://|#|```).*", re.MULTILINE)
+_STRING_OR_LAST_COMMA = r'("(?:[^"\\]|\\.)*")|,(\s*[}\]])'
 _LEAD = r"(?:\s*+(?://|#|```).*+)*+\s*+"
 _OPENS_JSON = re.compile(_LEAD + r'(\{\s*["}]|\[\s*([{\[\]]|"[^\n]*"\s*[,\]]))')
 _TWO_OBJECT_LINES = re.compile(_LEAD + r"\{[^\r\n]*\}[ \t]*[\r\n]\s*\{")
@@ -75,11 +77,29 @@ def json_lines_tables(blocks: Iterable[str], columns: Sequence[str] | None) -> I
 def json_tables(text: str, columns: Sequence[str] | None) -> Iterator[Table]:
     """A table for each array of objects in `text`, or for the one object that it is."""
     arrays = _Arrays(columns)
-    if any(mark in text for mark in ("//", "#", "```")):
-        arrays.asides += _REMARK.findall(text)
-        text = _REMARK.sub("", text)
-    arrays.add(parse(text), _Place(in_array=False))
+    item, arrays.asides = _as_typed(text)
+    arrays.add(item, _Place(in_array=False))
     yield from arrays.tables(may_drop_name=True)
+
+
+def is_keyed_by_unit(text: str) -> bool:
+    with suppress(RefusedError):
+        item = _as_typed(text)[0]
+        return type(item) is dict and with_keyed_units_as_rows(item, in_array=False) is not item
+    return False
+
+
+def _as_typed(text: str) -> tuple[Any, list[str]]:
+    """One JSON value as people type it, with commas before closing brackets; and its comments."""
+    remarks = []
+    if any(mark in text for mark in ("//", "#", "```")):
+        remarks, text = _REMARK.findall(text), _REMARK.sub("", text)
+    try:
+        return parse(text), remarks
+    except RefusedError:
+        return parse(
+            column_of([text]).str.replace_all(_STRING_OR_LAST_COMMA, "$1$2").item()
+        ), remarks
 
 
 class _Place(NamedTuple):

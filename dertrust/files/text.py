@@ -74,8 +74,12 @@ def check_is_text(text: str) -> None:
 
 
 def with_line_feeds(text: str) -> str:
-    """Spreadsheets on a Mac can still end lines with a bare carriage return."""
-    return text if text.find("\n", 0, len(text) - 1) >= 0 else re.sub("\r\n?", "\n", text)
+    """Spreadsheets on a Mac can still end rows with a bare carriage return. They keep line feeds
+    for the lines within a quoted cell."""
+    feed = text.find("\n", 0, len(text) - 1)
+    first_line = text[:feed].rstrip("\r")
+    is_in_cell = "\r" in first_line and first_line.count('"') % 2
+    return re.sub("\r\n?", "\n", text) if feed < 0 or is_in_cell else text
 
 
 def _rest_of_row(stream: IO[bytes], block: bytes) -> bytes:

@@ -13,8 +13,8 @@ from dertrust.files.containers import BODY, Container, Member, Unpacker, is_syst
 from dertrust.files.documents import document_text
 from dertrust.files.finding import InputFile
 from dertrust.files.header import holds_values, is_value
-from dertrust.files.json_objects import is_figure, is_keyed_by_unit
-from dertrust.files.json_tables import is_json, is_json_array, is_json_lines
+from dertrust.files.json_objects import is_figure
+from dertrust.files.json_tables import is_json, is_json_array, is_json_lines, is_keyed_by_unit
 from dertrust.files.table import Table
 from dertrust.files.tables import JSON_LINES_SUFFIXES, PARQUET_MAGIC, START_BYTES, own_tables
 from dertrust.files.text import decode

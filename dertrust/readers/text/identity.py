@@ -30,7 +30,10 @@ _NAME_COLUMNS = (
     r"(?:asset|turbine|device|inverter|unit)(?:[ _-]?(?:id|name))?",
     NAME_KEYS,
 )
-_NAME_HEADER = rf'(?im)^(?:[^\n:]*[,;\t|])? *"?(?:{NAME_KEYS}|unit)"? *(?:[,;\t|][^\n:]*|\r?)$'
+_NAME_HEADER = (
+    rf'(?im)(?:^|\r)((?:[^\r\n:]*[,;\t|])? *"?(?:{NAME_KEYS}|unit)"? *'
+    r"(?:[,;\t|][^\r\n:]*)?)(?:\r|$)"
+)
 # An email's header names its encoding, which the model may take for a tag.
 _CHARSET = r"(?i)^(?:utf-?(?:8|16)|us-ascii|iso-8859-\d+|windows-125\d)$"
 _SOLAR = r"solar|pv|photovoltaic|panels?|irradiance|sun|sunlight|inv[-_]?[0-9]+"
@@ -77,9 +80,9 @@ def names_in_columns(text: str) -> Iterator[tuple[int, str]]:
     """The start and the DER of each row of figures, in the tables that are pasted into `text`."""
     end = 0
     for header in re.finditer(_NAME_HEADER, text):
-        mark = max(",;\t|", key=header[0].count)
+        mark = max(",;\t|", key=header[1].count)
         cells = re.compile(rf'(?<![^{mark}]) *(?:"[^"]*"|[^{mark}]*)')
-        headings = [cell.strip('"\r ') for cell in cells.findall(header[0])]
+        headings = [cell.strip('"\r ') for cell in cells.findall(header[1])]
         places = [
             i
             for keys in _NAME_COLUMNS
