@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Sequence
 from itertools import accumulate, combinations
+from string import digits
 from typing import Any
 
 from dertrust.core.quantities import label_key
@@ -28,7 +29,9 @@ _FIGURE = re.compile(r"-?\d[\d.,]* ?[A-Za-z]*")
 _BOOKKEEPING = re.compile(r"(?i)(^|[._])(count|total|page|size|limit|offset|version|status|id)$")
 # With this many figures an object is a report, whatever it calls them.
 _REPORT_FIGURES = 6
-_SAYS_OFFLINE = re.compile(rf"(?i)\b(?:{OFFLINE})\b")
+_SAYS_OFFLINE = re.compile(rf"(?i){OFFLINE}")
+_SAYS_STATE = re.compile(r"(?i)status|state|error|alarm|note|comment|remark|next|link|comms|grid")
+_MOST_COMPARED = 10
 _NAMES_UNIT = re.compile(
     r"(der|unit|asset|turbine|inverter|device)(id|name)|der|asset|turbine|inverter"
 )
@@ -118,53 +121,58 @@ def with_keyed_units_as_rows(item: Fields, in_array: bool) -> Fields:
         return item
     inner = {key: with_keyed_units_as_rows(value, in_array) for key, value in objects.items()}
     changed = {key: value for key, value in inner.items() if value is not objects[key]}
-    units = _unit_keys(item | changed, in_array) if len(item) > 1 else []
+    units = _unit_keys(item | changed, in_array)
     if not (units or changed) or _has_name(item):
         return item
     rest = {key: value for key, value in (item | changed).items() if key not in units}
-    rows = [{"der_id": key.strip(), **inner.get(key, {})} for key in units]
+    rows = [{"der_id": key.strip(), **inner.get(key, {"status": item[key]})} for key in units]
     return rest | {"ders" + REPEAT_MARK * ("ders" in rest): rows} if rows else rest
 
 
 def _unit_keys(item: Fields, in_array: bool) -> list[str]:
     """The keys of reports with the same fields, and of the units beside them that have none."""
-    objects = {key: value for key, value in item.items() if type(value) is dict}
-    full = {
-        key: value
-        for key, value in objects.items()
-        if len(value) > 1 or NESTED & {*map(type, value.values())}
-    }
-    # In an object of nothing but units, one that is null or empty sent no figures.
-    only_objects = all(not value or key in objects for key, value in item.items())
-    silent = [
-        key
-        for key, value in item.items()
-        if (only_objects and value in (None, {}) and key[:1] == key[:1].upper())
-        or (key in objects and len(value) < 4 and _says_offline(value))
-    ]
-    pairs = combinations([*full.values()][:10], 2)
-    if not silent and not any(_are_alike(*pair) for pair in pairs):
+    objects = {key: value for key, value in item.items() if type(value) is dict and value}
+    pairs = combinations([*objects.values()][:_MOST_COMPARED], 2)
+    if not any(_are_alike(*pair) for pair in pairs) and not any(map(_is_silent, item.values())):
         return []
     # The rows of a series may hold six readings for each phase or string, which are no reports.
     reports = {
         key: value
-        for key, value in full.items()
+        for key, value in objects.items()
         if not _NO_UNIT.search(key) and is_report(flatten(value), by_labels_only=in_array)
     }
-    fullest = max(reports.values(), key=len, default={})
-    alike = sum(_are_alike(value, fullest) for value in reports.values())
-    silent = [key for key in silent if key not in reports and not _NO_UNIT.search(key)]
-    if not reports or alike + len(silent) < 2 or any(map(_has_name, reports.values())):
+    if not reports or any(map(_has_name, reports.values())):
         return []
-    return [key for key in item if key in reports or key in silent]
+    first, fullest = max(reports.items(), key=lambda each: len(each[1]))
+    others = {key: value for key, value in item.items() if not _NO_UNIT.fullmatch(key)}
+    silent = [key for key, value in others.items() if _is_silent(value) and _is_like(key, first)]
+    if sum(_are_alike(value, fullest) for value in reports.values()) < 2:
+        # Beside one report, `"Alarms": null` is no unit, but `"INV2": null` beside INV1 is.
+        numbered = first.rstrip(digits)
+        silent = [
+            k for k in silent if k.rstrip(digits) == numbered or (k in objects and not k.islower())
+        ]
+        if not silent:
+            return []
+    alike = {key for key in others.keys() & objects if _are_alike(objects[key], fullest)}
+    units = {*reports, *silent, *alike}
+    return [key for key in item if key in units]
 
 
 def _are_alike(first: Fields, second: Fields) -> bool:
     return 2 * len(first.keys() & second.keys()) > min(len(first), len(second))
 
 
-def _says_offline(item: Fields) -> bool:
-    return any(type(value) is str and _SAYS_OFFLINE.search(value) for value in item.values())
+def _is_like(key: str, other: str) -> bool:
+    """Whether two keys are spelt alike, as `Roof` and `Barn` are, but not `Roof` and `error`."""
+    return key.islower() == other.islower() and not _SAYS_STATE.search(key)
+
+
+def _is_silent(value: Any) -> bool:
+    """Whether it is what stands for a unit that sent no figures: nothing, or `offline`."""
+    if type(value) is dict:
+        return not value or (len(value) < 4 and any(v and _is_silent(v) for v in value.values()))
+    return value is None or (type(value) is str and _SAYS_OFFLINE.fullmatch(value) is not None)
 
 
 def _has_name(item: Fields) -> bool:

@@ -103,11 +103,18 @@ def test_a_figure_that_is_given_twice_is_not_taken(scored):
     assert rows["eg", "gaag"].rows() == [(1431, None)]
 
 
-@pytest.mark.parametrize("silent", [None, {}, {"status": "offline"}])
+@pytest.mark.parametrize("silent", [None, {}, {"status": "offline"}, "offline", {"gaag": 0}])
 def test_a_keyed_unit_with_no_figures_is_accounted_for(scored, silent):
-    rows, refusals = scored("a.json", json.dumps({"1001": nameless(), "1002": silent}))
+    rows, refusals = scored(
+        "a.json", json.dumps({"1001": nameless(), "1002": silent, "1003": nameless()})
+    )
     assert rows["der_id"][0] == "1001"
-    assert len(refusals) + rows.height == 2
+    assert len(refusals) + rows.height == 3
+
+
+def test_the_sections_of_one_report_name_no_unit(scored):
+    rows, refusals = scored("PV-1.json", document(kpis=nameless(), modem={"is": "down"}, x=None))
+    assert (rows["der_id"].to_list(), refusals) == (["PV-1"], [])
 
 
 def test_keys_that_are_periods_name_no_unit(scored):

@@ -31,7 +31,7 @@ _NAME_COLUMNS = (
     NAME_KEYS,
 )
 _NAME_HEADER = (
-    rf'(?im)(?:^|\r)((?:[^\r\n:]*[,;\t|])? *"?(?:{NAME_KEYS}|unit)"? *'
+    rf'(?im)(?:^|\r)((?:[^\r\n:]*[,;\t|])?[> ]*"?(?:{NAME_KEYS}|unit)"? *'
     r"(?:[,;\t|][^\r\n:]*)?)(?:\r|$)"
 )
 # An email's header names its encoding, which the model may take for a tag.
@@ -47,8 +47,8 @@ _GENERIC_WORDS = (
 def with_identity(records: pl.DataFrame) -> pl.DataFrame:
     """Fill what was not given from the text, and then from the file's name."""
     who = pl.col("who")
-    marked = pl.when(~pl.col("marked").str.contains(_CHARSET)).then("marked")
-    marked = pl.coalesce(_only_names_in_columns(records), marked)
+    by_model = pl.when(~pl.col("marked").str.contains(_CHARSET)).then("marked")
+    marked = pl.coalesce(_only_names_in_columns(records), by_model)
     named = _der_id(who, marked, pl.col("reader") == "lookup")
     found = without_blanks(_unescaped(records.select(pl.coalesce("name", named)).to_series()))
     records = records.with_columns(der_id=pl.coalesce("der_id", found)).with_columns(
@@ -82,7 +82,7 @@ def names_in_columns(text: str) -> Iterator[tuple[int, str]]:
     for header in re.finditer(_NAME_HEADER, text):
         mark = max(",;\t|", key=header[1].count)
         cells = re.compile(rf'(?<![^{mark}]) *(?:"[^"]*"|[^{mark}]*)')
-        headings = [cell.strip('"\r ') for cell in cells.findall(header[1])]
+        headings = [cell.strip('"> ') for cell in cells.findall(header[1])]
         places = [
             i
             for keys in _NAME_COLUMNS
@@ -95,7 +95,7 @@ def names_in_columns(text: str) -> Iterator[tuple[int, str]]:
             row, end = cells.findall(line[0]), line.start()
             if len(row) != len(headings):
                 break
-            name = row.pop(places[0]).strip('"* ')
+            name = row.pop(places[0]).strip('"*> ')
             if name and not is_unit(name) and sum(bool(FIGURE.fullmatch(cell)) for cell in row) > 1:
                 yield line.start(), name
 
