@@ -22,7 +22,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("drop", nargs="?", metavar="DROP", help="a folder or s3:// URL (default: the project's)")
     add("--out", metavar="STORE", help="a folder or s3:// URL (default: the project's)")
-    add("--fleet", type=Path, metavar="FILE", help="the fleet file (default: the project's)")
+    add(
+        "--fleet",
+        type=Path,
+        metavar="FILE",
+        help="default: the project's, else the one that the store was last given",
+    )
     add("--model", metavar="REF", help="a bundle's folder or an MLflow URI (default: the champion)")
     add("--night", type=date.fromisoformat, metavar="DATE", help="the run's date (default: today)")
     add("--retry-refused", action="store_true", help="read the refused files again")

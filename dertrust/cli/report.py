@@ -20,16 +20,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("store", metavar="STORE", help="a folder or an s3:// URL")
     add("--html", metavar="FILE", required=True, help="where to write the report")
     add("--der", metavar="ID", help="write only this DER's page, with nothing of the others")
-    add("--fleet", metavar="FILE", help="adds DERs that never reported, and drops the retired")
+    add(
+        "--fleet",
+        metavar="FILE",
+        help="the DERs to expect (default: the one that the store was last given)",
+    )
     add("--model", metavar="REF", help="the model for standings and remedies, as for score")
 
 
 def run(args: argparse.Namespace) -> int:
+    from dertrust.pipeline.fleet_memory import with_remembered_fleet
     from dertrust.pipeline.standings import standings_for_report
     from dertrust.report.page import write_report
     from dertrust.store import Store
 
-    store, scorer = Store(args.store), scorer_of(args)
+    store = Store(args.store)
+    scorer = with_remembered_fleet(store, scorer_of(args))
     write_report(store, args.html, standings_for_report(store, scorer), scorer.network, args.der)
     tell(f"Wrote {args.html}")
     return 0

@@ -71,6 +71,7 @@ def read_history(args: argparse.Namespace) -> History:
     import polars as pl
 
     from dertrust.fleet.identity import ROSTER_SCHEMA
+    from dertrust.pipeline.fleet_memory import with_remembered_fleet
     from dertrust.pipeline.score import score_inputs
     from dertrust.pipeline.scorer import all_rows
     from dertrust.store import Store, is_store
@@ -79,6 +80,8 @@ def read_history(args: argparse.Namespace) -> History:
         raise UsageError("--days must be at least 1")
     scorer = scorer_of(args)
     stores = [path for path in args.paths if is_store(path)]
+    for url in stores:
+        scorer = with_remembered_fleet(Store(url), scorer)
     others = [path for path in args.paths if path not in stores]
     rows, refusals = all_rows(score_inputs(others, scorer) if others else ())
     rows = pl.concat([rows, *(Store(url).rows().select(rows.columns) for url in stores)])

@@ -4,7 +4,8 @@ examples:
   dertrust verify store
   dertrust verify store --forget    with no backup: give up those files, so that runs can go on
 
-After --forget, score the input again with `dertrust score PATH --out STORE`.
+After --forget, the next night reads again those of their input files that are still in the drop
+folder. Add any others with `dertrust score PATH --out STORE`.
 """
 
 import argparse

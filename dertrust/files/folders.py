@@ -1,4 +1,4 @@
-"""Who sent a file, as far as its folder shows. Only one sender's files may correct each other."""
+"""What a file's folder and name show: who sent it, and which other files it may correct."""
 
 import os
 import re
@@ -17,7 +17,10 @@ _DATE = re.compile(
 _NESTED_DATE = re.compile(
     rf"(?<=/)(?:year=)?{dates.YEAR}/(?:month=)?(?:0?[1-9]|1[0-2])/(?:(?:day=)?[0-3]?[0-9]/)?"
 )
-_REVISION = re.compile(r"[-_ .](?:corrected|correction|fixed|final|(?:v|rev)\d+|\(\d+\))(?=\.)")
+_MARKS = r"corrected|correction|fixed|final|revised|updated|amended|(?:v|rev)\d+"
+_REVISION = re.compile(rf"(?<![^\W_])(?:{_MARKS})(?![^\W_])")
+_VERSION = re.compile(rf"[-_ .]?\(\d+\)(?=\.)|[-_ .](?:{_MARKS})(?=[. (])|\.gz$")
+_SUFFIX = re.compile(r"\.[a-z]{3,5}(?:\.gz)?(?=/|$)")
 
 
 def full_folder(folder: str) -> str:
@@ -40,7 +43,18 @@ def sender_of(folder: str, deliveries: tuple[str, ...] = ()) -> str:
 
 def unrevised_name(path: str) -> str:
     """The same for the versions of one file, such as `export.csv` and `export_v2.csv`."""
-    return _REVISION.sub("", path.rpartition("/")[2].lower())
+    return _VERSION.sub("", path.rpartition("/")[2].lower())
+
+
+def revision_of(path: str) -> str:
+    """The marks by which a sender says that a file revises another. The `(1)` of a copy is none."""
+    return " ".join(_REVISION.findall(path.rpartition("/")[2].lower()))
+
+
+def series_of(name: str) -> str:
+    """The same for names that differ only by dates, numbers, suffixes and marks of revision."""
+    plain = _REVISION.sub(" ", _DATE.sub(" ", _SUFFIX.sub("", name.lower()).replace("_", "-")))
+    return " ".join(re.findall(r"[^\W\d]+", plain))
 
 
 @lru_cache(maxsize=4096)

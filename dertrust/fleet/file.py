@@ -10,7 +10,7 @@ from pydantic import Field, PositiveFloat, PrivateAttr, field_validator, model_v
 from dertrust.core.quantities import QUANTITY_NAMES
 from dertrust.errors import UsageError
 from dertrust.fleet.curves import load_curves
-from dertrust.fleet.identity import ROSTER_SCHEMA, SITE_SEPARATOR
+from dertrust.fleet.identity import ROSTER_SCHEMA, SITE_SEPARATOR, plain_name
 from dertrust.fleet.layout import Text, Texts
 from dertrust.fleet.source import Source, matches
 from dertrust.settings import Settings, load_settings
@@ -24,6 +24,11 @@ class Der(Settings):
     # A retired DER is no longer missed.
     retired: bool = False
 
+    @field_validator("aliases")
+    @classmethod
+    def _spelt_as_names_are(cls, aliases: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(map(plain_name, aliases))
+
 
 class Fleet(Settings):
     sources: tuple[Source, ...] = ()
@@ -36,6 +41,16 @@ class Fleet(Settings):
     deliveries: Texts = ()
 
     _path: Path | None = PrivateAttr(default=None)
+    _is_copy: bool = PrivateAttr(default=False)
+
+    @property
+    def path(self) -> Path | None:
+        return self._path
+
+    @property
+    def is_copy(self) -> bool:
+        """Whether it is a store's copy of a fleet file that has gone."""
+        return self._is_copy
 
     @property
     def aliases(self) -> dict[str, str]:
@@ -61,10 +76,11 @@ class Fleet(Settings):
         return pl.DataFrame(rows, ROSTER_SCHEMA, orient="row")
 
     def is_unmistakable(self) -> pl.Expr:
-        """Whether the fleet file says which DER a `der_id` is: by its site, or by its aliases."""
-        name = pl.col("der_id")
-        of_site = (name.str.starts_with(site + SITE_SEPARATOR) for site in self.sites)
-        return pl.any_horizontal(name.is_in(list(self.aliases.values())), *of_site)
+        """Whether the fleet file gives a record's DER its site. An alias does not say that no other
+        site has a DER of that name."""
+        sites = [plain_name(site) for site in self.sites]
+        of_site = (pl.col("der_id").str.starts_with(site + SITE_SEPARATOR) for site in sites)
+        return pl.any_horizontal(pl.col("site").is_in(sites), *of_site).fill_null(False)
 
     def site_of(self, path: str) -> str | None:
         return next((site for site, files in self.sites.items() if matches(files, path)), None)
@@ -75,6 +91,14 @@ class Fleet(Settings):
         if isinstance(ders, list):
             return {str(name): {} for name in ders}
         return {name: der or {} for name, der in ders.items()} if isinstance(ders, dict) else ders
+
+    @field_validator("ders")
+    @classmethod
+    def _spelt_as_names_are(cls, ders: dict[str, Der]) -> dict[str, Der]:
+        for name, count in Counter(map(plain_name, ders)).items():
+            if count > 1:
+                raise ValueError(f"'{name}' is the name of two DERs")
+        return {plain_name(name): der for name, der in ders.items()}
 
     @field_validator("labels")
     @classmethod
@@ -96,11 +120,11 @@ class Fleet(Settings):
         return self
 
 
-def load_fleet(path: Path | str) -> Fleet:
+def load_fleet(path: Path | str, is_copy: bool = False) -> Fleet:
     """Read and check a fleet file, or raise a `UsageError` that names the key at fault."""
     path = Path(path).absolute()
     fleet = load_settings(path, Fleet)
-    fleet._path = path
+    fleet._path, fleet._is_copy = path, is_copy
     for source in fleet.sources:
         source.place_in_fleet(path.parent, fleet.aliases, fleet.ratings, fleet.deliveries)
         if source.power_curve and not source.power_curve.fit and not load_curves(source):

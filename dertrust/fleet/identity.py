@@ -1,6 +1,7 @@
 """Which DER a name stands for. Every record, of telemetry too, gets its `der_id` by this rule."""
 
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 
 import polars as pl
 
@@ -9,7 +10,6 @@ SITE_SEPARATOR = "/"
 ROSTER_SCHEMA = pl.Schema(
     {"der_id": pl.String(), "rated_kw": pl.Float64(), "retired": pl.Boolean()}
 )
-_ALIAS_SCHEMA = pl.Schema({"alias": pl.String(), "der_id": pl.String()})
 
 
 def _plain_spelling(names: pl.Expr) -> pl.Expr:
@@ -20,8 +20,14 @@ def _plain_spelling(names: pl.Expr) -> pl.Expr:
     return spaced.str.normalize("NFC")
 
 
+@lru_cache(maxsize=65_536)
+def plain_name(name: str) -> str:
+    return name if name.isascii() else str(pl.select(_plain_spelling(pl.lit(name))).item())
+
+
 def fleet_name(written: str, site: str | None, aliases: Mapping[str, str]) -> str:
     """The name with its site in front, or the DER of which that is an alias."""
+    written, site = plain_name(written), site and plain_name(site)
     has_site = site is None or written.startswith(site + SITE_SEPARATOR)
     name = written if has_site else f"{site}{SITE_SEPARATOR}{written}"
     return aliases.get(name, name)
@@ -43,8 +49,7 @@ def identified(
             site=pl.coalesce(pl.when(~is_telemetry).then(listed), "site")
         )
     records = records.with_columns(_plain_spelling(pl.col("der_id", "site")))
-    listed_names = pl.DataFrame([*aliases.items()], _ALIAS_SCHEMA, orient="row")
-    aliases = dict(listed_names.select(_plain_spelling(pl.all())).iter_rows())
+    aliases = {plain_name(alias): plain_name(name) for alias, name in aliases.items()}
     is_final = pl.col("der_id").is_in(list(aliases.values())) & (is_telemetry | again)
     written = pl.struct("der_id", site=pl.when(~is_final).then("site"))
     may_change = pl.col("site").is_not_null() | bool(aliases)

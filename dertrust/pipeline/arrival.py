@@ -2,12 +2,14 @@
 
 import hashlib
 import io
+import re
 import time
 import uuid
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime
+from email.utils import mktime_tz, parseaddr, parsedate_tz
 from typing import IO
 
 from dertrust.files.finding import InputFile, Refusal, is_url
@@ -16,6 +18,7 @@ from dertrust.store import Store
 from dertrust.store.ledger import Entry
 
 _DOWNLOADS_AT_ONCE = 16
+_EMAIL_HEAD_BYTES = 65_536
 
 
 def new_run() -> str:
@@ -53,6 +56,11 @@ class Arrival:
     needs_scoring: bool = False
     # Why its bytes could not be read.
     refusal: Refusal | None = None
+
+    @property
+    def author(self) -> str | None:
+        sent_by = _email_header(self.file, "From")
+        return (parseaddr(sent_by)[1].lower() or None) if sent_by else None
 
 
 def take_files(
@@ -100,6 +108,9 @@ def _compared(
         entry.note(refusal)
         return Arrival(file, entry, previous, refusal=refusal)
     if not previous or entry.digest != previous.digest:
+        # Mail is often saved in bulk, so its files' dates say nothing of its order.
+        if not previous and 0 < (sent := _time_sent(file)) <= entry.received:
+            entry.received, entry.misdated = sent, False
         continues = previous is not None and start == previous.digest
         return Arrival(file, entry, previous, continues, needs_scoring=True)
     if run.again or previous.causes:
@@ -108,6 +119,23 @@ def _compared(
         entry.refused, entry.causes = False, None
         return Arrival(file, entry, previous, continues=True, needs_scoring=True)
     return Arrival(file, replace(previous, modified=file.modified), previous, continues=True)
+
+
+def _email_header(file: InputFile, name: str) -> str:
+    if not (isinstance(file, HeldFile) and file.suffix == ".eml"):
+        return ""
+    head = re.split(r"\n\r?\n", file.data[:_EMAIL_HEAD_BYTES].decode("utf-8-sig", "replace"))[0]
+    found = re.search(rf"(?im)^{name}:(.*(?:\n[ \t].*)*)", head)
+    return " ".join(found[1].split()) if found else ""
+
+
+def _time_sent(file: InputFile) -> float:
+    """0 unless it is an email with a date."""
+    try:
+        sent = parsedate_tz(_email_header(file, "Date"))
+        return mktime_tz(sent) if sent else 0
+    except (ValueError, OverflowError):
+        return 0
 
 
 def _read(file: InputFile, start_size: int, hold: int) -> tuple[InputFile, str, str]:

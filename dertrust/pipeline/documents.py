@@ -2,20 +2,23 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from datetime import date
+from datetime import date, timedelta
 
 import polars as pl
 
 from dertrust.core.records import ROW_SCHEMA
 from dertrust.files.finding import InputFile, Refusal
+from dertrust.files.folders import sender_of
 from dertrust.files.limits import MEGABYTE
+from dertrust.fleet.identity import SITE_SEPARATOR
 from dertrust.pipeline.arrival import Arrival, Run, take_files
-from dertrust.pipeline.keys import DAY, FIRST_DAY, KIND, KeyMaker
+from dertrust.pipeline.keys import DAY, FIRST_DAY, IS_IDENTIFIED, KIND, KeyMaker, identified_keys
+from dertrust.pipeline.replacing import DATES, PATH, SHEET
 from dertrust.pipeline.scorer import Batch, Scorer, split_by_source
 from dertrust.pipeline.settling import POSITION, Withdrawal, store_accounts
 from dertrust.pipeline.telemetry import TelemetryFeed
 from dertrust.store import Store
-from dertrust.store.ledger import DOCUMENTS
+from dertrust.store.ledger import DOCUMENTS, Entry
 from dertrust.store.paths import as_text
 from dertrust.store.unsure import keep_unsure, sample
 
@@ -24,6 +27,8 @@ ROWS_A_COMMIT = 30_000
 
 _GROUP_BYTES = 64 * MEGABYTE
 _HELD_BYTES = 16 * MEGABYTE
+# How long a sheet is still taken for a site after it was last seen as one.
+_SHEET_MEMORY = timedelta(62)
 _EVERY_ROW = pl.lit(True)
 
 q = pl.col
@@ -32,6 +37,9 @@ q = pl.col
 _FOLDER_IN_ARCHIVE = pl.when(q("source").str.contains(r"(?i)\.zip$")).then(
     q("part").str.extract(r"^((?:[^/]+/)*?)[^/]*\.[A-Za-z]+(?:/|$)")
 )
+_WORKBOOK = r"(?i)\.(?:xls[xmb]?|ods)$"
+_IN_FILE = ["origin", "part", "row"]
+_KEY_AT_PATH = pl.struct("key", PATH).hash()
 _PLACE = q("path").str.replace(r"[^/]*$", "") + _FOLDER_IN_ARCHIVE.fill_null("")
 
 
@@ -71,17 +79,29 @@ class _Group:
         self._scored = {as_text(each.file.source): each for each in arrivals if each.needs_scoring}
         self._files = pl.DataFrame(
             [
-                (source, e.path, e.origin, e.received, e.misdated, e.arrived)
+                (
+                    source,
+                    e.path,
+                    e.origin,
+                    each.author,
+                    e.modified,
+                    e.received,
+                    e.misdated,
+                    e.arrived,
+                )
                 for source, each in self._scored.items()
                 if (e := each.entry)
             ],
-            schema={"source": str, "path": str, "origin": str, "received": float}
-            | {"misdated": bool, "arrived": str},
+            schema=dict.fromkeys(("source", "path", "origin", "author"), str)
+            | {"modified": float, "received": float, "misdated": bool, "arrived": str},
             orient="row",
         )
         self._key_maker = KeyMaker()
         self._positions = pl.Series(dtype=pl.UInt64)
         self._waiting: list[pl.DataFrame] = []
+        self._stored_dates = self._dates_of_repeats()
+        # Of the rows in known files that have a site: their days, and their keys without it.
+        self._siteless = pl.DataFrame(schema={"day": pl.Date, "key": pl.UInt64})
         # The files of which more than single rows were refused.
         self._incomplete: set[str] = set()
 
@@ -92,6 +112,7 @@ class _Group:
         for batch in self._scorer.score_logs([each.file for each in self._scored.values()]):
             if sum(map(len, self._waiting)) >= ROWS_A_COMMIT:
                 yield self._commit()
+            batch = batch._replace(rows=self._with_sites_of_sheets(batch.rows))
             self._note(batch.refusals)
             self._add(batch.rows)
             if batch.unsure is not None and batch.unsure.height:
@@ -136,9 +157,44 @@ class _Group:
             if refusal.row is None:
                 self._incomplete.add(entry.key)
 
+    def _with_sites_of_sheets(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Sheets are taken for sites only where a workbook has a name on two of them. One that its
+        sender later sends alone is still that site's."""
+        lacks_site = q("site").is_null() & IS_IDENTIFIED & q("source").str.contains(_WORKBOOK)
+        lone = rows.with_row_index("number").filter(lacks_site)
+        if lone.is_empty():
+            return rows
+        lone = lone.join(self._files, on="source").select(
+            "number", "der_id", sheet=SHEET, place=_PLACE, day=DAY
+        )
+        ranges = (
+            (max(day, date.min + _SHEET_MEMORY) - _SHEET_MEMORY, day)
+            for day in lone["day"].unique()
+        )
+        columns, is_sheets = ["der_id", "site", "place"], q("site") == q("part")
+        known = self._store.scores.read(self._store.months(ranges), columns, is_sheets)
+        placed = rows.join(self._files, on="source").with_columns(place=_PLACE)
+        unstored = (each.filter(is_sheets).select(columns) for each in (*self._waiting, placed))
+        known = pl.concat([known, *unstored]).unique()
+        deliveries = self._scorer.fleet.deliveries if self._scorer.fleet else ()
+        places = pl.concat([known["place"], lone["place"]]).unique()
+        sender = q("place").replace({place: sender_of(place, deliveries) for place in places})
+        named = lone.with_columns(sender, der_id=q("sheet") + SITE_SEPARATOR + q("der_id"))
+        named = named.join(known.with_columns(sender), on=["der_id", "place"], how="semi")
+        if named.is_empty():
+            return rows
+        sheets = (rows[name].scatter(named["number"], named["sheet"]) for name in ("site", "part"))
+        return self._scorer.score_records(rows.with_columns(*sheets), again=True)
+
     def _add(self, rows: pl.DataFrame) -> None:
         rows = rows.join(self._files, on="source", maintain_order="left")
         rows = rows.with_columns(self._key_maker.keys(rows), place=_PLACE, day=DAY, kind=KIND)
+        if self._stored_dates.height:
+            stored = rows.select(_IN_FILE).join(
+                self._stored_dates, _IN_FILE, "left", nulls_equal=True, maintain_order="left"
+            )
+            rows = rows.with_columns(stored[name].fill_null(rows[name]) for name in DATES)
+        self._note_siteless(rows.filter(self._scope))
         spans = rows.group_by("source").agg(first=FIRST_DAY.min(), last=q("day").max())
         for source, first, last in spans.iter_rows():
             entry = self._scored[source].entry
@@ -147,8 +203,32 @@ class _Group:
         self._positions.append(rows.select(POSITION).to_series())
         self._waiting.append(rows.filter(self._scope))
 
+    def _dates_of_repeats(self) -> pl.DataFrame:
+        """A row that only repeated older figures has their date, and keeps it under a new name."""
+        same = [
+            e.entry
+            for e in self._scored.values()
+            if e.previous and e.entry.origin == e.previous.origin
+        ]
+        is_repeat = q("origin").is_in([e.origin for e in same]) & (q("received") < q("modified"))
+        months = self._months_of(same) if same else set()
+        tables = (self._store.scores, self._store.accounts)
+        found = pl.concat(table.read(months, [*_IN_FILE, *DATES], is_repeat) for table in tables)
+        return found.sort("received").unique(_IN_FILE, keep="last")
+
+    def _note_siteless(self, rows: pl.DataFrame) -> None:
+        known = [source for source, each in self._scored.items() if each.previous]
+        rows = rows.filter(q("site").is_not_null(), IS_IDENTIFIED, q("source").is_in(known))
+        rows = rows.with_columns(q("der_id").str.strip_prefix(q("site") + SITE_SEPARATOR))
+        rows = rows.with_columns(identified_keys(rows))
+        self._siteless.vstack(rows.select("day", key=_KEY_AT_PATH), in_place=True)
+
+    def _months_of(self, entries: list[Entry]) -> set[str]:
+        return self._store.months((e.first or date.max, e.last or date.min) for e in entries)
+
     def _withdrawal(self) -> Withdrawal | None:
-        """What an earlier reading of the same bytes gave and this one does not.
+        """What an earlier reading of the same bytes gave and this one does not, and what any
+        earlier version of a file gave under a name that now has its site in front.
 
         A new alias or model may change a record's key, and so may more lines in a log.
         """
@@ -157,11 +237,13 @@ class _Group:
             for each in self._scored.values()
             if each.continues and each.previous and each.entry.key not in self._incomplete
         ]
-        if not earlier:
+        if not (earlier or self._siteless.height):
             return None
+        is_old = q("origin").is_in([entry.origin for entry in earlier])
+        if self._siteless.height:
+            is_old |= _KEY_AT_PATH.is_in(self._siteless["key"].implode())
+        days = self._siteless["day"].unique()
         return Withdrawal(
-            self._store.months((each.first or date.max, each.last or date.min) for each in earlier),
-            q("origin").is_in([entry.origin for entry in earlier])
-            & ~POSITION.is_in(self._positions.implode())
-            & self._scope,
+            self._months_of(earlier) | self._store.months((day, day) for day in days),
+            is_old & ~POSITION.is_in(self._positions.implode()) & self._scope,
         )

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from dertrust.files.finding import InputFile
 from dertrust.pipeline.arrival import Run
 from dertrust.pipeline.documents import store_documents
+from dertrust.pipeline.fleet_memory import remember_fleet, with_remembered_fleet
 from dertrust.pipeline.scorer import Batch, Scorer, split_by_source
 from dertrust.pipeline.telemetry import TelemetryFeed
 from dertrust.store import Store
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
 def score_into(store: Store, scorer: Scorer, files: Sequence[InputFile]) -> Iterator[Batch]:
     """Like `scorer.score_files`, and the rows are stored. Known files too give their rows."""
     store.check()
+    scorer = with_remembered_fleet(store, scorer)
+    remember_fleet(store, scorer.fleet)
     run = Run(again=True)
     batches = (
         batch

@@ -9,6 +9,7 @@ from dertrust.core.records import ROW_SCHEMA
 from dertrust.files.finding import InputFile, Refusal, find_files
 from dertrust.pipeline.arrival import Run
 from dertrust.pipeline.documents import ROWS_A_COMMIT, store_documents
+from dertrust.pipeline.fleet_memory import remember_fleet, with_remembered_fleet
 from dertrust.pipeline.keys import FIRST_DAY, IS_IDENTIFIED, identified_keys
 from dertrust.pipeline.scorer import Scorer
 from dertrust.pipeline.settling import POSITION, Withdrawal, standing_accounts, store_accounts
@@ -31,6 +32,8 @@ class Rescored:
 def rescore(store: Store, scorer: Scorer, first: date, last: date) -> Rescored:
     """Every record whose period overlaps the range. An interrupted call is finished by the next."""
     store.check()
+    scorer = with_remembered_fleet(store, scorer)
+    remember_fleet(store, scorer.fleet)
     run, outcome = Run(again=True), Rescored()
     scope = (q("day") >= first) & FIRST_DAY.le(last)
     files = _unchanged_files(store, first, last)

@@ -1,7 +1,7 @@
 """Which of a record's accounts counts. This is the only way in which accounts enter a store.
 
-A later account replaces an earlier one only if both come from the same sender. Otherwise both
-stand, and the worse is the record, so that a sound unit can never hide a dead one of its name.
+`replacing.py` says when a later account replaces an earlier one. Otherwise both stand, and the
+worse is the record, so that a sound unit can never hide a dead one of its name.
 """
 
 from dataclasses import dataclass
@@ -12,8 +12,15 @@ import polars as pl
 
 from dertrust.core.quantities import QUANTITY_NAMES
 from dertrust.core.records import RECORD_SCHEMA, SAME_FIGURE, SEVERITY
-from dertrust.files.folders import sender_of
 from dertrust.pipeline.arrival import Run
+from dertrust.pipeline.replacing import (
+    PATH,
+    WHERE_FOUND,
+    dated_as_first_said,
+    replaced_by,
+    with_senders,
+    without_repeats,
+)
 from dertrust.store import Store
 from dertrust.store.schema import ACCOUNT_SCHEMA, STORED_SCHEMA
 
@@ -27,7 +34,8 @@ _ADDED_TO_REASON = (
 )
 _HOW_TO_SETTLE = (
     "If these are two DERs, give each its site in the fleet file and run `dertrust rescore`. If "
-    "one corrects the other, put it in the other's folder, or list its folder under `deliveries`."
+    "one corrects the other, put it in full in the other's folder, under the other's name with "
+    "`_corrected`, or list its folder under `deliveries`."
 )
 
 q = pl.col
@@ -41,12 +49,11 @@ _CONTENT = pl.struct(
     *(name for name in RECORD_SCHEMA if name not in ("source", "part", "evidence")),
     *("day", "model", "verdict", "reason"),
 ).hash()
-_WHOLE = pl.struct(POSITION, _CONTENT.alias("content"), "evidence", "place", "arrived").hash()
+_WHOLE = pl.struct(
+    POSITION, _CONTENT.alias("content"), "evidence", "place", "arrived", "author"
+).hash()
 # What a reader of the history would want to know had changed.
 _FINDING = pl.struct("key", "verdict", *QUANTITY_NAMES).hash()
-_FILE = pl.concat_str(
-    "source", "part", pl.format("row {}", "row"), separator=", ", ignore_nulls=True
-)
 
 
 @dataclass(frozen=True)
@@ -81,7 +88,9 @@ def store_accounts(
         records = pl.concat([accounts.filter(~is_contested), records]).select(*STORED_SCHEMA)
         records = _with_last_change(records, before, run.name, manifest.generation)
         store.scores.replace(records, keys)
-        store.accounts.replace(others, keys)
+        store.accounts.replace(
+            others.with_columns(q("generation").fill_null(manifest.generation)), keys
+        )
         if not before["key"].is_in(records["key"].implode()).all():
             manifest.facts["last_removal"] = manifest.generation
     return records.drop_nulls("dispute")
@@ -107,22 +116,28 @@ def _settled(
     """The records, and the accounts that do not count."""
     if held.is_empty() and new.is_empty():
         return held, held
+    held, new = with_senders(held, fleet), with_senders(new, fleet)
+    # The record comes first, but what was replaced was said before it.
+    new = dated_as_first_said(new, held.sort(_STANDS, maintain_order=True))
     history, held = held.filter(~_STANDS), held.filter(_STANDS)
     is_outdated = (is_void | _is_among(POSITION, new)) & ~_is_among(_WHOLE, new)
     outdated = _replaced(held.filter(is_outdated), _why_read_again(new))
     held = held.filter(~is_outdated)
     standing = pl.concat([held, new.filter(~_is_among(_WHOLE, held))])
-    is_alone = q("key").is_unique()
-    several, corrected = _without_corrected(standing.filter(~is_alone), fleet)
+    is_alone = q("key").is_unique() & ~_is_among(q("key"), history)
+    several = without_repeats(standing.filter(~is_alone))
+    several = several.with_columns(why_replaced=replaced_by(several, history))
+    corrected = _replaced(several.drop_nulls("why_replaced"), q("why_replaced"))
+    several = several.filter(q("why_replaced").is_null())
     standing = pl.concat([standing.filter(is_alone), several])
-    worst, outweighed = _worst_and_others(standing.filter(~is_alone))
-    records = pl.concat([standing.filter(is_alone), worst])
-    # Reading a corrected file again, or getting the same figures twice, is no event.
+    worst, outweighed = _worst_and_others(standing.filter(q("key").is_duplicated()).drop("sender"))
+    records = pl.concat([standing.filter(q("key").is_unique()).drop("sender"), worst])
+    # Reading a corrected file again, or getting the same figures from one file twice, is no event.
     known = pl.struct(POSITION, _FINDING.alias("finding"), "arrived").hash()
     replaced = pl.concat([outdated, corrected.filter(~_is_among(known, history))])
-    return records, pl.concat(
-        [outweighed, history, replaced.filter(~_is_among(_FINDING, standing))]
-    )
+    in_file = pl.struct(_FINDING.alias("finding"), pl.when(~_IS_TELEMETRY).then(PATH)).hash()
+    history = without_repeats(pl.concat([history, replaced.filter(~_is_among(in_file, standing))]))
+    return records, pl.concat([outweighed, history.drop("sender")])
 
 
 def _is_among(value: pl.Expr, rows: pl.DataFrame) -> pl.Expr:
@@ -130,7 +145,10 @@ def _is_among(value: pl.Expr, rows: pl.DataFrame) -> pl.Expr:
 
 
 def _replaced(accounts: pl.DataFrame, why: pl.Expr) -> pl.DataFrame:
-    return accounts.with_columns(replaced=pl.lit(datetime.now(UTC)), why_replaced=why)
+    """The commit fills in their `generation`."""
+    return accounts.with_columns(
+        replaced=pl.lit(datetime.now(UTC)), why_replaced=why, generation=pl.lit(None, pl.Int64)
+    )
 
 
 def _why_read_again(new: pl.DataFrame) -> pl.Expr:
@@ -146,32 +164,6 @@ def _why_read_again(new: pl.DataFrame) -> pl.Expr:
     )
 
 
-def _without_corrected(
-    accounts: pl.DataFrame, fleet: "Fleet | None"
-) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Those that stand, and those of which their sender has since sent a later one."""
-    deliveries = fleet.deliveries if fleet else ()
-    senders = {place: sender_of(place, deliveries) for place in accounts["place"].unique()}
-    # Where the fleet file says which DER a name is, any folder may correct it.
-    is_sure = fleet.is_unmistakable() if fleet else pl.lit(False)
-    accounts = accounts.with_columns(
-        sender=pl.when(is_sure).then(pl.lit("")).otherwise(q("place").replace(senders))
-    )
-    same_sender = ("key", "sender")
-    lateness = (
-        pl.when(q("misdated").any().over(same_sender))
-        .then(q("arrived").rank("dense"))
-        .otherwise("received")
-    )
-    accounts = accounts.with_columns(lateness=lateness).with_columns(
-        latest=_FILE.get(q("lateness").arg_max()).over(same_sender)
-    )
-    # A day of telemetry is computed from all its source's files at once, corrections included.
-    is_corrected = ~_IS_TELEMETRY & (q("lateness") < q("lateness").max().over(same_sender))
-    corrected = _replaced(accounts.filter(is_corrected), "corrected by " + q("latest"))
-    return accounts.filter(~is_corrected).select(*ACCOUNT_SCHEMA), corrected.select(*ACCOUNT_SCHEMA)
-
-
 def _worst_and_others(standing: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     fullness = pl.sum_horizontal(q(*QUANTITY_NAMES).is_not_null()) * q("coverage").fill_null(1.0)
     # Of accounts that agree, such as a meter's and an event log's, the fuller says more.
@@ -180,8 +172,8 @@ def _worst_and_others(standing: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFram
     ranked = ranked.with_columns(
         dispute=pl.format(
             f"{{}} gives other figures than {{}}. {_HOW_TO_SETTLE}",
-            pl.when(_disagrees()).then(_FILE).first(ignore_nulls=True).over("key"),
-            _FILE,
+            pl.when(_disagrees()).then(WHERE_FOUND).first(ignore_nulls=True).over("key"),
+            WHERE_FOUND,
         )
     )
     counts = q("key").is_first_distinct()

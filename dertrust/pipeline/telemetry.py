@@ -2,15 +2,14 @@
 
 import logging
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass
 from datetime import date
-from typing import Any, Self
 
 import polars as pl
 
+from dertrust.core.quantities import QUANTITY_NAMES
 from dertrust.core.records import ROW_SCHEMA
 from dertrust.files.finding import InputFile, Refusal
-from dertrust.files.folders import unrevised_name
 from dertrust.files.limits import MAX_FILE_BYTES
 from dertrust.fleet.source import Source
 from dertrust.parsing.dates import DateOrder
@@ -18,7 +17,15 @@ from dertrust.pipeline.arrival import Arrival, Run, take_files
 from dertrust.pipeline.keys import DAY, KIND, identified_keys
 from dertrust.pipeline.scorer import Batch, Scorer
 from dertrust.pipeline.settling import Withdrawal, store_accounts
-from dertrust.readers.telemetry.load.spans import Span, days_affected, file_spans, is_needed_for
+from dertrust.pipeline.versions import (
+    Copy,
+    Versions,
+    as_late_as,
+    holds_whole,
+    repeated_by,
+    versions_of,
+)
+from dertrust.readers.telemetry.load.spans import days_affected, file_spans, is_needed_for
 from dertrust.readers.telemetry.records import daily_records
 from dertrust.store import Store
 from dertrust.store.copies import COPY_SCHEMA
@@ -32,42 +39,7 @@ Days = tuple[date, date]
 
 q = pl.col
 
-
-@dataclass(frozen=True)
-class Copy:
-    """One version of one file of a source: a row of `COPY_SCHEMA`."""
-
-    key: str
-    feed: str
-    path: str
-    source: str
-    arrived: str
-    received: float
-    misdated: bool
-    span: Span
-    file: str
-    size: int
-    checksum: int
-
-    @classmethod
-    def of(cls, row: dict[str, Any]) -> Self:
-        span = {field.name: row.pop(field.name) for field in fields(Span)}
-        span["ders"] = tuple(span["ders"])
-        return cls(**row, span=Span(**span))
-
-    @property
-    def row(self) -> dict[str, Any]:
-        return vars(self) | asdict(self.span) | {"ders": list(self.span.ders)}
-
-    def corrects(self, earlier: "Copy") -> bool:
-        """Whether it is surely the later, and tells all that the earlier version told."""
-        new, old = self.span, earlier.span
-        return (
-            not (self.arrived == earlier.arrived and (self.misdated or earlier.misdated))
-            and new.start <= old.start
-            and new.end >= old.end
-            and set(new.ders) >= set(old.ders)
-        )
+_FINDING = pl.struct("key", *QUANTITY_NAMES, "coverage", "doubt_code", "verdict").hash()
 
 
 @dataclass(frozen=True)
@@ -76,6 +48,8 @@ class _Computed:
     # By key, the copies of which nothing could be used; and what was left out of the others.
     unusable: dict[str, Refusal]
     left_out: list[Refusal]
+    # The days as all versions give them together, if a corrected version bears on any.
+    joined: pl.DataFrame | None = None
 
     @property
     def refusals(self) -> list[Refusal]:
@@ -95,8 +69,8 @@ class TelemetryFeed:
         with self._store.folder.lock(self.origin):
             arrivals = take_files(self._store, self._source.name, files, self._run, MAX_FILE_BYTES)
             known = self._known()
-            new, refusals = self._copies_of(arrivals, known)
-            batch = self._take_in(new, known)
+            new, contained, refusals = self._copies_of(arrivals, known)
+            batch = self._take_in(new, known, contained)
             refusals = list(dict.fromkeys([*refusals, *batch.refusals]))
             entries = {as_text(each.file.source): each.entry for each in arrivals}
             for refusal in refusals:
@@ -112,7 +86,7 @@ class TelemetryFeed:
         """The days anew, from the copies."""
         with self._store.folder.lock(self.origin):
             known = self._known()
-            computed = self._compute(self._without_corrected(known)[0], known, [days])
+            computed = self._days(versions_of(self._source, known), known, [days])
             self._save(computed, [days], known)
         return computed.refusals
 
@@ -127,31 +101,60 @@ class TelemetryFeed:
 
     def _copies_of(
         self, arrivals: list[Arrival], known: list[Copy]
-    ) -> tuple[list[Copy], list[Refusal]]:
+    ) -> tuple[list[Copy], dict[Copy, Copy], list[Refusal]]:
+        """The new copies; for some of them, an older version that it holds whole; and refusals."""
         changed = [arrival for arrival in arrivals if arrival.needs_scoring]
         spans = file_spans(self._source, [each.file for each in changed], _date_orders(known))
-        new, refusals = [], []
-        for arrival, (span, refused) in zip(changed, spans, strict=True):
-            refusals += refused
+        new, contained = list[Copy](), dict[Copy, Copy]()
+        refusals = [refusal for each in spans for refusal in each.refusals]
+        in_order = sorted(zip(changed, spans, strict=True), key=lambda a: a[0].entry.received)
+        for arrival, (span, _) in in_order:
             if span is None:
                 continue
             entry = arrival.entry
             if span.end > span.start or span.ders:
                 entry.first, entry.last = span.first, span.last
             with arrival.file.open_stored() as stream:
-                saved = self._store.copies.save(stream.read())
-            names = (entry.origin, entry.feed, entry.path, as_text(arrival.file.source))
-            new.append(Copy(*names, entry.arrived, entry.received, entry.misdated, span, *saved))
-        return new, refusals
+                data = stream.read()
+            file, size, checksum = self._store.copies.save(data)
+            copy = Copy(
+                *(entry.origin, entry.feed, entry.path, as_text(arrival.file.source)),
+                arrived=entry.arrived,
+                received=entry.received,
+                misdated=entry.misdated,
+                modified=entry.modified,
+                dated_end=span.end,
+                span=span,
+                file=file,
+                size=size,
+                checksum=checksum,
+            )
+            # Whoever edits a file back to what it once said means it.
+            others = [] if arrival.previous and not arrival.continues else [*known, *new]
+            repeated = repeated_by(self._source, copy, data, others, self._store.copies)
+            if repeated and holds_whole(self._source, copy, repeated):
+                contained[as_late_as(copy, repeated)] = repeated
+            elif not repeated and others and entry.path.lower().endswith(".gz"):
+                repeated = repeated_by(
+                    self._source,
+                    copy,
+                    arrival.file.read(MAX_FILE_BYTES),
+                    others,
+                    self._store.copies,
+                )
+            new.append(as_late_as(copy, repeated) if repeated else copy)
+        return new, contained, refusals
 
-    def _take_in(self, new: list[Copy], known: list[Copy]) -> Batch:
+    def _take_in(self, new: list[Copy], known: list[Copy], contained: dict[Copy, Copy]) -> Batch:
         """Copies that cannot be used are dropped, or they would spoil every later night as well."""
         refusals, dropped = [], list[Copy]()
+        corrected_before = versions_of(self._source, known).corrected
         while True:
-            kept, corrected = self._without_corrected([*known, *new])
-            changed = [*new, *corrected] if new else []
-            ranges = _merged(days_affected(copy.span) for copy in changed)
-            computed = self._compute(kept, known, ranges)
+            held_whole = {contained[copy] for copy in new if copy in contained}
+            versions = versions_of(self._source, (c for c in (*known, *new) if c not in held_whole))
+            corrected = versions.corrected - corrected_before
+            ranges = _merged(days_affected(c.span) for c in ([*new, *corrected] if new else []))
+            computed = self._days(versions, known, ranges)
             spoilt = [copy for copy in new if copy.key in computed.unusable]
             if not spoilt:
                 break
@@ -159,27 +162,48 @@ class TelemetryFeed:
             new, dropped = [copy for copy in new if copy not in spoilt], [*dropped, *spoilt]
         for refusal in computed.unusable.values():
             logger.warning("left out the store's copy of %s", refusal)
-        sources, gone = {copy.source for copy in new}, {c.file for c in (*corrected, *dropped)}
+        needless = self._needless(corrected, versions, known, ranges, computed)
+        gone = {copy.file for copy in (*held_whole, *needless, *dropped)}
         added = pl.DataFrame([copy.row for copy in new if copy.file not in gone], COPY_SCHEMA)
         with self._store.journal.transaction():
             disputes = self._save(computed, ranges, known)
             self._store.copies.update(added, gone)
+        sources = {copy.source for copy in new}
         refusals += [each for each in computed.left_out if each.source in sources]
         return Batch(computed.rows, refusals, disputes=disputes)
 
-    def _without_corrected(self, copies: list[Copy]) -> tuple[list[Copy], list[Copy]]:
-        """The copies that count, the latest first, and those that a later version has corrected."""
-        distinct = {copy.key: copy for copy in copies}.values()
-        # Once a file has had a date that cannot be true, only the order of arrival can be believed.
-        by_arrival = any(copy.misdated for copy in distinct)
-        in_order = sorted(distinct, key=lambda c: (by_arrival and c.arrived, c.received, c.path))
-        versions: dict[tuple[str, str], list[Copy]] = {}
-        corrected: set[Copy] = set()
-        for copy in in_order:
-            name = (self._source.sender_of(copy.path), unrevised_name(copy.path))
-            corrected.update(filter(copy.corrects, versions.get(name, [])))
-            versions[name] = [*(c for c in versions.get(name, []) if c not in corrected), copy]
-        return [copy for copy in reversed(in_order) if copy not in corrected], list(corrected)
+    def _days(self, versions: Versions, known: list[Copy], ranges: list[Days]) -> _Computed:
+        """From the current versions. A day that they lack, or have too little of to be judged,
+        comes from all the versions together."""
+        current = self._compute(versions.current, known, ranges)
+        spans = [copy.span for copy in versions.corrected]
+        if not any(is_needed_for(self._source, span, *days) for span in spans for days in ranges):
+            return current
+        joined = self._compute(versions.every, known, ranges).rows
+        coverage = q("coverage").fill_null(0.0).sum()
+        is_firm = q("verdict").is_in(["trusted", "untrusted"]).all()
+        has = current.rows.group_by("key").agg(has=coverage, accounts=pl.len(), is_firm=is_firm)
+        enough = (q("is_firm") & (q("accounts") >= q("len"))) | (q("has") >= q("coverage"))
+        full = has.join(joined.group_by("key").agg(coverage, pl.len()), on="key", how="left")
+        is_current = q("key").is_in(full.filter(enough.fill_null(True))["key"].implode())
+        rows = pl.concat([current.rows.filter(is_current), joined.filter(~is_current)])
+        rows = rows.sort("der_id", "day", maintain_order=True)
+        return _Computed(rows, current.unusable, current.left_out, joined)
+
+    def _needless(
+        self,
+        corrected: set[Copy],
+        versions: Versions,
+        known: list[Copy],
+        ranges: list[Days],
+        computed: _Computed,
+    ) -> set[Copy]:
+        """Corrected copies are deleted only if no day would be any different without them."""
+        if not corrected or computed.joined is None:
+            return set()
+        without = self._compute([c for c in versions.every if c not in corrected], known, ranges)
+        one, other = (rows.select(_FINDING.sort()) for rows in (without.rows, computed.joined))
+        return corrected if one.equals(other) else set()
 
     def _compute(self, copies: list[Copy], known: list[Copy], ranges: list[Days]) -> _Computed:
         """Of two readings that conflict, that of the first of `copies` is kept."""

@@ -23,6 +23,9 @@ COPY_SCHEMA = pl.Schema(
         **dict.fromkeys(("key", "feed", "path", "source", "arrived"), pl.String()),
         "received": pl.Float64(),
         "misdated": pl.Boolean(),
+        "modified": pl.Float64(),
+        # A file that has only grown keeps its date. This is where it ended at that date.
+        "dated_end": pl.Datetime(),
         # The times of its first and last rows, and what else was learned by reading it.
         "start": pl.Datetime(),
         "end": pl.Datetime(),

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 
@@ -138,9 +138,9 @@ class Ledger:
             .filter(pl.struct(_WHOLE_PATH, "row", "cause").is_first_distinct())
         )
 
-    def forget_refused(self, paths: Collection[str]) -> None:
+    def forget(self, where: pl.Expr) -> None:
         with self.table.journal.transaction():
-            gone = self.table.read(where=pl.col("refused") & pl.col("path").is_in(list(paths)))
+            gone = self.table.read(where=where)
             self.table.replace(gone.clear(), self.table.keys_of(gone))
 
     def _listing(self, feed: str, files: Sequence[InputFile]) -> pl.DataFrame:

@@ -20,12 +20,16 @@ STORED_SCHEMA = pl.Schema(
         "origin": pl.String(),
         # The folder of that file.
         "place": pl.String(),
-        # When that file was written, in seconds since the epoch. If it had no date, or one in the
-        # future, it is `misdated`, and only the run in which it `arrived` shows how late it is.
+        # The address in its From line, if it is an email, and the file system's date for it.
+        "author": pl.String(),
+        "modified": pl.Float64(),
+        # When its sender first gave these figures, in seconds since the epoch. If that file had no
+        # date, or one in the future, it is `misdated`, and only the run in which it `arrived`
+        # shows how late it is.
         "received": pl.Float64(),
         "misdated": pl.Boolean(),
         "arrived": pl.String(),
-        # The run and the commit that last changed what the record says.
+        # The run and the commit that last changed what the record says, or replaced the account.
         "run": pl.String(),
         "generation": pl.Int64(),
         # If another account disagrees: which, and how to settle it.

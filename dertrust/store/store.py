@@ -13,7 +13,7 @@ from dertrust.files.finding import find_files, is_url
 from dertrust.store.copies import Copies
 from dertrust.store.folder import Folder, LocalFolder
 from dertrust.store.journal import MANIFEST, STORE_FORMAT, DamagedError, Journal
-from dertrust.store.ledger import Ledger
+from dertrust.store.ledger import DOCUMENTS, Ledger
 from dertrust.store.migration import from_format_1
 from dertrust.store.paths import Paths
 from dertrust.store.schema import ACCOUNT_SCHEMA, MONTH, STORED_SCHEMA, UNDATED
@@ -143,11 +143,31 @@ class Store:
     def forget(self, names: Sequence[str]) -> None:
         """Gives up damaged files, so that what they held can be scored again."""
         with self.journal.transaction() as manifest:
-            for name in manifest.files.keys() & names:
+            lost = manifest.files.keys() & names
+            for name in lost:
                 self.journal.remove(name)
+            self._forget_inputs(lost, names)
             copies = [name for name in names if name.startswith("telemetry/")]
             self.copies.update(self.copies.table.schema.to_frame(), copies)
             manifest.facts["last_removal"] = manifest.generation
+
+    def _forget_inputs(self, lost: set[str], names: Sequence[str]) -> None:
+        """Takes the files whose rows or copies may be lost off the ledger, for a night to read."""
+        tables = [name for name in lost if name.startswith(("scores/", "accounts/"))]
+        months = {name.partition("/")[2].rpartition("_")[0] for name in tables}
+        # A day of telemetry may lie a day off the dates that its file shows.
+        first = (pl.col("first") - timedelta(1)).dt.strftime("%Y-%m")
+        last = (pl.col("last") + timedelta(1)).dt.strftime("%Y-%m")
+        is_document = pl.col("feed") == DOCUMENTS
+        copied = self.copies.table.read(columns=["path"], where=pl.col("file").is_in(names))
+        self.ledger.forget(
+            pl.any_horizontal(
+                pl.col("path").is_in(copied["path"].implode()),
+                is_document & (UNDATED in months),
+                ~is_document & any(name.startswith("copies/") for name in lost),
+                *((first <= month) & (last >= month) for month in months - {UNDATED}),
+            )
+        )
 
     def _faults(self, listed: dict[str, tuple[int, int]], thorough: bool) -> dict[str, str]:
         folders = {name.partition("/")[0] for name in listed}

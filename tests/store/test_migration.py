@@ -4,6 +4,7 @@ It had one night, and then a `score --out` of a second version of drop/North/exp
 """
 
 import json
+import os
 import tarfile
 from pathlib import Path
 
@@ -61,6 +62,30 @@ def test_a_row_from_an_overwritten_file_is_corrected_from_its_folder(save, table
     save("drop/North/late.csv", table(1, first=1, GAAG=990))
     assert main(["score", "drop/North/late.csv", *OPTIONS]) == 0
     assert stored().filter(der_id="PV-1").select("gaag", "dispute").row(0) == (990, None)
+
+
+def test_a_file_that_was_dated_in_the_future_can_be_corrected(save, table, stored):
+    name = "store/ledger/documents_00000.parquet"
+    pl.read_parquet(name).with_columns(pl.col("modified") + 8 * 3600).write_parquet(name)
+    os.utime(save("drop/North/late.csv", table(1, ["2026-06-02"], first=2, GAAG=990)), (1e9, 1e9))
+    assert main(["score", "drop/North/late.csv", *OPTIONS]) == 0
+    assert stored().filter(der_id="PV-2").select("gaag", "dispute").row(1) == (990, None)
+
+
+def test_a_row_that_now_has_a_site_takes_the_place_of_the_one_without(save, stored):
+    save("drop/North/export.csv", "site,der_id,date,eg,gaag\nN,PV-2,2026-06-01,1000,0\n")
+    assert main(["score", "drop/North/export.csv", *OPTIONS]) == 0
+    rows = stored().filter(pl.col("der_id").str.ends_with("PV-2"))
+    assert rows.select("der_id", pl.col("day").dt.day()).rows() == [("N/PV-2", 1), ("PV-2", 2)]
+
+
+@pytest.mark.parametrize("left", ["none", "2026-06_00001.parquet"])
+def test_a_file_that_was_lost_before_the_migration_is_named(capsys, left):
+    lost = Path("store/scores/2026-06_00000.parquet")
+    lost.unlink() if left == "none" else lost.rename(lost.with_name(left))
+    assert main(["verify", "store"]) == 1
+    assert f"{lost} is missing" in capsys.readouterr().err
+    assert main(["verify", "store", "--forget"]) == 0
 
 
 @pytest.mark.parametrize("moves", [0, 1, 3])

@@ -32,7 +32,11 @@ def absent_sources(store: Store, fleet: Fleet | None, night: Night, is_new: pl.E
 
 def mostly_refused(files: pl.DataFrame) -> list[str]:
     """`files` are the night's ledger entries. Many good logs do not hide a broken source."""
-    feeds = files.group_by("feed").agg(pl.col("refused").sum(), pl.len()).sort("feed")
+    # A file of which every part or row was refused is refused.
+    gave_nothing = pl.col("causes").is_not_null() & pl.col("last").is_null()
+    feeds = (
+        files.group_by("feed").agg((pl.col("refused") | gave_nothing).sum(), pl.len()).sort("feed")
+    )
     return [
         f"{refused:,} of {count:,} files"
         + ("" if feed == DOCUMENTS else f" of the source '{feed}'")

@@ -7,7 +7,9 @@ from pathlib import Path
 from dertrust.bundle import open_bundle
 from dertrust.fleet.file import Fleet, load_fleet
 from dertrust.pipeline.arrival import Run
-from dertrust.pipeline.scorer import Scorer, open_scorer
+from dertrust.pipeline.fleet_memory import remembered_fleet
+from dertrust.pipeline.scorer import Scorer
+from dertrust.store import Store
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,11 @@ class Night:
         return self.run if self.retry_refused else ""
 
     def fleet(self) -> Fleet | None:
-        return load_fleet(Path(self.fleet_file)) if self.fleet_file else None
+        return (
+            load_fleet(Path(self.fleet_file))
+            if self.fleet_file
+            else remembered_fleet(Store(self.store))
+        )
 
     def scorer(self) -> Scorer:
-        return open_scorer(open_bundle(Path(self.model)), self.fleet_file)
+        return Scorer(open_bundle(Path(self.model)), self.fleet())

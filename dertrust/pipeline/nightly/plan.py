@@ -14,6 +14,7 @@ from dertrust.files.finding import InputFile, NotFound, find_files, is_url
 from dertrust.files.limits import MEGABYTE
 from dertrust.pipeline.arrival import new_run
 from dertrust.pipeline.documents import GROUP_FILES, groups
+from dertrust.pipeline.fleet_memory import remember_fleet
 from dertrust.pipeline.intake import by_feed
 from dertrust.pipeline.nightly.night import Night
 from dertrust.pipeline.nightly.shards import Shard, write_shards
@@ -50,13 +51,15 @@ def plan_night(
         model=str(bundle.folder.absolute()),
         retry_refused=retry_refused,
     )
+    fleet = night.fleet()
+    remember_fleet(store, fleet)
     files, problems = _list_drop(drop, store)
     if not problems:
         _forget_vanished_refusals(store, drop, files)
     finished = [file for file in files if not has_unfinished_name(file)]
     unread = {
         feed: store.ledger.unread(feed, claimed, night.retry_before)
-        for feed, claimed in by_feed(finished, night.fleet()).items()
+        for feed, claimed in by_feed(finished, fleet).items()
     }
     changing = still_changing((f for new in unread.values() for f in new), settle_seconds)
     shards = [
@@ -121,7 +124,7 @@ def _forget_vanished_refusals(store: Store, drop: str, files: list[InputFile]) -
     )
     refused = set(store.ledger.table.read(columns=["path"], where=here)["path"])
     if refused and (gone := refused.difference(store.paths.lasting(f.source) for f in files)):
-        store.ledger.forget_refused(gone)
+        store.ledger.forget(pl.col("refused") & pl.col("path").is_in(list(gone)))
 
 
 def _shards(feed: str, files: list[InputFile], most_files: int) -> list[Shard]:

@@ -62,11 +62,12 @@ def summarise(night: Night) -> dict[str, Any]:
         "standing_changes": changes.standing_changes(_standings_of(store, told["run"]), lines),
         "silent": changes.silent(lines),
         "disputes": _disputes(store, since),
+        "cleared": _cleared(store, since),
         "refused": store.ledger.refused(since),
     }
     counts = {name: listed.height for name, listed in lists.items()}
     lists["newly_untrusted"] = _with_reasons(store, lists["newly_untrusted"].head(MOST_LISTED))
-    files = store.ledger.table.read(columns=["feed", "refused"], where=is_new)
+    files = store.ledger.table.read(columns=["feed", "refused", "causes", "last"], where=is_new)
     summary = {
         "run": night.run,
         "night": night.day,
@@ -123,6 +124,19 @@ def _disputes(store: Store, since: int) -> pl.DataFrame:
     found = store.scores.read(store.scores.partitions(since), ["der_id", "day", "dispute"], is_news)
     latest = found.sort("day", "der_id", descending=True).unique("der_id", maintain_order=True)
     return latest.with_columns(q("day").cast(pl.String))
+
+
+def _cleared(store: Store, since: int) -> pl.DataFrame:
+    """Untrusted accounts whose place a better one has taken, since it may be another DER's."""
+    is_news = (q("generation") > since) & q("replaced").is_not_null()
+    months, columns = store.accounts.partitions(since), ["key", "source", "why_replaced"]
+    old = store.accounts.read(months, columns, is_news & (q("verdict") == "untrusted"))
+    is_better = q("key").is_in(old["key"].implode()) & (q("verdict") != "untrusted")
+    new = store.scores.read(
+        months if old.height else (), ["key", "der_id", "day", "verdict"], is_better
+    )
+    cleared = new.join(old.unique("key", keep="last"), on="key").drop("key")
+    return cleared.sort(-q("day").to_physical(), "der_id").with_columns(q("day").cast(pl.String))
 
 
 def _after_empty_nights(night: Night, previous: dict[str, Any] | None, last_day: date) -> date:

@@ -31,6 +31,12 @@ _SECTIONS: dict[str, tuple[str, Callable[[Any], str]]] = {
         "Accounts that disagree, of which the worse counts",
         lambda record: "{der_id} on {day}: {dispute}".format_map(record),
     ),
+    "cleared": (
+        "No longer untrusted, after a later account",
+        lambda record: "{der_id} on {day} ({source}) is now {verdict}: {why_replaced}".format_map(
+            record
+        ),
+    ),
     "refused": ("Refused", lambda refusal: str(Refusal(**refusal))),
     "drift": ("Drift", lambda drift: "{text} (effect size {effect:+.1f})".format_map(drift)),
     "waiting": ("Still being written", str),
