@@ -2,13 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 
 import polars as pl
 
-from dertrust.core.quantities import label_key
+from dertrust.core.quantities import QUANTITIES, label_key
 from dertrust.files.limits import MAX_COLUMNS, check_count
 from dertrust.files.table import Table
 from dertrust.parsing.dates import MONTH_NAME
@@ -26,6 +26,7 @@ RowsBetween = Callable[[int, int], Sequence[Row]]
 # A value is a number, date or time, perhaps with a unit or a zone.
 VALUE_START = rf"(?:['(<~]?[-+−]?[.,]?|(?i:{MONTH_NAME})[a-zA-Z]*\.?[ -])\d"
 _VALUE = re.compile(VALUE_START + ".{0,40}")
+_LABELS = {label_key(label) for quantity in QUANTITIES.values() for label in quantity.labels}
 _MOST_HEADER_ROWS = 8
 _MOST_TITLE_ROWS = 20
 # Polars takes ^...$ and * for patterns, not names.
@@ -49,6 +50,11 @@ def is_value(cell: str) -> bool:
     return _VALUE.fullmatch(cell) is not None
 
 
+def count_quantity_labels(names: Iterable[str]) -> int:
+    """How many of `names` are standard labels, with or without a unit in brackets."""
+    return sum(label_key(re.split(r"[(\[]", name)[0]) in _LABELS for name in names)
+
+
 def holds_values(cells: pl.Series) -> bool:
     if cells.dtype == pl.String:
         return any(map(is_value, cells.head(20).drop_nulls()))
@@ -60,32 +66,39 @@ class TableSplitter:
 
     def __init__(self, wanted: Sequence[str] | None, separator: str = ", ") -> None:
         self._wanted, self._separator = wanted, separator
-        self._header: Header | None = None
+        # The header and the name of the latest table.
+        self.header: Header | None = None
+        self.part: str | None = None
+        # Whether the caller knows of other tables than those in the rows that it gives.
+        self.has_several = False
         self._first_title: tuple[str, ...] = ()
         self._count = 0
-        self._part: str | None = None
         # The latest row that named columns, and whether it was the whole header.
         self._names: Row = ()
         self._is_one_row = False
+        self._restarts = False
 
-    def split(
-        self, has_value: pl.Series, rows: RowsBetween
-    ) -> Iterator[tuple[Header, str | None, int, int]]:
-        """Each table's header and name, and the place of its first row of data and of its end."""
+    def restart(self, separator: str) -> None:
+        """The next rows begin a table with another separator."""
+        self._separator, self._names, self._restarts = separator, (), True
+
+    def split(self, has_value: pl.Series, rows: RowsBetween) -> Iterator[tuple[Header, int, int]]:
+        """Each table's header, and the place of its first row of data and of its end."""
         starts = sorted(set(self._starts(has_value, rows)))
         for number, (start, stop) in enumerate(pairwise([0, *starts, len(has_value)])):
             if start == stop:
                 continue
-            if number or self._header is None:
+            if number or self.header is None or self._restarts:
                 sample = rows(start, min(stop, start + SAMPLE_ROWS))
                 header = find_header(sample, self._wanted, self._separator)
-                self._begin(header, is_one_of_many=bool(starts))
+                self._begin(header, is_one_of_many=bool(starts) or self.has_several)
+                self._restarts = False
                 start += header.height
-            assert self._header is not None
-            yield self._header, self._part, start, stop
+            assert self.header is not None
+            yield self.header, start, stop
 
     def _begin(self, header: Header, is_one_of_many: bool) -> None:
-        last = self._header
+        last = self.header
         if last is None:
             self._first_title = header.title
         else:
@@ -94,13 +107,18 @@ class TableSplitter:
             above = self._first_title if own else last.title
             kept = (line for line in above if _first_word(line) not in own)
             header = replace(header, title=(*header.title, *kept))
-        self._header = header
-        if last is None or (header.title, [*header.columns.items()]) != (
-            last.title,
-            [*last.columns.items()],
+        self.header = header
+        if (
+            last is None
+            or self._restarts
+            or (header.title, [*header.columns.items()])
+            != (
+                last.title,
+                [*last.columns.items()],
+            )
         ):
             self._count += 1
-            self._part = f"table {self._count}" if is_one_of_many else None
+            self.part = f"table {self._count}" if is_one_of_many else None
 
     def _starts(self, has_value: pl.Series, rows: RowsBetween) -> Iterator[int]:
         """Where a header, or the title above it, follows the rows of another table."""
@@ -124,7 +142,8 @@ class TableSplitter:
                 continue
             is_one_row = not any(map(any, below[:-1]))
             is_repeat = row == self._names and is_one_row and self._is_one_row
-            # Above the first header stands a title, unless it is as full of figures as the table.
+            # What stands above the first header is its title, unless it has as many figures as a
+            # row of data. Then it is a table of its own.
             most = max(map(_count_values, above), default=0)
             has_table_above = self._names or most >= max(3, _count_values(below[-1]))
             if has_table_above and (any(map(any, title)) or not is_repeat):
@@ -214,7 +233,8 @@ def with_data_rows(table: Table, faults: pl.Series | None = None) -> Table:
     if len(suspects):
         is_data, is_remark = _kinds_of_row(cells[suspects], table)
         keep = keep.scatter(suspects, is_data)
-        table = replace(table, remarks=table.rows[suspects].filter(is_remark).to_list())
+        remarks = pl.zeros(cells.height, pl.Boolean, eager=True).scatter(suspects, is_remark)
+        table = replace(table, remarks=table.filter(remarks).row_texts())
     if faults is not None:
         is_bad = keep & faults.is_not_null()
         bad_rows = zip(table.rows.filter(is_bad), faults.filter(is_bad), strict=True)
@@ -279,7 +299,7 @@ def _continues_header(row: Row, valued: Sequence[int]) -> bool:
     if not _labels(row, valued) or any(is_value(row[index]) for index in valued):
         return False
     has_unit = any(map(is_unit, row))
-    # A row of data would say whose it is, in its first column or in one of text.
+    # A row of data would name its DER, in the first column or in another column of text.
     blank = [cell.strip("[]()").lower() in MISSING for cell in row]
     return has_unit or blank[0] or all(blank[i] for i in range(len(row)) if i not in valued)
 

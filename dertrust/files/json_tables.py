@@ -4,44 +4,45 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate, chain, repeat
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from itertools import chain, repeat
 from typing import Any, NamedTuple
 
 import polars as pl
 
-from dertrust.core.quantities import QUANTITIES, label_key
 from dertrust.errors import RefusedError
 from dertrust.files.columns import column_of
 from dertrust.files.header import TEXT_COLUMN, is_value, unique_names
-from dertrust.files.limits import MAX_JSON_CONTAINERS, MAX_NESTING, check_count
+from dertrust.files.json_objects import (
+    NESTED,
+    OFFLINE,
+    REPEAT_MARK,
+    Fields,
+    flatten,
+    is_figure,
+    is_report,
+    parse,
+    with_keyed_units_as_rows,
+)
 from dertrust.files.table import Table, kept_columns, matching_columns
 from dertrust.files.text import with_line_feeds
 
 # The top header cell of a column that comes from an object around the array.
 AROUND = ".."
 
-_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"?')
 # A comment, or the code fence that comes along when JSON is copied from a chat.
 _REMARK = re.compile(r"^[ \t]*(?://|#|```).*", re.MULTILINE)
+_STRING_OR_LAST_COMMA = r'("(?:[^"\\]|\\.)*")|,(\s*[}\]])'
 _LEAD = r"(?:\s*+(?://|#|```).*+)*+\s*+"
 _OPENS_JSON = re.compile(_LEAD + r'(\{\s*["}]|\[\s*([{\[\]]|"[^\n]*"\s*[,\]]))')
 _TWO_OBJECT_LINES = re.compile(_LEAD + r"\{[^\r\n]*\}[ \t]*[\r\n]\s*\{")
-# Objects that share no keys would make a table of mostly nothing.
+# Objects that share no keys would make a huge, nearly empty table, so only the commonest are kept.
 _MOST_COLUMNS = 500
-_NESTED = {dict, list}
 _BLOCK_ROWS = 20_000
-_FIGURE = re.compile(r"-?\d[\d.,]* ?[A-Za-z]*")
-_BOOKKEEPING = re.compile(r"(?i)(^|[._])(count|total|page|size|limit|offset|version|status|id)$")
-_LABELS = {label_key(label) for quantity in QUANTITIES.values() for label in quantity.labels}
-# With this many figures an object is a report, whatever it calls them.
-_REPORT_FIGURES = 6
 # A shorter string in an array is a name or a code, not a document.
 _DOCUMENT_CHARACTERS = 40
-# Not strict, so that a raw tab or line end may stand in a string.
-_DECODER = json.JSONDecoder(strict=False)
-_ENCODER = json.JSONEncoder(ensure_ascii=False)
-
-Fields = dict[str, Any]
+_ENCODER = json.JSONEncoder(ensure_ascii=False, check_circular=False)
 
 
 def is_json(text: str) -> bool:
@@ -57,29 +58,16 @@ def is_json_lines(text: str) -> bool:
     return _TWO_OBJECT_LINES.match(text) is not None
 
 
-def check_nesting(text: str) -> None:
-    containers = text.count("{") + text.count("[")
-    if containers > MAX_NESTING:
-        check_count("objects and arrays in one JSON value", containers, MAX_JSON_CONTAINERS)
-        brackets = re.sub(r"[^\[\]{}]+", "", _STRING.sub("", text))
-        depths = accumulate(1 if bracket in "[{" else -1 for bracket in brackets)
-        check_count("levels of nesting", max(depths, default=0), MAX_NESTING)
-
-
-def is_figure(key: str, value: Any) -> bool:
-    """Whether a field states an amount, and not a name, a date or a count of pages."""
-    is_number = type(value) in (int, float) or (type(value) is str and _FIGURE.fullmatch(value))
-    return bool(is_number) and not _BOOKKEEPING.search(key)
-
-
 def json_lines_tables(blocks: Iterable[str], columns: Sequence[str] | None) -> Iterator[Table]:
     arrays, place, number = _Arrays(columns), _Place(), 0
     for block in blocks:
         for line in with_line_feeds(block).removesuffix("\n").split("\n"):
             number += 1
-            if line and not line.isspace() and not _REMARK.match(line):
+            if _REMARK.match(line):
+                arrays.asides.append(line)
+            elif line and not line.isspace():
                 try:
-                    item = _parse(line)
+                    item = parse(line)
                 except RefusedError as error:
                     item = error
                 arrays.add(item, place, number, line)
@@ -89,8 +77,29 @@ def json_lines_tables(blocks: Iterable[str], columns: Sequence[str] | None) -> I
 def json_tables(text: str, columns: Sequence[str] | None) -> Iterator[Table]:
     """A table for each array of objects in `text`, or for the one object that it is."""
     arrays = _Arrays(columns)
-    arrays.add(_parse(_REMARK.sub("", text)), _Place(in_array=False))
+    item, arrays.asides = _as_typed(text)
+    arrays.add(item, _Place(in_array=False))
     yield from arrays.tables(may_drop_name=True)
+
+
+def is_keyed_by_unit(text: str) -> bool:
+    with suppress(RefusedError):
+        item = _as_typed(text)[0]
+        return type(item) is dict and with_keyed_units_as_rows(item, in_array=False) is not item
+    return False
+
+
+def _as_typed(text: str) -> tuple[Any, list[str]]:
+    """One JSON value as people type it, with commas before closing brackets; and its comments."""
+    remarks = []
+    if any(mark in text for mark in ("//", "#", "```")):
+        remarks, text = _REMARK.findall(text), _REMARK.sub("", text)
+    try:
+        return parse(text), remarks
+    except RefusedError:
+        return parse(
+            column_of([text]).str.replace_all(_STRING_OR_LAST_COMMA, "$1$2").item()
+        ), remarks
 
 
 class _Place(NamedTuple):
@@ -102,12 +111,17 @@ class _Place(NamedTuple):
     title: tuple[str, ...] = ()
 
 
-class _Row(NamedTuple):
-    number: int
-    # The object, or why it is none.
-    item: Fields | RefusedError
-    line: str | None
-    place: _Place
+@dataclass
+class _Block:
+    """The rows of one table, in parallel lists, as an object for each row would cost much time."""
+
+    title: tuple[str, ...]
+    numbers: list[int] = field(default_factory=list)
+    objects: list[Fields] = field(default_factory=list)
+    around: list[Fields] = field(default_factory=list)
+    # Each row as it was written, in JSON Lines.
+    lines: list[str | None] = field(default_factory=list)
+    bad_rows: list[tuple[int, str]] = field(default_factory=list)
 
 
 class _Arrays:
@@ -116,17 +130,21 @@ class _Arrays:
 
     def __init__(self, columns: Sequence[str] | None) -> None:
         self._columns = columns
-        self._rows: dict[tuple[str, ...], list[_Row]] = {}
+        self._blocks: dict[tuple[str, ...], list[_Block]] = {}
         self._counts: Counter[tuple[str, ...]] = Counter()
+        self.asides: list[str] = []
 
     def add(self, item: Any, place: _Place, number: int = 0, line: str | None = None) -> None:
-        if type(item) is list and (not place.in_array or _NESTED & {*map(type, item)}):
+        if type(item) is list and (not place.in_array or NESTED & {*map(type, item)}):
             place = place._replace(in_array=True)
             for each in item:
                 self.add(each, place)
             return
         if type(item) is dict and item:
-            if keys := self._keys_of_rows(item, place):
+            is_flat = NESTED.isdisjoint(map(type, item.values()))
+            if not (is_flat or self._columns):
+                item = with_keyed_units_as_rows(item, place.in_array)
+            if not is_flat and (keys := self._keys_of_rows(item, place)):
                 item, line = self._without_arrays(item, keys, place), None
                 if item is None:
                     return
@@ -136,21 +154,34 @@ class _Arrays:
             item = RefusedError("not a JSON object, or an empty one")
         number = number or self._counts[place.path] + 1
         self._counts[place.path] = number
-        self._rows.setdefault(place.path, []).append(_Row(number, item, line, place))
+        blocks = self._blocks.setdefault(place.path, [])
+        if not blocks or len(blocks[-1].numbers) == _BLOCK_ROWS:
+            blocks.append(_Block(place.title))
+        block = blocks[-1]
+        if isinstance(item, RefusedError):
+            block.bad_rows.append((number, str(item)))
+        else:
+            block.numbers.append(number)
+            block.objects.append(item)
+            block.around.append(place.around)
+            block.lines.append(line)
 
     def tables(self, may_drop_name: bool = False) -> Iterator[Table]:
         """The rows that were added since the last call."""
-        found, self._rows = self._rows or {(): []}, {}
-        for path, rows in found.items():
+        found, self._blocks = self._blocks or {(): [_Block(title=())]}, {}
+        for path, blocks in found.items():
             part = None if may_drop_name and len(found) == 1 else "/".join(path) or None
-            for start in range(0, max(1, len(rows)), _BLOCK_ROWS):
-                yield _table(rows[start : start + _BLOCK_ROWS], part, self._columns)
+            for block in blocks:
+                table = _table(block, self._columns)
+                yield replace(table, part=part, asides=[*self.asides, *_asides_in_rows(table)])
+                self.asides = []
 
     def _without_arrays(self, item: Fields, keys: list[str], place: _Place) -> Fields | None:
         """Adds the rows under `keys`. What is left is returned if it is a report by itself."""
         rest = {key: value for key, value in item.items() if key not in keys}
-        fields = _flatten(rest)
-        # A site's own figures are not those of each of its units.
+        fields = flatten(rest)
+        self.asides += [f"{key}: {value}" for key, value in fields.items() if type(value) is list]
+        # Its rows inherit an object's names and dates, but a site's figures are not each unit's.
         near = {
             key: value
             for key, value in fields.items()
@@ -169,12 +200,10 @@ class _Arrays:
             title += tuple(f"{prefix}{key}: {value}" for key, value in lines)
         for key in keys:
             self.add(item[key], _Place((*place.path, key), place.in_array, near | far, title))
-        return rest if not self._columns and _is_report(fields) else None
+        return rest if not self._columns and is_report(fields) else None
 
     def _keys_of_rows(self, item: Fields, place: _Place) -> list[str]:
         """The keys under which an object holds rows, and not details such as its own tags."""
-        if _NESTED.isdisjoint(map(type, item.values())):
-            return []
         return [key for key, value in item.items() if self._holds_rows(value, item, place)]
 
     def _holds_rows(self, value: Any, outer: Fields, place: _Place) -> bool:
@@ -184,57 +213,35 @@ class _Arrays:
             return False
         if not place.in_array:
             return any(
-                type(x) in _NESTED or (type(x) is str and len(x) > _DOCUMENT_CHARACTERS)
+                type(x) in NESTED or (type(x) is str and len(x) > _DOCUMENT_CHARACTERS)
                 for x in value
             )
-        objects = [_flatten(x) for x in value[:20] if type(x) is dict]
+        objects = [flatten(x) for x in value[:20] if type(x) is dict]
         if objects and self._columns:
-            found = self._wanted(chain(*objects)) - self._wanted([*_flatten(outer), *place.around])
+            outside = self._wanted([*flatten(outer), *place.around])
+            found = not self._wanted(chain(*objects)) <= outside
         else:
-            found = objects and _are_rows(objects, _flatten(outer))
-        return bool(found) or any(self._holds_rows(inner, outer, place) for inner in value[:20])
+            found = bool(objects) and _are_rows(objects, flatten(outer))
+        return found or any(self._holds_rows(inner, outer, place) for inner in value[:20])
 
     def _wanted(self, keys: Iterable[str]) -> set[str]:
         headers = {key: tuple(key.split(".")) for key in keys}
         return {name for name in self._columns or () if matching_columns(headers, name)}
 
 
-def _is_report(fields: Fields) -> bool:
-    named = sum(label_key(key.rpartition(".")[2]) in _LABELS for key in fields)
-    return named > 1 or sum(map(is_figure, fields, fields.values())) >= _REPORT_FIGURES
-
-
 def _are_rows(objects: list[Fields], outer: Fields) -> bool:
     """Reports, or a series of readings: like objects that differ only in their values."""
-    if any(map(_is_report, objects)):
+    if any(map(is_report, objects)):
         return True
     words = {v for each in objects for v in each.values() if type(v) is str and not is_value(v)}
     is_series = len(objects) > 3 and len(objects[0]) > 1 and len(words) < 2
-    return is_series and not _is_report(outer)
+    return is_series and not is_report(outer)
 
 
-def _parse(text: str) -> Any:
-    check_nesting(text)
-    try:
-        return _DECODER.decode(text)
-    except ValueError as error:
-        raise RefusedError(f"not valid JSON: {error}") from error
-
-
-def _flatten(item: Fields, prefix: str = "") -> Fields:
-    flat: Fields = {}
-    for key, value in item.items():
-        if isinstance(value, dict) and value:
-            flat |= _flatten(value, f"{prefix}{key}.")
-        else:
-            flat[prefix + key] = value
-    return flat
-
-
-def _table(rows: list[_Row], part: str | None, columns: Sequence[str] | None) -> Table:
-    good = [(row, row.item) for row in rows if isinstance(row.item, dict)]
-    own = [_flatten(item) if dict in map(type, item.values()) else item for _, item in good]
-    around = [row.place.around for row, _ in good]
+def _table(block: _Block, columns: Sequence[str] | None) -> Table:
+    own, around = block.objects, block.around
+    if dict in map(type, chain.from_iterable(map(dict.values, own))):
+        own = [flatten(item) for item in own]
     own_keys = _common_keys(own, columns)
     # For each column: its name, its header cells, and its key in the objects that hold it.
     found = [(key, tuple(key.split(".")), key, own) for key in own_keys] + [
@@ -242,7 +249,7 @@ def _table(rows: list[_Row], part: str | None, columns: Sequence[str] | None) ->
         for key in _common_keys(around, columns)
     ]
     stacks = [stack for _, stack, *_ in found]
-    # A key may be half of a surrogate pair, as a value may.
+    # `column_of` replaces half of a surrogate pair, which JSON allows in a key and Polars does not.
     names = unique_names(column_of([name for name, *_ in found]).to_list(), stacks)
     headers = dict(zip(names, stacks, strict=True))
     kept = set(kept_columns(headers, columns))
@@ -253,21 +260,37 @@ def _table(rows: list[_Row], part: str | None, columns: Sequence[str] | None) ->
     }
     return Table(
         cells=pl.DataFrame(cells),
-        rows=pl.Series([row.number for row, _ in good], dtype=pl.Int64),
+        rows=pl.Series(block.numbers, dtype=pl.Int64),
         headers=headers,
-        title=rows[0].place.title if rows else (),
-        part=part,
-        bad_rows=[(row.number, str(row.item)) for row in rows if not isinstance(row.item, dict)],
-        texts=None if columns else column_of([row.line or _text(item, row) for row, item in good]),
+        title=block.title,
+        bad_rows=block.bad_rows,
+        texts=None if columns else column_of(_texts(block)),
     )
 
 
+def _asides_in_rows(table: Table) -> Iterator[str]:
+    """The fields of rows that may name another unit: `offline`, or a key that comes twice."""
+    for cells in table.cells.select(pl.col(pl.String)):
+        key = "".join(table.headers[cells.name][-1:])
+        if key.endswith(REPEAT_MARK) or re.search(OFFLINE, key, re.IGNORECASE):
+            yield from (
+                f"{key}: {value}" for value in cells.drop_nulls().unique(maintain_order=True)
+            )
+
+
 def _common_keys(objects: list[Fields], columns: Sequence[str] | None) -> dict[str, None]:
-    counts = Counter(chain.from_iterable(objects))
-    common = dict(counts.most_common(_MOST_COLUMNS))
-    return dict.fromkeys(key for key in counts if columns or key in common)
+    keys = dict.fromkeys(chain.from_iterable(dict.fromkeys(map(tuple, objects))))
+    if columns or len(keys) <= _MOST_COLUMNS:
+        return keys
+    common = dict(Counter(chain.from_iterable(objects)).most_common(_MOST_COLUMNS))
+    return dict.fromkeys(key for key in keys if key in common)
 
 
-def _text(item: Fields, row: _Row) -> str:
-    around = {key: v for key, v in row.place.around.items() if key not in item and "." not in key}
-    return _ENCODER.encode(item | around)
+def _texts(block: _Block) -> list[str]:
+    rows = zip(block.lines, block.objects, block.around, strict=True)
+    return [line or _ENCODER.encode(_with_around(item, around)) for line, item, around in rows]
+
+
+def _with_around(item: Fields, around: Fields) -> Fields:
+    added = {key: value for key, value in around.items() if key not in item and "." not in key}
+    return item | added if added else item

@@ -11,6 +11,7 @@ import polars as pl
 from dertrust.core.quantities import label_key
 from dertrust.errors import RefusedError
 from dertrust.parsing import numbers, units
+from dertrust.parsing.dates import DateOrder
 
 Headers = Mapping[str, tuple[str, ...]]
 
@@ -30,14 +31,18 @@ class Table:
     part: str | None = None
     # Rows that are left out of `cells`, with the cause.
     bad_rows: Sequence[tuple[int, str]] = ()
-    # Rows that are left out as totals or comments.
-    remarks: Sequence[int] = ()
+    # The text of each row that is left out as a total or a comment, by the row's number.
+    remarks: Mapping[int, str] = field(default_factory=dict)
+    # For JSON: what belongs to no row, such as a comment or `offline: ["PV-9"]`.
+    asides: Sequence[str] = ()
     # True where the form itself writes decimals with a point, as a comma-separated file does.
     point_by_default: bool = True
     # Text cells from the top of all columns, which may show the file's decimal mark.
     sample: pl.Series = field(default_factory=lambda: pl.Series(dtype=pl.String))
     # For JSON: each row as it was written.
     texts: pl.Series | None = None
+    # What the dates of the whole table show, of which this may be one block.
+    date_order: DateOrder | None = None
 
     def find(self, name: str) -> str | None:
         """The column that `name` stands for, whatever its letter case and punctuation."""
@@ -69,8 +74,10 @@ class Table:
             shown = numbers.marks_in_cells(cells.head(1000))
             if shown or not cells.str.contains(".", literal=True).any():
                 return numbers.finite(plain), written
-        elif cells.str.contains(r"\d\s*[\p{L}%]").any():
-            cells, written = units.split_cells(cells)
+        else:
+            cells = numbers.in_normal_width(cells)
+            if cells.str.contains(r"\d\s*[\p{L}%]").any():
+                cells, written = units.split_cells(cells)
         cells = numbers.without_spacing(cells)
         return numbers.parse_numbers(cells, self._decimal_mark(cells, counts)), written
 
@@ -84,6 +91,11 @@ class Table:
         return replace(
             self, cells=self.cells.filter(keep), rows=self.rows.filter(keep), texts=texts
         )
+
+    def row_texts(self) -> dict[int, str]:
+        """The words of each row, by its number."""
+        words = pl.concat_str(pl.lit(""), pl.col(pl.String), separator=" ", ignore_nulls=True)
+        return dict(zip(self.rows, self.cells.with_columns(words.alias(""))[""], strict=True))
 
     def _decimal_mark(self, cells: pl.Series, counts: bool) -> str:
         doubtful = cells.str.contains(numbers.AMBIGUOUS).arg_true()

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import IO
 
 import ftfy
+from ftfy.chardata import CHARMAP_ENCODINGS, UTF8_DETECTOR_RE, possible_encoding
 
 from dertrust.errors import RefusedError
 from dertrust.files import limits
@@ -26,12 +27,12 @@ def text_blocks(stream: IO[bytes]) -> Iterator[str]:
     encoding = None
     while block := stream.read(BLOCK_BYTES):
         if not encoding and block.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            # Its line ends cannot be found among the bytes.
+            # UTF-16 is read whole, because a byte that looks like a line end may be half a letter.
             block += stream.read(limits.MAX_JSON_BYTES)
             limits.check_size("UTF-16 text", len(block), limits.MAX_JSON_BYTES, "save it as UTF-8")
         else:
             block += _rest_of_row(stream, block)
-        # ASCII reads the same in every encoding. The first block that is more settles the file's.
+        # ASCII reads the same in every encoding, so the first block with other bytes decides.
         if not (encoding or block.isascii()):
             encoding = _encoding_of(block)
         yield _decoded(block, encoding or "ascii")
@@ -49,8 +50,17 @@ def _decoded(data: bytes, encoding: str) -> str:
     text = data.decode(encoding, errors="replace")
     if "1252" in encoding:
         # One stray byte makes a UTF-8 file look like Windows text, in which Süd reads SÃ¼d.
-        text = ftfy.fixes.decode_inconsistent_utf8(text)
+        text = UTF8_DETECTOR_RE.sub(_as_utf8, text)
     return text.removeprefix("\ufeff")
+
+
+def _as_utf8(run: re.Match[str]) -> str:
+    """ftfy's own repair leaves a lone å or ł. Its code pages tell those from real Windows text,
+    such as the end of „groß“, whose bytes happen to spell a letter that none of them has."""
+    letters = run[0].encode("sloppy-windows-1252").decode(errors="replace")
+    is_common = any(possible_encoding(letters, page) for page in CHARMAP_ENCODINGS)
+    is_utf8 = "\ufffd" not in letters and (is_common or ftfy.badness.is_bad(run[0]))
+    return letters if is_utf8 else run[0]
 
 
 def check_is_text(text: str) -> None:
@@ -64,8 +74,12 @@ def check_is_text(text: str) -> None:
 
 
 def with_line_feeds(text: str) -> str:
-    """Spreadsheets on a Mac can still end lines with a bare carriage return."""
-    return text if text.find("\n", 0, len(text) - 1) >= 0 else re.sub("\r\n?", "\n", text)
+    """Spreadsheets on a Mac can still end rows with a bare carriage return. They keep line feeds
+    for the lines within a quoted cell."""
+    feed = text.find("\n", 0, len(text) - 1)
+    first_line = text[:feed].rstrip("\r")
+    is_in_cell = "\r" in first_line and first_line.count('"') % 2
+    return re.sub("\r\n?", "\n", text) if feed < 0 or is_in_cell else text
 
 
 def _rest_of_row(stream: IO[bytes], block: bytes) -> bytes:

@@ -1,9 +1,17 @@
 """A record's DER, type and period: as given, else from its text, else from its file's name."""
 
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+
 import polars as pl
 
 from dertrust.parsing import dates
+from dertrust.parsing.numbers import is_missing
 from dertrust.parsing.periods import ACCOUNTED_HOURS, with_settled_ends
+from dertrust.parsing.units import is_unit
+from dertrust.readers.text.columns import FIGURE
 from dertrust.readers.text.periods import period_in_file_name, periods
 
 # PV-07, WTG03, DER_SOLAR_001.
@@ -16,6 +24,18 @@ _OTHER_KEYS = (
 )
 NAME_KEYS = f"{_DER_KEY}|{_OTHER_KEYS}"
 DER_LIKE = r"(?i:pv|wt|inv|solar|wind|der|turb|wea|wec)"
+# The headings of a column of names, likeliest first, and a header line that has one.
+_NAME_COLUMNS = (
+    _DER_KEY,
+    r"(?:asset|turbine|device|inverter|unit)(?:[ _-]?(?:id|name))?",
+    NAME_KEYS,
+)
+_NAME_HEADER = (
+    rf'(?im)(?:^|\r)((?:[^\r\n:]*[,;\t|])?[> ]*"?(?:{NAME_KEYS}|unit)"? *'
+    r"(?:[,;\t|][^\r\n:]*)?)(?:\r|$)"
+)
+# An email's header names its encoding, which the model may take for a tag.
+_CHARSET = r"(?i)^(?:utf-?(?:8|16)|us-ascii|iso-8859-\d+|windows-125\d)$"
 _SOLAR = r"solar|pv|photovoltaic|panels?|irradiance|sun|sunlight|inv[-_]?[0-9]+"
 _WIND = r"wind|turbines?|wtg?|wea|wec|nacelle|yaw"
 _GENERIC_WORDS = (
@@ -27,8 +47,11 @@ _GENERIC_WORDS = (
 def with_identity(records: pl.DataFrame) -> pl.DataFrame:
     """Fill what was not given from the text, and then from the file's name."""
     who = pl.col("who")
-    named = _der_id(who, pl.col("marked"), pl.col("reader") == "lookup")
-    records = records.with_columns(der_id=pl.coalesce("der_id", "name", named)).with_columns(
+    by_model = pl.when(~pl.col("marked").str.contains(_CHARSET)).then("marked")
+    marked = pl.coalesce(_only_names_in_columns(records), by_model)
+    named = _der_id(who, marked, pl.col("reader") == "lookup")
+    found = without_blanks(_unescaped(records.select(pl.coalesce("name", named)).to_series()))
+    records = records.with_columns(der_id=pl.coalesce("der_id", found)).with_columns(
         text_type=der_type(who, pl.col("der_id"))
     )
     hours = records.select(ACCOUNTED_HOURS).to_series()
@@ -53,6 +76,58 @@ def with_file_identity(records: pl.DataFrame) -> pl.DataFrame:
     )
 
 
+def names_in_columns(text: str) -> Iterator[tuple[int, str]]:
+    """The start and the DER of each row of figures, in the tables that are pasted into `text`."""
+    end = 0
+    for header in re.finditer(_NAME_HEADER, text):
+        mark = max(",;\t|", key=header[1].count)
+        cells = re.compile(rf'(?<![^{mark}]) *(?:"[^"]*"|[^{mark}]*)')
+        headings = [cell.strip('"> ') for cell in cells.findall(header[1])]
+        places = [
+            i
+            for keys in _NAME_COLUMNS
+            for i, heading in enumerate(headings)
+            if re.fullmatch(keys, heading, re.IGNORECASE)
+        ]
+        if header.start() < end or not places or len(headings) < 3:
+            continue
+        for line in re.compile(r"[^\r\n]+").finditer(text, header.end()):
+            row, end = cells.findall(line[0]), line.start()
+            if len(row) != len(headings):
+                break
+            name = row.pop(places[0]).strip('"*> ')
+            if name and not is_unit(name) and sum(bool(FIGURE.fullmatch(cell)) for cell in row) > 1:
+                yield line.start(), name
+
+
+def _only_names_in_columns(records: pl.DataFrame) -> pl.Series:
+    """For each record, the DER of the tables in its text, if they name only one."""
+    texts = records.select(pl.when(pl.col("reader") != "lookup").then("who")).to_series()
+    tabled = texts.filter(texts.str.contains(_NAME_HEADER))
+    found = {text: {name for _, name in names_in_columns(text)} for text in tabled}
+    only = {text: names.pop() for text, names in found.items() if len(names) == 1}
+    return (
+        texts.replace_strict(only, default=None, return_dtype=pl.String)
+        if only
+        else texts.clear(len(texts))
+    )
+
+
+def without_blanks(names: pl.Series) -> pl.Series:
+    """Null in place of `null`, `n/a` and the like. NA may well be a unit's name."""
+    return names.set(is_missing(names) & (names != "NA").fill_null(True), None)
+
+
+def _unescaped(names: pl.Series) -> pl.Series:
+    """A name in a JSON text is still spelt with that text's escapes."""
+    meanings = {}
+    for name in names.filter(names.str.contains("\\", literal=True)).unique():
+        # A backslash in any other text stays, as does half of a surrogate pair.
+        with suppress(ValueError):
+            meanings[name] = json.loads(f'"{name}"').encode().decode()
+    return names.replace(meanings)
+
+
 def _with_period(records: pl.DataFrame, fallback: pl.DataFrame) -> pl.DataFrame:
     missing = pl.col("period_start").is_null()
     return records.with_columns(
@@ -65,14 +140,17 @@ def keyed_name(keys: str = NAME_KEYS) -> str:
     """Matches `asset: Mill Lane 2` or `"der_id": "x"`, but no sentence after such a word."""
     return (
         rf"""(?m)(?:^|[^A-Za-z_])(?i:{keys})["']? *[:=>] *"""
-        r"""(?:"([^"\n]{1,60})"|'([^'\n]{1,60})'"""
-        r"|([A-Za-z0-9][A-Za-z0-9_./-]*(?: [A-Z0-9][A-Za-z0-9.-]*){0,3}?)"
+        r"""(?:"((?:\\u[0-9a-fA-F]{4}|\\.|[^"\\\n]){1,60})"|'([^'\n]{1,60})'"""
+        r"|([A-Za-z0-9][A-Za-z0-9_./-]*(?:[ \u00a0][A-Z0-9][A-Za-z0-9.-]*){0,3}?)"
         r" *(?:\r?$|[,;|<}\]]| [A-Za-z_]+[=:]))"
     )
 
 
 def _der_id(text: pl.Expr, marked: pl.Expr, any_tag: pl.Expr) -> pl.Expr:
     """`marked` is the name that the model marked. With `any_tag`, the text holds no other tag."""
+
+    # A key whose value is null must not hide a later key that has the name.
+    text = text.str.replace_all(r'": *null', '"')
 
     def keyed(keys: str) -> pl.Expr:
         groups = text.str.extract_groups(keyed_name(keys))
