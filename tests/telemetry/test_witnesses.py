@@ -104,6 +104,13 @@ def test_a_meter_that_reports_only_once_an_hour(park, sun, kwh, meter, sensor):
     assert (day["gaag"], day["foh"]) == (approx(kwh(sun)), 0)
 
 
+def test_an_hourly_counter_does_not_smooth_over_a_short_stop(park, sun, during, put):
+    rows = metered(put(sun, during(12, 12.1), power_w=0))
+    hourly = rows.filter(pl.col("time").dt.minute() == 0).select("inverter", "time", "total")
+    counter = BOTH["counter"] | {"files": "meter.csv"}
+    assert park.day(rows, beside={"meter.csv": hourly}, counter=counter)["foh"] == 0.166667
+
+
 def test_power_that_the_counter_does_not_bear_out(park, sun, during, put):
     rows = metered(put(sun, during(0, 24), power_w=0)).with_columns(sun["power_w"])
     assert "more than its counter" in park.day(rows, **BOTH)["reason"]
@@ -144,6 +151,13 @@ def test_power_that_overflows_its_register(park, sun, kwh, witness, kw, lowest):
     wrapped = rows.with_columns((WATTS - lowest) % 65536 + lowest)
     day = park.day(wrapped, **{"rated_kw": kw} | witness)
     assert (day["gaag"], day["doubt_code"]) == (approx(kwh(rows)), "bad_readings")
+
+
+def test_half_output_that_happens_to_lack_a_registers_size_stays_low(park, sun, during, put, kwh):
+    sound = sun.with_columns(WATTS * 125_000 / WATTS.filter(during(0, 24)).max())
+    weak = put(sound, during(0, 24), power_w=WATTS / 2)
+    day = park.day(weak, rated_kw=170)
+    assert (day["gaag"], day["verdict"]) == (approx(kwh(weak)), "untrusted")
 
 
 def test_a_counter_and_the_sun_outvote_power_that_reads_nothing(park, sun, during, put, kwh):

@@ -92,7 +92,7 @@ def _completed(seen: Floats, offset: NDArray[np.int64]) -> Floats:
     for direction in (1, -1):
         just_before = np.maximum(profiles, np.roll(profiles, direction, axis=1))
         cut_off = np.where(just_before > NO_SUNSET, just_before + TWILIGHT, 0)
-        for light, unseen in ((profiles, np.isnan(seen)), (cut_off, profiles <= DAYLIGHT)):
+        for light, unseen in ((profiles, np.isnan(seen)), (cut_off, seen <= DAYLIGHT)):
             carried = light - TWILIGHT
             for _ in range(round((1 - TWILIGHT) / FADING * HOUR / SLOT)):
                 carried = np.roll(carried, direction, axis=1) - FADING * SLOT / HOUR

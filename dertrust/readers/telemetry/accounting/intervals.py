@@ -70,7 +70,7 @@ def _joined(intervals: pl.DataFrame, series: pl.DataFrame) -> pl.DataFrame:
         if name == "power":
             intervals = intervals.with_columns(metered=mean)
         if name == "resource" and series.height:
-            intervals = intervals.with_columns(sensor_step=series["step"].max())
+            intervals = intervals.with_columns(sensor_step=average_over(series, "step", intervals))
     return intervals
 
 
@@ -123,8 +123,7 @@ def checked_intervals(
     if source.expectation == "peers":
         # The peers' readings have changed since they were first compared.
         intervals = with_expectation(intervals, source, curves)
-    sensor_step = intervals.select(pl.col("sensor_step").max()).item() / HOUR
-    intervals = without_frozen_readings(intervals, sensor_step, source.der_type == "wind")
+    intervals = without_frozen_readings(intervals, source.der_type == "wind")
     intervals = witnesses.without_outvoted_power(intervals)
 
     generating = (POWER > 0) | (pl.col("unseen") & pl.col("has_resource")).fill_null(False)

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from dertrust.core.periods import HOUR
 from dertrust.readers.telemetry.clock import next_in_der, run_number
 from dertrust.readers.telemetry.frames import DER_DAY
 
@@ -19,17 +20,14 @@ POWER, RESOURCE = pl.col("power"), pl.col("resource")
 _GENERATES = GENERATING * pl.col("size") < POWER
 
 
-def without_frozen_readings(
-    intervals: pl.DataFrame, sensor_step_hours: float, is_wind: bool
-) -> pl.DataFrame:
+def without_frozen_readings(intervals: pl.DataFrame, is_wind: bool) -> pl.DataFrame:
     """Adds `frozen`, for stretches that are held in doubt.
 
     If one of power and resource is frozen while the other moves, nothing is expected of the
     stretch. Frozen output that the weather could not have given is dropped as well.
     """
     rows = intervals.with_row_index()
-    sensor_hours = max(MIN_HOURS, MIN_READINGS * sensor_step_hours)
-    for found in (_frozen_power(rows), _frozen_sensor(rows, sensor_hours, is_wind)):
+    for found in (_frozen_power(rows), _frozen_sensor(rows, is_wind)):
         rows = rows.join(found, on="index", how="left", maintain_order="left")
     findings = ("power_stuck", "power_is_false", "sensor_stuck")
     power_stuck, power_is_false, sensor_stuck = (pl.col(n).fill_null(False) for n in findings)
@@ -56,13 +54,14 @@ def _frozen_power(rows: pl.DataFrame) -> pl.DataFrame:
     return runs.select("index", power_stuck=moves, power_is_false=moves & (least_share < 0.5))
 
 
-def _frozen_sensor(rows: pl.DataFrame, hours: float, is_wind: bool) -> pl.DataFrame:
+def _frozen_sensor(rows: pl.DataFrame, is_wind: bool) -> pl.DataFrame:
     """The frozen rows. `sensor_stuck` is whether the output changed meanwhile."""
     there = pl.col("has_resource")
     rows = rows.with_columns(was_there=next_in_der(there, -1), is_back=next_in_der(there))
     # A true calm reads the same for hours too, but it does not set in from one row to the next.
     sudden = pl.col("was_there").first().over("run") | pl.col("is_back").last().over("run")
     matters = there | _GENERATES
+    hours = (MIN_READINGS * pl.col("sensor_step").max() / HOUR).clip(MIN_HOURS)
     return (
         _stuck(rows, RESOURCE, hours, RESOURCE.is_not_null())
         .with_columns(sensor_stuck=(_moves(POWER.clip(0)) & matters).fill_null(False))
@@ -71,7 +70,9 @@ def _frozen_sensor(rows: pl.DataFrame, hours: float, is_wind: bool) -> pl.DataFr
     )
 
 
-def _stuck(rows: pl.DataFrame, value: pl.Expr, hours: float, matters: pl.Expr) -> pl.DataFrame:
+def _stuck(
+    rows: pl.DataFrame, value: pl.Expr, hours: float | pl.Expr, matters: pl.Expr
+) -> pl.DataFrame:
     """The rows of long runs of one value, numbered by `run`."""
     repeats = (value == next_in_der(value)) | (value == next_in_der(value, -1))
     runs = rows.with_columns(run=run_number(value).cast(pl.Int64)).filter(repeats & matters)

@@ -13,7 +13,7 @@ from dertrust.fleet.source import Source
 from dertrust.readers.telemetry.clock import next_in_der, run_number
 from dertrust.readers.telemetry.daylight import Daylight, light_in
 from dertrust.readers.telemetry.expectation import sensor_rate
-from dertrust.readers.telemetry.frames import LEAPS, declared
+from dertrust.readers.telemetry.frames import DER_DAY, LEAPS, declared
 from dertrust.readers.telemetry.overlap import INTERVAL_END, integrate, interval_windows, windows_of
 from dertrust.readers.telemetry.quality.glitches import register_size, with_recent_peak, without
 
@@ -109,7 +109,10 @@ def _lumps(rows: pl.DataFrame, gains: pl.DataFrame, daylight: Daylight | None) -
     day_before = (pl.col("end_day") - 1) * DAY - pl.col("offset")
     gains = gains.with_columns(KWH.sum().over("number")).filter(~pl.col("stale"))
     gains = gains.with_columns(since=pl.max_horizontal(next_in_der(END, -1), day_before))
-    gains = gains.filter(pl.col("since") < START).with_columns(start="since")
+    # With no other witness, only more than the DER can make in the time is known to be late.
+    too_much = pl.min_horizontal(PEAK * (END - START) / HOUR, LIKELY + PEAK) < KWH
+    gains = gains.filter(pl.col("since") < START, too_much | ~pl.col("is_lone"))
+    gains = gains.with_columns(start="since")
     whole = _likely_kwh(rows, gains, daylight)
     stalled, least = whole - LIKELY, LEAST_LATE / (1 + pl.col("is_lone"))
     return gains.with_columns(share=KWH / whole, day=(START + pl.col("offset")) // DAY).filter(
@@ -135,20 +138,30 @@ def with_digits_restored(rows: pl.DataFrame) -> pl.DataFrame:
     def confirmed(value: pl.Expr, *witnesses: pl.Expr, within: float = CONFIRMS) -> pl.Expr:
         return pl.any_horizontal(value.is_close(each, rel_tol=within) for each in witnesses)
 
-    too_high = (2 * LIKELY).fill_null(MOST_OVER_PEAK * PEAK).clip(FAINT * PEAK) < POWER
+    too_high = (2 * LIKELY).fill_null(MOST_OVER_PEAK * PEAK).clip(2 * FAINT * PEAK) < POWER
     before, after = pl.col("before"), pl.col("after")
     # A sensor that repeats itself confirms nothing, and power that does is a sentinel.
     likely = pl.when(LIKELY.ne_missing(next_in_der(LIKELY, -1))).then(LIKELY)
-    tenfold = confirmed(POWER / 10, LIKELY, METERED, before, after, within=2 * CONFIRMS)
+    fits = [confirmed(POWER / 10, w, within=2 * CONFIRMS) for w in (before, after, LIKELY, METERED)]
+    # Real output may climb tenfold from one reading, but not beyond its peak.
+    tenfold = ((fits[0] | fits[1]) & (POWER > MOST_OVER_PEAK * PEAK)) | (fits[0] & fits[1])
+    # In faint light, shade alone can set a DER that far apart, though not for just one row.
+    is_plain = (LIKELY > FAINT * PEAK) | (OUTVOTED * pl.max_horizontal(before, after) < POWER)
+    tenfold |= (fits[2] & is_plain) | fits[3]
     tenfold &= too_high & POWER.ne_missing(before) & POWER.ne_missing(after)
     # The day's highest reading is at the top of the register, or half of it if it has a sign.
     top = pl.col("top") * (1 + (POWER < 0))
     turn = register_size(top, 2**16)
     wrapped = (top > 0.8 * turn) & ((POWER > 0) | (-FAINT * PEAK > POWER))
     wrapped &= confirmed(POWER + turn, LIKELY, METERED) & POWER.ne_missing(METERED)
-    too_low = pl.max_horizontal(LIKELY, METERED) > POWER + PEAK / 10
+    # A fault or a cloud may cost just as much, but an overflow both sets in and ends with a leap
+    # of nearly the whole register.
+    wrapped &= pl.all_horizontal(
+        (wrapped & (beside - POWER > 0.7 * turn)).any().over(DER_DAY) for beside in (before, after)
+    )
+    too_low = pl.max_horizontal(LIKELY, METERED) > POWER + pl.col("top") / 2
     suspects = rows.select(
-        *("power", "metered", "peak"),
+        *("der", "day", "power", "metered", "peak"),
         likely=likely,
         before=next_in_der(POWER, -1),
         after=next_in_der(POWER),
@@ -165,29 +178,30 @@ def with_digits_restored(rows: pl.DataFrame) -> pl.DataFrame:
 
 def without_outvoted_power(rows: pl.DataFrame) -> pl.DataFrame:
     """Leaves out the power that the other witnesses contradict. A counter's stands in for it."""
-    floor = FAINT * PEAK
-
-    def rises_over_those_around(value: pl.Expr, reach: int) -> pl.Expr:
-        sides = ([next_in_der(value, side * n) for n in range(1, reach + 1)] for side in (1, -1))
-        lowest = [pl.min_horizontal(pl.when(each > 0).then(each) for each in s) for s in sides]
-        return (value > OUTVOTED * lowest[0]) & (value > OUTVOTED * lowest[1])
-
-    false = pl.lit(False)
+    floor, false = FAINT * PEAK, pl.lit(False)
     if rows["likely"].count():
-        ratio = POWER / pl.max_horizontal(LIKELY, floor / 2)
-        alone = (
-            rises_over_those_around(POWER, 2) & rises_over_those_around(ratio, 2) & (ratio > 1.25)
-        )
+        rows = rows.with_columns(ratio=POWER / LIKELY.clip(floor / 2))
+        ratio = pl.col("ratio")
+        alone = _towers(POWER) & _towers(ratio) & (ratio > 1 + 2 * CONFIRMS)
         # A sensor that shows next to nothing may be the false one, unless the power is stuck.
         stuck = (next_in_der(POWER) == POWER) | (next_in_der(POWER, -1) == POWER)
-        lasting = (ratio > OUTVOTED) & ((floor < LIKELY) & ~pl.col("frozen") | stuck)
-        false |= (alone | lasting) & LIKELY.is_not_null() & (floor < POWER)
+        lasting = (ratio > OUTVOTED) & ((floor < LIKELY) | stuck)
+        false = (alone | lasting) & pl.col("has_resource").is_not_null() & (2 * floor < POWER)
     if not rows["metered"].count():
         return without(rows, "power", false)
-    is_other = (POWER != METERED).fill_null(True)
-    apart = (POWER - METERED).abs() > floor + POWER.abs() / 2
-    sides_with_meter = METERED.is_close(LIKELY, rel_tol=2 * CONFIRMS) & (floor < METERED)
-    false = (false & (apart | ~is_other).fill_null(True)) | (apart & sides_with_meter)
+    is_other, more = POWER.ne_missing(METERED), METERED - POWER
+    apart = more.abs() > floor + POWER.abs() / 2
+    outvoted = apart & METERED.is_close(LIKELY, rel_tol=2 * CONFIRMS) & (floor < METERED)
+    # A counter that is read less often smooths over a real stop, but shows no more in all.
+    outvoted &= (more < 0) | (2 * more.sum() > (more * outvoted).sum()).over(DER_DAY)
     stands_in = is_other & (pl.min_horizontal(MOST_OVER_PEAK * PEAK, 2 * LIKELY + floor) >= METERED)
-    rows = without(rows.with_columns(spare=pl.when(stands_in).then(METERED)), "power", false)
+    rows = rows.with_columns(spare=pl.when(stands_in).then(METERED))
+    rows = without(rows, "power", (false & (apart | ~is_other).fill_null(True)) | outvoted)
     return rows.with_columns(POWER.fill_null(pl.col("spare")))
+
+
+def _towers(value: pl.Expr) -> pl.Expr:
+    """Whether it is many times one of the two readings before it, and one of the two after."""
+    others = [next_in_der(value, rows) for rows in (-2, -1, 1, 2)]
+    over = [(other > 0) & (value > OUTVOTED * other) for other in others]
+    return (over[0] | over[1]) & (over[2] | over[3])
