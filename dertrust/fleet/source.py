@@ -29,6 +29,7 @@ from dertrust.fleet.signals import (
     SIGNAL_UNITS,
     sibling_signal,
 )
+from dertrust.fleet.spelling import plain_name
 from dertrust.parsing.units import find_unit
 from dertrust.settings import Settings
 
@@ -89,8 +90,9 @@ class Source(Settings):
         ratings: Mapping[str, float],
         deliveries: tuple[str, ...],
     ) -> None:
-        self._folder, self._aliases, self._ratings = folder, aliases, ratings
-        self._deliveries = deliveries
+        self._folder, self._deliveries = folder, deliveries
+        self._aliases = {plain_name(alias): plain_name(der) for alias, der in aliases.items()}
+        self._ratings = {plain_name(der): kw for der, kw in ratings.items()}
 
     def sender_of(self, path: str) -> str:
         """Equal for the files that may correct each other."""
@@ -146,13 +148,9 @@ class Source(Settings):
             return None
         return self.power_curve.fit
 
-    @property
-    def renames_ders(self) -> bool:
-        return bool(self.site or self._aliases)
-
     def der_name(self, written: str, site: str | None = None) -> str:
         """The fleet-wide name of the DER that this source calls `written`."""
-        return fleet_name(written, site or None, self._aliases)
+        return fleet_name(plain_name(written), plain_name(site or "") or None, self._aliases)
 
     def is_named(self, der: str, written: str) -> bool:
         """Whether `written`, with or without a site, is a name of `der`."""

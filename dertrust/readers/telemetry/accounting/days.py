@@ -143,6 +143,8 @@ def _sums(intervals: pl.DataFrame) -> pl.DataFrame:
         return q("hours") * where.fill_null(False)
 
     bad = q("glitch") | q("conflict")
+    # A new meter starts at any figure.
+    metered = pl.when((q("metered") <= q("ceiling")).fill_null(True)).then("metered")
     # A run that crosses midnight counts on the day that it begins.
     was_bad = clock.next_in_der(bad, -1) & (q("day") - q("day").shift() <= 1)
     added = {
@@ -151,7 +153,7 @@ def _sums(intervals: pl.DataFrame) -> pl.DataFrame:
         "glitches": q("glitch"),
         "conflicts": q("conflict"),
         **{name: q(name) for name in ("rescaled", "restored", "late")},
-        "unmetered_kwh": (q("power").clip(0) - q("metered").clip(0)) * q("hours"),
+        "unmetered_kwh": (q("power").clip(0) - metered.clip(0)) * q("hours"),
         "frozen_hours": hours(q("frozen")),
         "false_calm_hours": hours(q("false_calm")),
         "above_rating_hours": hours(q("power") > DOUBTFUL_OVER_RATING * q("rated_kw")),

@@ -17,7 +17,9 @@ from dertrust.readers.telemetry.load.series import as_series
 from dertrust.readers.telemetry.overlap import average_over, interval_windows
 from dertrust.readers.telemetry.quality import glitches, witnesses
 from dertrust.readers.telemetry.quality.counters import counter_power, unseen_by_coarse_meter
+from dertrust.readers.telemetry.quality.digits import with_digits_restored
 from dertrust.readers.telemetry.quality.frozen import without_frozen_readings
+from dertrust.readers.telemetry.quality.rest import with_rest
 
 # An order holds until the next one. The last is taken to hold for a year.
 _LAST_ORDER_HOURS = 366 * 24.0
@@ -117,15 +119,17 @@ def checked_intervals(
     glitches.refuse_reversed_sign(intervals, source.output_signal or "")
     is_coarse = bool(source.expectation and not source.power)
     intervals = intervals.with_columns(unseen=unseen_by_coarse_meter() if is_coarse else False)
-    intervals = witnesses.with_likely_power(glitches.with_peak(intervals, "power"), source)
+    intervals = with_rest(glitches.with_peak(intervals, "power"), source.der_type == "solar")
+    intervals = witnesses.with_likely_power(intervals, source)
     intervals, leaps = witnesses.with_late_energy_placed(intervals, leaps, source)
-    intervals = glitches.without_spikes(witnesses.with_digits_restored(intervals), "power")
+    intervals = glitches.without_spikes(with_digits_restored(intervals), "power")
     if source.expectation == "peers":
         # The peers' readings have changed since they were first compared.
         intervals = with_expectation(intervals, source, curves)
     intervals = without_frozen_readings(intervals, source.der_type == "wind")
     intervals = witnesses.without_outvoted_power(intervals)
 
-    generating = (POWER > 0) | (pl.col("unseen") & pl.col("has_resource")).fill_null(False)
+    is_unseen = (pl.col("unseen") & pl.col("has_resource")).fill_null(False)
+    generating = (pl.col("rest") < POWER) | is_unseen
     intervals = with_absent_as_null(intervals, {"peers": pl.UInt32})
     return declared(intervals.with_columns(generating=generating), INTERVALS), leaps

@@ -92,6 +92,8 @@ def _doubts_on_readings(source: Source) -> list[tuple[Doubt, pl.Expr]]:
     """The first that applies is the doubt."""
     lack = "no wind" if source.der_type == "wind" else "no light"
     witness = "while its neighbours generated" if source.der_type == "wind" else "in daylight"
+    # A counter may lag, and count only whole kWh.
+    leeway = pl.max_horizontal(q("gaag") / 4, q("peak_kw"), 2)
     doubts = [
         _doubt(
             Doubt.CONFLICTING_ROWS,
@@ -115,8 +117,7 @@ def _doubts_on_readings(source: Source) -> list[tuple[Doubt, pl.Expr]]:
         ),
         _doubt(
             Doubt.BAD_READINGS,
-            # A counter may lag, and count only whole kWh.
-            q("unmetered_kwh") > pl.max_horizontal(q("gaag") / 4, q("peak_kw"), 2),
+            q("unmetered_kwh") > leeway,
             "its power adds up to {} kWh more than its counter shows",
             q("unmetered_kwh"),
         ),
@@ -162,6 +163,13 @@ def _doubts_on_readings(source: Source) -> list[tuple[Doubt, pl.Expr]]:
         ]
     return [
         *doubts,
+        _doubt(
+            Doubt.BAD_READINGS,
+            # A sensor would have decided between the two.
+            (-q("unmetered_kwh") > leeway) & (source.resource_signal is None),
+            "its counter shows {} kWh more than its power adds up to",
+            -q("unmetered_kwh"),
+        ),
         _doubt(
             Doubt.UNIT_SWITCH,
             is_off_by_a_thousand() & q("rated_kw").is_null() & (q("coverage") > 0.5),

@@ -11,6 +11,7 @@ from dertrust.files.header import with_data_rows
 from dertrust.files.table import Table
 from dertrust.fleet.layout import Events, Name
 from dertrust.fleet.source import EVERY_DER, Source
+from dertrust.fleet.spelling import plain_name
 from dertrust.parsing.dates import DateOrder
 from dertrust.parsing.numbers import is_missing
 from dertrust.parsing.timestamps import joined_stamps, parse_times
@@ -169,13 +170,17 @@ def _row_faults(broken: pl.DataFrame, channel: Channel, last_row: int) -> Iterat
 
 
 def _with_fleet_names(source: Source, rows: pl.DataFrame) -> pl.DataFrame:
-    if not source.renames_ders:
-        return rows
     pairs = rows.select("site", "der").unique()
-    names = [der and source.der_name(der, site) for site, der in pairs.iter_rows()]
-    pairs = pairs.with_columns(name=pl.Series(names, dtype=pl.String))
+    names = [
+        (site and plain_name(site), der and source.der_name(der, site))
+        for site, der in pairs.iter_rows()
+    ]
+    if names == pairs.rows():
+        return rows
+    schema = {"plain_site": pl.String, "name": pl.String}
+    pairs = pairs.hstack(pl.DataFrame(names, schema, orient="row"))
     rows = rows.join(pairs, on=["site", "der"], nulls_equal=True, maintain_order="left")
-    return rows.with_columns(der="name").drop("name")
+    return rows.with_columns(site="plain_site", der="name").drop(*schema)
 
 
 def _wide_rows(

@@ -8,8 +8,9 @@ from dertrust.readers.telemetry.frames import DER_DAY
 
 MIN_HOURS = 2.0
 MIN_READINGS = 4
+LONGEST_CLIPPING_HOURS = 16.0
 # Real output never keeps this close to a sloping line for so long, as a share of its level.
-LINE_HOURS, LINE_READINGS, LINE_SCATTER = 3.0, 6, 1e-3
+LINE_HOURS, LINE_READINGS, LINE_SCATTER = 3.0, 4, 1e-3
 # Shares of a unit's size: what a meter barely resolves, plain generation, and so much generation
 # that the unit's neighbours should have some too.
 TRICKLE = 0.01
@@ -27,7 +28,7 @@ def without_frozen_readings(intervals: pl.DataFrame, is_wind: bool) -> pl.DataFr
     stretch. Frozen output that the weather could not have given is dropped as well.
     """
     rows = intervals.with_row_index()
-    for found in (_frozen_power(rows), _frozen_sensor(rows, is_wind)):
+    for found in (_frozen_power(rows, is_wind), _frozen_sensor(rows, is_wind)):
         rows = rows.join(found, on="index", how="left", maintain_order="left")
     findings = ("power_stuck", "power_is_false", "sensor_stuck")
     power_stuck, power_is_false, sensor_stuck = (pl.col(n).fill_null(False) for n in findings)
@@ -40,18 +41,26 @@ def without_frozen_readings(intervals: pl.DataFrame, is_wind: bool) -> pl.DataFr
     ).drop("index", *findings)
 
 
-def _frozen_power(rows: pl.DataFrame) -> pl.DataFrame:
+def _frozen_power(rows: pl.DataFrame, is_wind: bool) -> pl.DataFrame:
     """The frozen rows. `power_stuck` is whether the weather changed meanwhile."""
-    runs = _stuck(rows, POWER.round(6), MIN_HOURS, (TRICKLE * pl.col("peak")).fill_null(0) < POWER)
+    matters = pl.max_horizontal(TRICKLE * pl.col("peak"), "rest") < POWER
+    runs = _stuck(rows, POWER.round(6), MIN_HOURS, matters)
+    # With no sensor to ask: no sun holds an inverter at its limit for so long, and a turbine's
+    # limit is its peak.
+    outlasts = (pl.col("hours") * (pl.col("hours") <= 1)).sum().over("run") > LONGEST_CLIPPING_HOURS
+    outlasts &= pl.col("likely").is_null() & ((0.9 * pl.col("peak") > POWER) | (not is_wind))
+    runs = runs.with_columns(outlasts=outlasts)
     # An inverter at its limit, or under an order, rightly holds its output.
-    least_share = (pl.col("expected") / POWER).min().over("run")
+    least_share = (pl.coalesce("expected", "likely") / POWER).min().over("run")
     clipped = (0.9 * pl.col("day_peak") <= POWER) & (least_share >= 0.7).fill_null(True)
     ordered = (pl.col("in_curtailed") > 0) | (pl.col("limit") < 1.05 * POWER).fill_null(False)
     peaks = rows.group_by(DER_DAY).agg(day_peak=POWER.max())
-    runs = runs.join(peaks, on=DER_DAY).filter(~clipped & ~ordered).drop("day_peak")
-    runs = pl.concat([runs, _on_a_line(rows).filter(~ordered)]).unique("index", keep="first")
+    runs = runs.join(peaks, on=DER_DAY).filter((~clipped | pl.col("outlasts")) & ~ordered)
+    runs = pl.concat([runs, _on_a_line(rows).filter(~ordered)], how="diagonal")
+    runs = runs.unique("index", keep="first")
     moves = _moves(pl.coalesce("resource", "expected"))
-    return runs.select("index", power_stuck=moves, power_is_false=moves & (least_share < 0.5))
+    is_false = (moves & (least_share < 0.5)) | (pl.col("outlasts") & (not is_wind))
+    return runs.select("index", power_stuck=moves, power_is_false=is_false)
 
 
 def _frozen_sensor(rows: pl.DataFrame, is_wind: bool) -> pl.DataFrame:

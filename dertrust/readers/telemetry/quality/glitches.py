@@ -6,6 +6,7 @@ import polars as pl
 from dertrust.readers.telemetry.clock import HISTORY_DAYS, best_of_week, next_in_der, run_number
 from dertrust.readers.telemetry.frames import DER_DAY, refuse_if
 from dertrust.readers.telemetry.load.readings import REGISTER_LIMITS
+from dertrust.readers.telemetry.quality.rest import MOST_KW_AT_REST
 
 # A pyranometer reads a little below 0 at night, and cloud edges lift it above the clear sky.
 POSSIBLE = {
@@ -20,6 +21,7 @@ SPIKE_OVER_RATING = 2.0
 SPIKE_OVER_PEAK = 5.0
 # A unit at rest draws some power, but never more than this share of its size.
 IDLE_DRAW = 0.25
+MOST_KW_DRAWN = 50.0
 MIN_READINGS_FOR_A_PEAK = 6
 # Fewer readings in a row that are off by a thousand are a spike, not another unit.
 MIN_SWITCHED_READINGS = 3
@@ -95,10 +97,11 @@ def without_spikes(rows: pl.DataFrame, name: str) -> pl.DataFrame:
     value = pl.col(name)
     times = pl.when(pl.col("rated_kw").is_null()).then(SPIKE_OVER_PEAK).otherwise(SPIKE_OVER_RATING)
     rows = rows.with_columns(ceiling=times * pl.col("peak"))
-    # A register that overflows reads about as far below 0 as the peak is above it.
-    rows = without(
-        rows, name, value < -pl.coalesce(IDLE_DRAW * pl.col("rated_kw"), 0.5 * pl.col("peak"))
-    )
+    # A register that overflows reads about as far below 0 as the peak is above it. A small draw
+    # that dwarfs the peak is that of a dead unit, whose peak is noise.
+    overflow = pl.when(value < -pl.col("ceiling")).then(MOST_KW_DRAWN).otherwise(pl.col("peak") / 2)
+    least = pl.coalesce(IDLE_DRAW * pl.col("rated_kw"), overflow.clip(MOST_KW_AT_REST))
+    rows = without(rows, name, value < -least)
     too_high = value > pl.col("ceiling")
     if not rows.select(too_high.any()).item():
         return rows
@@ -155,6 +158,18 @@ def without_unit_switches(intervals: pl.DataFrame) -> pl.DataFrame:
         .when(pl.col("expected").is_null() & of_rating.is_between(0.1, 2))
         .then(1.0)
     )
+    if intervals.select((pl.col("metered") > 300 * POWER).filter(POWER > 0).any()).item():
+        # A counter confirms it only at a level that the unit can reach, as its own unit may be off.
+        agreed = pl.when(POWER.is_close(pl.col("metered"), rel_tol=0.5)).then(POWER)
+        intervals = with_recent_peak(intervals, agreed, "agreed")
+        can_be = pl.col("metered") < SPIKE_OVER_RATING * pl.max_horizontal("size", "agreed")
+        by_counter = (
+            pl.when(can_be, (1e3 * POWER / pl.col("metered")).is_between(0.7, 1.4))
+            .then(1e3)
+            .when(agreed > 0)
+            .then(1.0)
+        )
+        vote = pl.coalesce(vote, by_counter)
     if intervals["expected"].has_nulls():
         vote = pl.coalesce(vote, _votes_of_adjacent_readings(intervals))
     votes = intervals.with_row_index().select("index", "der", "power", factor=vote).drop_nulls()

@@ -10,12 +10,12 @@ import polars as pl
 
 from dertrust.core.periods import DAY, HOUR
 from dertrust.fleet.source import Source
-from dertrust.readers.telemetry.clock import next_in_der, run_number
+from dertrust.readers.telemetry.clock import next_in_der
 from dertrust.readers.telemetry.daylight import Daylight, light_in
 from dertrust.readers.telemetry.expectation import sensor_rate
 from dertrust.readers.telemetry.frames import DER_DAY, LEAPS, declared
 from dertrust.readers.telemetry.overlap import INTERVAL_END, integrate, interval_windows, windows_of
-from dertrust.readers.telemetry.quality.glitches import register_size, with_recent_peak, without
+from dertrust.readers.telemetry.quality.glitches import with_recent_peak, without
 
 # Under this share of the peak, ratios of power are noise.
 FAINT = 0.05
@@ -108,7 +108,12 @@ def _lumps(rows: pl.DataFrame, gains: pl.DataFrame, daylight: Daylight | None) -
     """The gains that make up for a stall, from its `start`, as a `share` of what was likely."""
     day_before = (pl.col("end_day") - 1) * DAY - pl.col("offset")
     gains = gains.with_columns(KWH.sum().over("number")).filter(~pl.col("stale"))
-    gains = gains.with_columns(since=pl.max_horizontal(next_in_der(END, -1), day_before))
+    # A weak unit's late energy is as weak as what it makes next, and on the rest of that day.
+    own = pl.max_horizontal(next_in_der(KWH / LIKELY), (KWH / LIKELY).median().over(DER_DAY))
+    gains = gains.with_columns(
+        own=pl.when("is_lone").then(1.0).otherwise(own.clip(FAINT, 1).fill_nan(1)),
+        since=pl.max_horizontal(next_in_der(END, -1), day_before),
+    )
     # With no other witness, only more than the DER can make in the time is known to be late.
     too_much = pl.min_horizontal(PEAK * (END - START) / HOUR, LIKELY + PEAK) < KWH
     gains = gains.filter(pl.col("since") < START, too_much | ~pl.col("is_lone"))
@@ -117,7 +122,7 @@ def _lumps(rows: pl.DataFrame, gains: pl.DataFrame, daylight: Daylight | None) -
     stalled, least = whole - LIKELY, LEAST_LATE / (1 + pl.col("is_lone"))
     return gains.with_columns(share=KWH / whole, day=(START + pl.col("offset")) // DAY).filter(
         stalled > LEAST_STALL_HOURS * PEAK,
-        pl.max_horizontal(least * stalled, LIKELY / 4) < KWH - LIKELY,
+        pl.max_horizontal(least * stalled, LIKELY / 4) < KWH / pl.col("own") - LIKELY,
         pl.col("share") <= MOST_LATE,
     )
 
@@ -131,51 +136,6 @@ def _likely_kwh(rows: pl.DataFrame, spans: pl.DataFrame, daylight: Daylight | No
     return (light - seen).clip(0, pl.Series(missing).clip(0)) * spans["peak"] + kwh
 
 
-def with_digits_restored(rows: pl.DataFrame) -> pl.DataFrame:
-    """Mends, as `restored`, the readings that are ten times too high or a 16-bit register's size
-    too low, where another witness shows the same as the mended reading."""
-
-    def confirmed(value: pl.Expr, *witnesses: pl.Expr, within: float = CONFIRMS) -> pl.Expr:
-        return pl.any_horizontal(value.is_close(each, rel_tol=within) for each in witnesses)
-
-    too_high = (2 * LIKELY).fill_null(MOST_OVER_PEAK * PEAK).clip(2 * FAINT * PEAK) < POWER
-    before, after = pl.col("before"), pl.col("after")
-    # A sensor that repeats itself confirms nothing, and power that does is a sentinel.
-    likely = pl.when(LIKELY.ne_missing(next_in_der(LIKELY, -1))).then(LIKELY)
-    fits = [confirmed(POWER / 10, w, within=2 * CONFIRMS) for w in (before, after, LIKELY, METERED)]
-    # Real output may climb tenfold from one reading, but not beyond its peak.
-    tenfold = ((fits[0] | fits[1]) & (POWER > MOST_OVER_PEAK * PEAK)) | (fits[0] & fits[1])
-    # In faint light, shade alone can set a DER that far apart, though not for just one row.
-    is_plain = (LIKELY > FAINT * PEAK) | (OUTVOTED * pl.max_horizontal(before, after) < POWER)
-    tenfold |= (fits[2] & is_plain) | fits[3]
-    tenfold &= too_high & POWER.ne_missing(before) & POWER.ne_missing(after)
-    # The day's highest reading is at the top of the register, or half of it if it has a sign.
-    top = pl.col("top") * (1 + (POWER < 0))
-    turn = register_size(top, 2**16)
-    wrapped = (top > 0.8 * turn) & ((POWER > 0) | (-FAINT * PEAK > POWER))
-    wrapped &= confirmed(POWER + turn, LIKELY, METERED) & POWER.ne_missing(METERED)
-    # A fault or a cloud may cost just as much, but an overflow both sets in and ends with a leap
-    # of nearly the whole register.
-    wrapped &= pl.all_horizontal(
-        (wrapped & (beside - POWER > 0.7 * turn)).any().over(DER_DAY) for beside in (before, after)
-    )
-    too_low = pl.max_horizontal(LIKELY, METERED) > POWER + pl.col("top") / 2
-    suspects = rows.select(
-        *("der", "day", "power", "metered", "peak"),
-        likely=likely,
-        before=next_in_der(POWER, -1),
-        after=next_in_der(POWER),
-        top=POWER.max().over(run_number(pl.col("day")).set_sorted()),
-    )
-    suspects = suspects.with_row_index().filter(too_high | too_low)
-    mended = pl.when(tenfold).then(POWER / 10).when(wrapped).then(POWER + turn)
-    index, power = suspects.select("index", mended).drop_nulls()
-    rows = rows.with_columns(rows["power"].scatter(index, power))
-    return rows.with_columns(
-        restored=pl.int_range(pl.len(), dtype=pl.UInt32).is_in(index.implode())
-    )
-
-
 def without_outvoted_power(rows: pl.DataFrame) -> pl.DataFrame:
     """Leaves out the power that the other witnesses contradict. A counter's stands in for it."""
     floor, false = FAINT * PEAK, pl.lit(False)
@@ -185,7 +145,10 @@ def without_outvoted_power(rows: pl.DataFrame) -> pl.DataFrame:
         alone = _towers(POWER) & _towers(ratio) & (ratio > 1 + 2 * CONFIRMS)
         # A sensor that shows next to nothing may be the false one, unless the power is stuck.
         stuck = (next_in_der(POWER) == POWER) | (next_in_der(POWER, -1) == POWER)
-        lasting = (ratio > OUTVOTED) & ((floor < LIKELY) | stuck)
+        # So may one that sinks, as under ice, while the power goes on as before.
+        leaps = (next_in_der(POWER, -1) < POWER / 2).fill_null(True)
+        began = pl.when(ratio.shift().fill_null(0) <= OUTVOTED).then(leaps).forward_fill()
+        lasting = (ratio > OUTVOTED) & (((floor < LIKELY) & began) | stuck)
         false = (alone | lasting) & pl.col("has_resource").is_not_null() & (2 * floor < POWER)
     if not rows["metered"].count():
         return without(rows, "power", false)
