@@ -110,8 +110,8 @@ def _tenfold_stretches(readings: pl.DataFrame) -> pl.DataFrame:
     days = readings.group_by(DER_DAY).agg(PEAK.first(), generating=(POWER > 0).sum())
     earlier = days.select("der", day=pl.col("day") + 1, earlier="peak")
     rows = rows.join(days.drop("peak"), on=DER_DAY).join(earlier, on=DER_DAY, how="left")
-    # A whole day above those before it is the first clear one, or the first after snow.
-    is_a_part = pl.len() < 0.6 * pl.col("generating")
+    # A whole day above those before it may be the first clear one, and two readings a squall.
+    is_a_part = pl.len().is_between(3, 0.6 * pl.col("generating"))
     is_beyond = _TOO_HIGH | ((4 * pl.col("earlier") < POWER) & is_a_part)
     fits = POWER.max() < 10 * MOST_OVER_PEAK * pl.min_horizontal("earlier", PEAK).first()
     return rows.filter(((2 * (POWER * is_beyond).sum() > POWER.sum()) & fits).over("stretch"))

@@ -46,6 +46,7 @@ def without_scaled_sentinels(series: pl.DataFrame, name: str) -> pl.DataFrame:
         return series
     beside = [next_in_der(value, side) for side in (1, -1)]
     passes = pl.any_horizontal((other / value - 1).abs() < 0.25 for other in beside)
+    passes |= (beside[0] - value) * (beside[1] - value) < 0
     repeats = pl.any_horizontal(other == value for other in beside)
     return without(series, name, is_limit & (repeats | ~passes.fill_null(False)))
 
