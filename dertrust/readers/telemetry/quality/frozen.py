@@ -2,13 +2,15 @@
 
 import polars as pl
 
+from dertrust.core.periods import HOUR
 from dertrust.readers.telemetry.clock import next_in_der, run_number
 from dertrust.readers.telemetry.frames import DER_DAY
 
 MIN_HOURS = 2.0
 MIN_READINGS = 4
+LONGEST_CLIPPING_HOURS = 16.0
 # Real output never keeps this close to a sloping line for so long, as a share of its level.
-LINE_HOURS, LINE_READINGS, LINE_SCATTER = 3.0, 6, 1e-3
+LINE_HOURS, LINE_READINGS, LINE_SCATTER = 3.0, 4, 1e-3
 # Shares of a unit's size: what a meter barely resolves, plain generation, and so much generation
 # that the unit's neighbours should have some too.
 TRICKLE = 0.01
@@ -19,17 +21,14 @@ POWER, RESOURCE = pl.col("power"), pl.col("resource")
 _GENERATES = GENERATING * pl.col("size") < POWER
 
 
-def without_frozen_readings(
-    intervals: pl.DataFrame, sensor_step_hours: float, is_wind: bool
-) -> pl.DataFrame:
+def without_frozen_readings(intervals: pl.DataFrame, is_wind: bool) -> pl.DataFrame:
     """Adds `frozen`, for stretches that are held in doubt.
 
     If one of power and resource is frozen while the other moves, nothing is expected of the
     stretch. Frozen output that the weather could not have given is dropped as well.
     """
     rows = intervals.with_row_index()
-    sensor_hours = max(MIN_HOURS, MIN_READINGS * sensor_step_hours)
-    for found in (_frozen_power(rows), _frozen_sensor(rows, sensor_hours, is_wind)):
+    for found in (_frozen_power(rows, is_wind), _frozen_sensor(rows, is_wind)):
         rows = rows.join(found, on="index", how="left", maintain_order="left")
     findings = ("power_stuck", "power_is_false", "sensor_stuck")
     power_stuck, power_is_false, sensor_stuck = (pl.col(n).fill_null(False) for n in findings)
@@ -42,27 +41,36 @@ def without_frozen_readings(
     ).drop("index", *findings)
 
 
-def _frozen_power(rows: pl.DataFrame) -> pl.DataFrame:
+def _frozen_power(rows: pl.DataFrame, is_wind: bool) -> pl.DataFrame:
     """The frozen rows. `power_stuck` is whether the weather changed meanwhile."""
-    runs = _stuck(rows, POWER.round(6), MIN_HOURS, (TRICKLE * pl.col("peak")).fill_null(0) < POWER)
+    matters = pl.max_horizontal(TRICKLE * pl.col("peak"), "rest") < POWER
+    runs = _stuck(rows, POWER.round(6), MIN_HOURS, matters)
+    # With no sensor to ask: no sun holds an inverter at its limit for so long, and a turbine's
+    # limit is its peak.
+    outlasts = (pl.col("hours") * (pl.col("hours") <= 1)).sum().over("run") > LONGEST_CLIPPING_HOURS
+    outlasts &= pl.col("likely").is_null() & ((0.9 * pl.col("peak") > POWER) | (not is_wind))
+    runs = runs.with_columns(outlasts=outlasts)
     # An inverter at its limit, or under an order, rightly holds its output.
-    least_share = (pl.col("expected") / POWER).min().over("run")
+    least_share = (pl.coalesce("expected", "likely") / POWER).min().over("run")
     clipped = (0.9 * pl.col("day_peak") <= POWER) & (least_share >= 0.7).fill_null(True)
     ordered = (pl.col("in_curtailed") > 0) | (pl.col("limit") < 1.05 * POWER).fill_null(False)
     peaks = rows.group_by(DER_DAY).agg(day_peak=POWER.max())
-    runs = runs.join(peaks, on=DER_DAY).filter(~clipped & ~ordered).drop("day_peak")
-    runs = pl.concat([runs, _on_a_line(rows).filter(~ordered)]).unique("index", keep="first")
+    runs = runs.join(peaks, on=DER_DAY).filter((~clipped | pl.col("outlasts")) & ~ordered)
+    runs = pl.concat([runs, _on_a_line(rows).filter(~ordered)], how="diagonal")
+    runs = runs.unique("index", keep="first")
     moves = _moves(pl.coalesce("resource", "expected"))
-    return runs.select("index", power_stuck=moves, power_is_false=moves & (least_share < 0.5))
+    is_false = (moves & (least_share < 0.5)) | (pl.col("outlasts") & (not is_wind))
+    return runs.select("index", power_stuck=moves, power_is_false=is_false)
 
 
-def _frozen_sensor(rows: pl.DataFrame, hours: float, is_wind: bool) -> pl.DataFrame:
+def _frozen_sensor(rows: pl.DataFrame, is_wind: bool) -> pl.DataFrame:
     """The frozen rows. `sensor_stuck` is whether the output changed meanwhile."""
     there = pl.col("has_resource")
     rows = rows.with_columns(was_there=next_in_der(there, -1), is_back=next_in_der(there))
     # A true calm reads the same for hours too, but it does not set in from one row to the next.
     sudden = pl.col("was_there").first().over("run") | pl.col("is_back").last().over("run")
     matters = there | _GENERATES
+    hours = (MIN_READINGS * pl.col("sensor_step").max() / HOUR).clip(MIN_HOURS)
     return (
         _stuck(rows, RESOURCE, hours, RESOURCE.is_not_null())
         .with_columns(sensor_stuck=(_moves(POWER.clip(0)) & matters).fill_null(False))
@@ -71,7 +79,9 @@ def _frozen_sensor(rows: pl.DataFrame, hours: float, is_wind: bool) -> pl.DataFr
     )
 
 
-def _stuck(rows: pl.DataFrame, value: pl.Expr, hours: float, matters: pl.Expr) -> pl.DataFrame:
+def _stuck(
+    rows: pl.DataFrame, value: pl.Expr, hours: float | pl.Expr, matters: pl.Expr
+) -> pl.DataFrame:
     """The rows of long runs of one value, numbered by `run`."""
     repeats = (value == next_in_der(value)) | (value == next_in_der(value, -1))
     runs = rows.with_columns(run=run_number(value).cast(pl.Int64)).filter(repeats & matters)
