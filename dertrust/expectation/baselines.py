@@ -1,10 +1,10 @@
-"""What has been learned of each DER's normal output. It is of a fixed size, however old the fleet."""
+"""What has been learned of each DER's normal output. Its size does not grow with history."""
 
 import io
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from itertools import compress
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -86,15 +86,28 @@ class Baselines:
         rows = {name: row for row, name in enumerate(self.names)}
         return np.array([rows[name] for name in reporting], np.intp)
 
-    def to_bytes(self) -> bytes:
-        saved = io.BytesIO()
-        np.savez(saved, **vars(self) | {"names": np.array(self.names, dtype=str)})
-        return saved.getvalue()
 
-    @classmethod
-    def from_bytes(cls, data: bytes) -> Self:
-        arrays = dict(np.load(io.BytesIO(data)))
-        return cls(arrays.pop("names").tolist(), **arrays)
+def pools_to_bytes(pools: dict[str, Baselines]) -> bytes:
+    arrays = {
+        f"{pool}.{name}": np.asarray(values, str if name == "names" else float)
+        for pool, baselines in pools.items()
+        for name, values in vars(baselines).items()
+    }
+    saved = io.BytesIO()
+    np.savez(saved, allow_pickle=False, **arrays)
+    return saved.getvalue()
+
+
+def pools_from_bytes(data: bytes) -> dict[str, Baselines]:
+    pools: dict[str, Baselines] = {}
+    for key, values in np.load(io.BytesIO(data)).items():
+        pool, name = key.split(".")
+        setattr(
+            pools.setdefault(pool, Baselines()),
+            name,
+            values.tolist() if name == "names" else values,
+        )
+    return pools
 
 
 def push(series: Floats, newest: Floats | float) -> None:
@@ -117,7 +130,9 @@ def median(values: Floats) -> Floats:
 
 def quantile(values: Floats, share: float) -> Floats:
     """Along the last axis, passing over NaN: the value nearest to that place."""
-    place = (share * (np.isfinite(values).sum(-1, keepdims=True) - 1)).clip(0).round().astype(np.intp)
+    place = (
+        (share * (np.isfinite(values).sum(-1, keepdims=True) - 1)).clip(0).round().astype(np.intp)
+    )
     return np.take_along_axis(np.sort(values, axis=-1), place, -1)[..., 0]
 
 

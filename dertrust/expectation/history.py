@@ -27,9 +27,9 @@ WEAK, RECOVERED = 0.68, 0.8
 CEILING_DAYS, SAME_CEILING = 3, {True: 0.88, False: 0.99}
 # A best hour this many times those of the two weeks before is a repair.
 JUMP = 1.3
-# No dull spell holds this many of the remembered days and not one bright one.
+# No dull spell lasts this long.
 LONGEST_DULL_DAYS = 35
-# A calm one may, so a turbine must have stayed under this share.
+# A calm one may, so a turbine must have stayed under this share on all the remembered days.
 CALM_SPELL = 0.52
 # A low sun shines through more air, so output falls faster than its height alone would have it.
 AIR_MASS_POWER = 1.15
@@ -37,6 +37,8 @@ AIR_MASS_POWER = 1.15
 FURTHEST_LATITUDE = np.radians(55)
 # The least share of its rating that a sound array reaches with the sun overhead.
 LEAST_OF_RATING = 0.7
+# An hour with this share of the day's peak had light throughout.
+DAWN = 0.04
 # How much of a clear day's shape, and of a week's best, is left after a day.
 SHAPE_MEMORY, AGEING = 0.97, 0.9985
 
@@ -87,26 +89,42 @@ def capacity(
     same = np.where(solar, SAME_CEILING[True], SAME_CEILING[False])
     has_ceiling = highest(lately, CEILING_DAYS) >= same * highest(lately)
     least = np.where(solar, WEAK, np.where(timed, CALM_SPELL, 0)) * best
-    is_long = (is_among[:, 0] >= LONGEST_DULL_DAYS) & (highest(peaks) < least)
+    is_long = (is_among[:, 0] >= LONGEST_DULL_DAYS) & (
+        np.where(solar, highest(peaks[:, -LONGEST_DULL_DAYS:]), highest(peaks)) < least
+    )
     is_new = (reached < WEAK) & (has_ceiling | is_long)
 
     week = _week(day)
     is_sure = np.where(
-        np.isfinite(sun), highest(baselines.best_suns) > 0.9 * sun, baselines.best_peaks[:, week] > 0
+        np.isfinite(sun),
+        highest(baselines.best_suns) > 0.9 * sun,
+        baselines.best_peaks[:, week] > 0,
     )
     is_sure |= ~solar
     # Spring alone can lift a weak array to what it made in winter, so that proves no repair.
     has_jumped = peak > JUMP * highest(lately[:, :-1])
     needed = np.where(is_sure | has_jumped, RECOVERED * best, highest(baselines.best_peaks))
     goes_on = np.isfinite(baselines.weakened_to) & ~(peak > needed)
-    reached = np.where(goes_on, np.where(reached < RECOVERED, reached, baselines.weakened_to), reached)
+    reached = np.where(
+        goes_on, np.where(reached < RECOVERED, reached, baselines.weakened_to), reached
+    )
     return Capacity(best, reached, is_new | goes_on, is_sure)
 
 
-def learn_own_day(
-    baselines: Baselines, day: int, peak: Floats, kwh: Floats, hours: Floats, latitude: Floats, is_steady: Flags
-) -> None:
-    """`peak`, `kwh` by hour and the `hours` of output are NaN for a day that is not to be learned."""
+def hours_of_light(kwh: Floats, running: Floats) -> Floats:
+    """From a day's first output to its last, whatever stops lay between. Both are by hour."""
+    # Some meters read a little all through the night.
+    of_dawn = (kwh - kwh.min(1, keepdims=True)) / (DAWN * kwh.max(1, keepdims=True))
+    lit = np.minimum(running, of_dawn) * (of_dawn > 1 / 8)
+    first, last = (lit > 0).argmax(1), HOURS - 1 - (lit > 0)[:, ::-1].argmax(1)
+    rows = np.arange(len(lit))
+    span = last - first - 1 + lit[rows, first] + lit[rows, last]
+    # A clock that is far from the sun's time splits the daylight at midnight.
+    return np.asarray(np.where((lit[:, 0] > 0) | (last == first), lit.sum(1), span))
+
+
+def learn_day(baselines: Baselines, peak: Floats, kwh: Floats, hours: Floats) -> None:
+    """`peak` and the `hours` of light are NaN for a day that is not to be learned from."""
     push(baselines.peaks, peak)
     push(baselines.daylight, np.where(hours > 0, hours, np.nan))
     # Bright days shape the clear day. A dull one may peak at any hour.
@@ -115,9 +133,11 @@ def learn_own_day(
     seen = np.fmax(SHAPE_MEMORY * baselines.shape, kwh / peak[:, None])
     baselines.shape[is_bright] = seen[is_bright]
 
-    # Two days of the week must have reached it, so that no glitch is remembered for ever.
+
+def learn_best(baselines: Baselines, day: int, latitude: Floats, is_settled: Flags) -> None:
+    """Two days of the week must have reached a best hour, so that no glitch is remembered."""
     week, of_week = _week(day), highest(baselines.peaks[:, -7:], 2)
-    is_best = is_steady & (of_week > 0) & ~(of_week <= AGEING * baselines.best_peaks[:, week])
+    is_best = is_settled & (of_week > 0) & ~(of_week <= AGEING * baselines.best_peaks[:, week])
     baselines.best_peaks[:, week] *= AGEING
     baselines.best_peaks[is_best, week] = of_week[is_best]
     baselines.best_suns[is_best, week] = _sun_height(baselines, day, latitude)[is_best]
@@ -142,5 +162,7 @@ def _sun_height(baselines: Baselines, day: int, latitude: Floats) -> Floats:
 def _worst_season(day: int) -> Floats:
     """For each week of the year, the least that the noon sun may be now against then."""
     then, now = declination(7.0 * np.arange(WEEKS) + 3), declination(day)
-    sides = (np.cos(side - now) / np.cos(side - then) for side in FURTHEST_LATITUDE * np.array([1, -1]))
+    sides = (
+        np.cos(side - now) / np.cos(side - then) for side in FURTHEST_LATITUDE * np.array([1, -1])
+    )
     return np.asarray(np.minimum(*sides).clip(max=1) ** AIR_MASS_POWER)

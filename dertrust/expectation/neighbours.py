@@ -7,7 +7,7 @@ is told mostly by other flat roofs, and nothing need be known of size, tilt or s
 All outputs here are logarithms, so a ratio is a difference and an error is relative.
 """
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -49,8 +49,7 @@ DECLINE_FROM = 0.08
 OWN, SENSOR = 0, 1
 
 
-@dataclass(frozen=True)
-class Tracking:
+class Tracking(NamedTuple):
     """For each DER. NaN where no series tracks it."""
 
     expected: Floats
@@ -180,7 +179,8 @@ def block_output(baselines: Baselines) -> Floats:
 
 def _steps(days: Floats, day: int) -> Floats:
     """How long ago each column was, in days, or in months for DERs that report monthly."""
-    return np.asarray((day - days) / max(1.0, np.nan_to_num(-highest(-np.diff([*days, day])))))
+    step = np.fmin.reduce(np.diff(days, append=day))
+    return np.asarray((day - days) / np.fmax(step, 1))
 
 
 def _weighted_median(values: Floats, weights: Floats) -> Floats:

@@ -7,7 +7,7 @@ import polars as pl
 from dertrust.core.doubts import Doubt
 from dertrust.core.hourly import LOW_RESOURCE, Hourly
 from dertrust.expectation.baselines import Floats
-from dertrust.expectation.daily import Basis, Estimate
+from dertrust.expectation.estimate import Basis, Estimate
 
 LOSSES = {"pug": Hourly.PLANNED, "mug": Hourly.MAINTENANCE, "fug": Hourly.FORCED}
 # Peers stay the measure until even the least that is learned is this many times their median.
@@ -26,6 +26,7 @@ def with_estimates(
             "low": estimate.low * days,
             "high": estimate.high * days,
             "size": estimate.size,
+            "stopped": estimate.is_stopped,
             "calibration": estimate.kwh / estimate.sensor,
         }
     added = pl.DataFrame({f"_{name}": each for name, each in figures.items()}, nan_to_null=True)
@@ -51,8 +52,13 @@ def with_estimates(
         "low_resource": q("_new_eg_high") < (LOW_RESOURCE * 24 * q("_size")).fill_null(1e-9),
         **{name: pl.when(~is_answered).then(name) for name in ("doubt", "doubt_code")},
     }
-    return rows.with_columns(
+    rows = rows.with_columns(
         pl.when(applies).then(value).otherwise(name).alias(name) for name, value in new.items()
+    )
+    # Nothing tells the size of a unit that has never run, but its idle hours are an outage.
+    never_ran = q("_stopped") & q("eg").is_null() & (q("_down") > 0)
+    return rows.with_columns(
+        pl.when(never_ran).then(new[name]).otherwise(name).alias(name) for name in ("foh", "ruh")
     )
 
 
@@ -117,5 +123,5 @@ def _quantities() -> dict[str, pl.Expr]:
 
 
 def _logged_forced() -> pl.Expr:
-    """The log also tells of hours that have no readings. With peers, `foh` holds their stops too."""
+    """The log also tells of hours with no readings. With peers, `foh` holds other stops too."""
     return pl.when(q("eg_source").is_null()).then("foh").fill_null(q("_forced"))

@@ -9,7 +9,8 @@ from dertrust.core.doubts import Doubt
 from dertrust.core.hourly import HOURS, Hourly
 from dertrust.core.periods import ENDS, from_iso, last_day
 from dertrust.expectation.baselines import Baselines, Floats
-from dertrust.expectation.daily import Estimate, Readings, advance
+from dertrust.expectation.day import Readings
+from dertrust.expectation.estimate import Estimate, advance
 from dertrust.expectation.quantities import with_estimates
 
 q = pl.col
@@ -70,7 +71,9 @@ def _pool_with_learned(rows: pl.DataFrame, baselines: Baselines, seasonal: bool)
         firsts = is_first[today]
         spread = readings.spread(today[firsts], places[firsts], len(baselines.names))
         estimates.append(advance(baselines, day, spread, seasonal).take(places))
-    whole = {f.name: np.concatenate([getattr(e, f.name) for e in estimates]) for f in fields(Estimate)}
+    whole = {
+        f.name: np.concatenate([getattr(e, f.name) for e in estimates]) for f in fields(Estimate)
+    }
     lengths = rows.select(_DAYS).to_series().to_numpy()
     return with_estimates(rows, readings.hourly, Estimate(**whole), lengths)
 

@@ -4,10 +4,14 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
+import polars as pl
+
 from dertrust.files.finding import InputFile
 from dertrust.pipeline.arrival import Run
 from dertrust.pipeline.documents import store_documents
+from dertrust.pipeline.expecting import with_expectations
 from dertrust.pipeline.fleet_memory import remember_fleet, with_remembered_fleet
+from dertrust.pipeline.learned import as_stored, learn_expectations
 from dertrust.pipeline.scorer import Batch, Scorer, split_by_source
 from dertrust.pipeline.telemetry import TelemetryFeed
 from dertrust.store import Store
@@ -23,11 +27,17 @@ def score_into(store: Store, scorer: Scorer, files: Sequence[InputFile]) -> Iter
     scorer = with_remembered_fleet(store, scorer)
     remember_fleet(store, scorer.fleet)
     run = Run(again=True)
-    batches = (
+
+    def learn(rows: pl.DataFrame) -> pl.DataFrame:
+        learn_expectations(store, scorer, run.name)
+        return as_stored(store, rows)
+
+    as_read = (
         batch
         for feed, claimed in by_feed(files, scorer.fleet).items()
         for batch in store_feed(store, scorer, feed, claimed, run)
     )
+    batches = with_expectations(as_read, learn)
     try:
         # Not `yield from`, which would close `batches` along with this generator.
         for batch in batches:  # noqa: UP028
@@ -35,6 +45,8 @@ def score_into(store: Store, scorer: Scorer, files: Sequence[InputFile]) -> Iter
     except GeneratorExit:
         # The caller has seen enough, as `head` has. The rest is stored all the same.
         deque(batches, maxlen=0)
+    # A record that was withdrawn, or a run that was killed, may have left work too.
+    learn_expectations(store, scorer, run.name)
 
 
 def by_feed(files: Sequence[InputFile], fleet: "Fleet | None") -> dict[str, list[InputFile]]:

@@ -5,12 +5,13 @@ from datetime import date
 
 import polars as pl
 
-from dertrust.core.records import ROW_SCHEMA
+from dertrust.core.records import MEASURED_SCHEMA
 from dertrust.files.finding import InputFile, Refusal, find_files
 from dertrust.pipeline.arrival import Run
 from dertrust.pipeline.documents import ROWS_A_COMMIT, store_documents
 from dertrust.pipeline.fleet_memory import remember_fleet, with_remembered_fleet
 from dertrust.pipeline.keys import FIRST_DAY, IS_IDENTIFIED, identified_keys
+from dertrust.pipeline.learned import learn_expectations
 from dertrust.pipeline.scorer import Scorer
 from dertrust.pipeline.settling import POSITION, Withdrawal, standing_accounts, store_accounts
 from dertrust.pipeline.telemetry import TelemetryFeed
@@ -53,6 +54,7 @@ def rescore(store: Store, scorer: Scorer, first: date, last: date) -> Rescored:
         for old in standing_accounts(store, {month}, scope & ~is_fresh).iter_slices(ROWS_A_COMMIT):
             outcome.judged += old.height
             _judge_again(store, scorer, old, month, run)
+    learn_expectations(store, scorer, run.name)
     return outcome
 
 
@@ -66,7 +68,7 @@ def _unchanged_files(store: Store, first: date, last: date) -> list[InputFile]:
 
 
 def _judge_again(store: Store, scorer: Scorer, old: pl.DataFrame, month: str, run: Run) -> None:
-    rows = scorer.score_records(old, again=True).hstack(old.drop(*ROW_SCHEMA))
+    rows = scorer.score_records(old, again=True).hstack(old.drop(*MEASURED_SCHEMA))
     # A new alias or site gives a record a new key.
     key = pl.when(IS_IDENTIFIED).then(pl.lit(identified_keys(rows))).otherwise("key")
     is_old = POSITION.is_in(old.select(POSITION).to_series().implode())

@@ -108,7 +108,7 @@ class Scorer:
             pl.col("eg_source").fill_null(stated), model=pl.lit(self.model_name)
         )
         carried = {name: dtype for name, dtype in TO_LEARN_FROM.items() if name in rows.columns}
-        return rows.cast({**carried}).match_to_schema(
+        return rows.cast(pl.Schema(carried)).match_to_schema(
             {**ROW_SCHEMA, **carried}, missing_columns="insert", extra_columns="ignore"
         )
 

@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from dertrust.core.quantities import QUANTITY_NAMES
-from dertrust.core.records import RECORD_SCHEMA, SAME_FIGURE, SEVERITY
+from dertrust.core.records import RECORD_SCHEMA, SAME_FIGURE, SEVERITY, TO_LEARN_FROM
 from dertrust.pipeline.arrival import Run
+from dertrust.pipeline.learned import records_as_read, save_records
 from dertrust.pipeline.replacing import (
     PATH,
     WHERE_FOUND,
@@ -22,7 +23,7 @@ from dertrust.pipeline.replacing import (
     without_repeats,
 )
 from dertrust.store import Store
-from dertrust.store.schema import ACCOUNT_SCHEMA, STORED_SCHEMA
+from dertrust.store.schema import ACCOUNT_SCHEMA, IS_LEARNED, STORED_MEASURED_SCHEMA
 
 if TYPE_CHECKING:
     from dertrust.fleet.file import Fleet
@@ -50,7 +51,7 @@ _CONTENT = pl.struct(
     *("day", "model", "verdict", "reason"),
 ).hash()
 _WHOLE = pl.struct(
-    POSITION, _CONTENT.alias("content"), "evidence", "place", "arrived", "author"
+    POSITION, _CONTENT.alias("content"), "evidence", "place", "arrived", "author", *TO_LEARN_FROM
 ).hash()
 # What a reader of the history would want to know had changed.
 _FINDING = pl.struct("key", "verdict", *QUANTITY_NAMES).hash()
@@ -79,18 +80,19 @@ def store_accounts(
         if withdrawal:
             touched += [standing_accounts(store, withdrawal.months, withdrawal.where)]
         keys = pl.concat(map(store.scores.keys_of, touched))
-        before = store.scores.find(keys)
-        held = pl.concat([_as_accounts(before), store.accounts.find(keys)])
+        shown, others = store.scores.find(keys), store.accounts.find(keys)
+        # Accounts are settled as they were read, whatever has been learned of them since.
+        before, once_shown = records_as_read(store, shown), others.filter(IS_LEARNED)
+        held = pl.concat([_as_accounts(before), others.filter(~IS_LEARNED)])
         # Nearly always a record's first account is its only one, and there is nothing to settle.
         is_contested = q("key").is_duplicated() | q("key").is_in(held["key"].implode())
         is_void = withdrawal.where if withdrawal else pl.lit(False)
         records, others = _settled(held, accounts.filter(is_contested), is_void, fleet)
-        records = pl.concat([accounts.filter(~is_contested), records]).select(*STORED_SCHEMA)
+        records = pl.concat([accounts.filter(~is_contested), records])
         records = _with_last_change(records, before, run.name, manifest.generation)
-        store.scores.replace(records, keys)
-        store.accounts.replace(
-            others.with_columns(q("generation").fill_null(manifest.generation)), keys
-        )
+        others = others.with_columns(q("generation").fill_null(manifest.generation))
+        store.accounts.replace(pl.concat([others, once_shown]), keys)
+        save_records(store, records, shown, keys)
         if not before["key"].is_in(records["key"].implode()).all():
             manifest.facts["last_removal"] = manifest.generation
     return records.drop_nulls("dispute")
@@ -98,7 +100,10 @@ def store_accounts(
 
 def standing_accounts(store: Store, months: set[str], where: pl.Expr) -> pl.DataFrame:
     """Those that have not been replaced, whether they count or not."""
-    records = store.scores.read(months, where=where)
+    records = records_as_read(store, store.scores.read(months, where=where))
+    # A row that is waiting for its expectation still shows the account before.
+    records = pl.concat([records, store.measured.read(months, where=where)], how="diagonal")
+    records = records.filter(where).unique("key", maintain_order=True)
     return pl.concat([_as_accounts(records), store.accounts.read(months, where=where & _STANDS)])
 
 
@@ -147,7 +152,10 @@ def _is_among(value: pl.Expr, rows: pl.DataFrame) -> pl.Expr:
 def _replaced(accounts: pl.DataFrame, why: pl.Expr) -> pl.DataFrame:
     """The commit fills in their `generation`."""
     return accounts.with_columns(
-        replaced=pl.lit(datetime.now(UTC)), why_replaced=why, generation=pl.lit(None, pl.Int64)
+        replaced=pl.lit(datetime.now(UTC)),
+        why_replaced=why,
+        hourly=pl.lit(None, TO_LEARN_FROM["hourly"]),
+        generation=pl.lit(None, pl.Int64),
     )
 
 
@@ -167,7 +175,10 @@ def _why_read_again(new: pl.DataFrame) -> pl.Expr:
 def _worst_and_others(standing: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     fullness = pl.sum_horizontal(q(*QUANTITY_NAMES).is_not_null()) * q("coverage").fill_null(1.0)
     # Of accounts that agree, such as a meter's and an event log's, the fuller says more.
-    worst_first = pl.when(_disagrees().any().over("key")).then(SEVERITY + q("trust").fill_null(0))
+    # With no `eg` yet, trust says nothing of output, and the account with less of it is the worse.
+    by_output = (q("gaag").rank("dense") / (pl.len() + 1)).over("key")
+    merit = pl.when(q("eg").is_null().all().over("key")).then(by_output).fill_null(q("trust"))
+    worst_first = pl.when(_disagrees().any().over("key")).then(SEVERITY + merit.fill_null(0))
     ranked = standing.sort("key", worst_first, -fullness, "received", maintain_order=True)
     ranked = ranked.with_columns(
         dispute=pl.format(
@@ -212,4 +223,4 @@ def _with_last_change(
     return records.with_columns(
         run=q("was_run").fill_null(run),
         generation=q("was_generation").fill_null(generation),
-    ).select(*STORED_SCHEMA)
+    ).select(*STORED_MEASURED_SCHEMA)

@@ -8,12 +8,12 @@ from datetime import date
 import polars as pl
 
 from dertrust.core.quantities import QUANTITY_NAMES
-from dertrust.core.records import ROW_SCHEMA
 from dertrust.files.finding import InputFile, Refusal
 from dertrust.files.limits import MAX_FILE_BYTES
 from dertrust.fleet.source import Source
 from dertrust.parsing.dates import DateOrder
 from dertrust.pipeline.arrival import Arrival, Run, take_files
+from dertrust.pipeline.expecting import as_measured
 from dertrust.pipeline.keys import DAY, KIND, identified_keys
 from dertrust.pipeline.scorer import Batch, Scorer
 from dertrust.pipeline.settling import Withdrawal, store_accounts
@@ -79,7 +79,7 @@ class TelemetryFeed:
         own_days = _within(_merged((copy.span.first, copy.span.last) for copy in new))
         is_own = own_days | q("source").is_in([copy.source for copy in new])
         unreadable = [each.refusal for each in arrivals if each.refusal]
-        rows = batch.rows.filter(is_own).select(*ROW_SCHEMA)
+        rows = as_measured(batch.rows.filter(is_own))
         return batch._replace(rows=rows, refusals=[*unreadable, *refusals])
 
     def recompute(self, days: Days) -> list[Refusal]:
@@ -223,7 +223,7 @@ class TelemetryFeed:
         return _Computed(rows, unusable, left_out)
 
     def _as_accounts(self, records: pl.DataFrame, copies: list[Copy]) -> pl.DataFrame:
-        rows = self._scorer.score_records(records) if records.height else ROW_SCHEMA.to_frame()
+        rows = as_measured(self._scorer.score_records(records) if records.height else records)
         files = pl.DataFrame([copy.row for copy in copies], COPY_SCHEMA).unique(
             "source", keep="first"
         )

@@ -3,7 +3,7 @@
 import polars as pl
 
 from dertrust.core.periods import IS_DATED
-from dertrust.core.records import ROW_SCHEMA
+from dertrust.core.records import ROW_SCHEMA, TO_LEARN_FROM
 
 UNDATED = "undated"
 
@@ -36,9 +36,12 @@ STORED_SCHEMA = pl.Schema(
         "dispute": pl.String(),
     }
 )
+# A record whose `eg` is learned, as it was read.
+STORED_MEASURED_SCHEMA = pl.Schema({**STORED_SCHEMA, **TO_LEARN_FROM})
 # An account that does not count. With neither of these set, it stands, but a worse one counts.
 ACCOUNT_SCHEMA = pl.Schema(
-    {**STORED_SCHEMA, "replaced": pl.Datetime("us", "UTC"), "why_replaced": pl.String()}
+    {**STORED_MEASURED_SCHEMA, "replaced": pl.Datetime("us", "UTC"), "why_replaced": pl.String()}
 )
 
+IS_LEARNED = pl.col("eg_low").is_not_null()
 MONTH = pl.when(IS_DATED).then(pl.col("day").dt.strftime("%Y-%m")).fill_null(UNDATED)

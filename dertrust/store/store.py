@@ -8,6 +8,7 @@ from typing import Any, cast
 
 import polars as pl
 
+from dertrust.core.records import TO_LEARN_FROM
 from dertrust.errors import UsageError
 from dertrust.files.finding import find_files, is_url
 from dertrust.store.copies import Copies
@@ -16,7 +17,14 @@ from dertrust.store.journal import MANIFEST, STORE_FORMAT, DamagedError, Journal
 from dertrust.store.ledger import DOCUMENTS, Ledger
 from dertrust.store.migration import from_format_1
 from dertrust.store.paths import Paths
-from dertrust.store.schema import ACCOUNT_SCHEMA, MONTH, STORED_SCHEMA, UNDATED
+from dertrust.store.schema import (
+    ACCOUNT_SCHEMA,
+    IS_LEARNED,
+    MONTH,
+    STORED_MEASURED_SCHEMA,
+    STORED_SCHEMA,
+    UNDATED,
+)
 from dertrust.store.table import KeyedTable
 from dertrust.store.unsure import read_unsure
 
@@ -40,6 +48,9 @@ class Store:
         # The account that counts for each record, and all the others.
         self.scores = KeyedTable(self.journal, "scores", STORED_SCHEMA, MONTH, _TOP_UP_ROWS)
         self.accounts = KeyedTable(self.journal, "accounts", ACCOUNT_SCHEMA, MONTH, _TOP_UP_ROWS)
+        self.measured = KeyedTable(
+            self.journal, "measured", STORED_MEASURED_SCHEMA, MONTH, _TOP_UP_ROWS
+        )
         if manifest.format < STORE_FORMAT:
             from_format_1(self.journal, self.paths)
             self.paths.anchors |= self.facts["anchors"]
@@ -73,6 +84,10 @@ class Store:
         first, last = first or date.min, last or date.max
         wanted = pl.col("day").is_between(first, last) & where
         others = self.accounts.read(self.months([(first, last)]), where=wanted)
+        # An account that was shown with a learned `eg` is also there as it was read.
+        was_shown = IS_LEARNED.any().over("key", "origin", "part", "row", "gaag")
+        is_twin = was_shown & ~IS_LEARNED & pl.col("replaced").is_not_null()
+        others = others.filter(~is_twin).drop(*TO_LEARN_FROM)
         records = self.rows(first, last, where=where)
         return pl.concat(
             [records.with_columns(counts=True), others.with_columns(counts=False)], how="diagonal"

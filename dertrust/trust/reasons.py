@@ -42,8 +42,8 @@ def reasons(rows: pl.DataFrame, caveats: list[Caveat]) -> pl.Series:
         "unscored": lambda: sentence(phrase("no metric can be judged: {}", held_back), next_step),
     }
     # Each row is worded only for its own verdict, since text is the slow part of judging.
-    basis = pl.when(pl.col("eg_low").is_not_null()).then("eg_source")
-    basis = basis.replace_strict(BASES, default="")
+    learned = pl.when(pl.col("eg_low").is_not_null()).then("eg_source")
+    basis = learned.replace_strict(BASES, default="")
     numbered = rows.with_row_index("row")
     parts = [
         part.lazy()

@@ -13,6 +13,7 @@ import polars as pl
 from dertrust.core.metrics import METRIC_NAMES
 from dertrust.core.quantities import QUANTITY_NAMES
 from dertrust.fleet.identity import ROSTER_SCHEMA
+from dertrust.pipeline.learned import learn_expectations
 from dertrust.pipeline.nightly import changes
 from dertrust.pipeline.nightly.checks import batch_failures
 from dertrust.pipeline.nightly.drift import drift
@@ -45,7 +46,9 @@ def summarise(night: Night) -> dict[str, Any]:
     # Only the last night's summary is ever written again, once a failed shard has been made good.
     if own and not (own == latest and unfinished < own.get("unfinished_shards", 0)):
         return own
-    scorer, generation = night.scorer(), store.journal.manifest.generation
+    scorer = night.scorer()
+    learn_expectations(store, scorer, night.run)
+    generation = store.journal.manifest.generation
     told = own["follows"] if own else store.facts.get("told", {"run": None, "generation": -1})
     since = told["generation"]
     is_new = q("generation") > since

@@ -1,0 +1,87 @@
+"""How the day's sun or wind fell among its hours, so that a stop's hours and losses come out."""
+
+import numpy as np
+
+from dertrust.core.hourly import HOURS, Hourly
+from dertrust.expectation.baselines import Flags, Floats
+from dertrust.expectation.day import Day
+
+# From this share of its size an idle DER should have been running.
+RESOURCE_FROM = 0.05
+# At this share there is so much sun or wind that it cannot be gone in the next hour.
+SURE_RESOURCE = 0.2
+# With nothing to show the weather, only a stop under this much of the noon sun is sure to be one.
+BROAD_DAYLIGHT = 0.4
+# For an array that has never run, and has no neighbour that does: light wherever people live.
+MIDDAY = (np.arange(HOURS) >= 11) & (np.arange(HOURS) < 15)
+
+
+def sensor_by_hour(day: Day) -> Floats:
+    """What the sensor suggests. The hours that it missed are filled by the clear day's shape."""
+    suggested = day.readings.hourly[:, Hourly.SENSOR]
+    read = np.nan_to_num(day.readings.hourly[:, Hourly.READ], nan=1).clip(0, 1)
+    read = read * np.isfinite(suggested)
+    weather = np.nansum(suggested, 1) / (day.shape * read).sum(1) * day.timed
+    return np.asarray(np.nan_to_num(suggested) + weather[:, None] * day.shape * (1 - read))
+
+
+def hourly_shares(day: Day, sensor: Floats) -> tuple[Floats, Flags]:
+    """Each hour's share of what the DER should have made, and whether it should have run then."""
+    readings, solar = day.readings, day.readings.solar[:, None]
+    level, alone = _level_of_those_running(day)
+    sensed = ((sensor.sum(1) > 0) & day.timed)[:, None]
+    rating = np.where(readings.rated_sensor, readings.rated_kw, 1)[:, None]
+    level = np.where(alone & sensed, sensor / rating, level)
+    # The hour of sunrise is partly dark, however bright it is on average.
+    beside = np.minimum(np.roll(level, 1, 1), np.roll(level, -1, 1))
+    has_resource = (level >= RESOURCE_FROM) & (~solar | (beside >= RESOURCE_FROM / 2))
+    # A turbine's own minutes of output do not show that there was wind in the other minutes.
+    has_resource &= solar | ~alone | sensed | (level >= SURE_RESOURCE)
+    if (blind := ~(level.sum(1, keepdims=True) > 0)).any():
+        level = np.where(blind, day.shape, level)
+        has_resource = np.where(blind, _surely_had_resource(day), has_resource)
+    return level / level.sum(1, keepdims=True), has_resource
+
+
+def _level_of_those_running(day: Day) -> tuple[Floats, Flags]:
+    """By hour, as a share of the DER's size; and whether it has only its own hours to go by."""
+    near, weight = day.near, (day.closeness * day.timed[day.near])[..., None]
+    of_size = np.nan_to_num(day.kwh / day.size[:, None])
+    running, free = np.nan_to_num(day.running), np.nan_to_num(day.free)
+    ran = (weight * running[near]).sum(1)
+    share_running = ran / (weight * free[near]).sum(1)
+    level = (weight * of_size[near]).sum(1) / ran * np.minimum(1, 2 * share_running)
+    # An array that faces east, or is shaded at five, has hours of its own.
+    their_shape = (weight * day.shape[near]).sum(1) / weight.sum(1)
+    level = np.where(share_running == 0, 0, level) * (day.shape / their_shape).clip(max=2)
+
+    alone = ~(np.nansum(level, 1, keepdims=True) > 0)
+    level = np.where(alone, np.where(free > 0, np.nan_to_num(of_size / running), np.nan), level)
+    is_stopped = np.where(alone, running == 0, share_running == 0) & (level == 0)
+    level = _bridged(day, level, is_stopped)
+    known = np.isfinite(level)
+    weather = np.nansum(level, 1) / (day.shape * known).sum(1)
+    return np.where(known, level, weather[:, None] * day.shape), alone
+
+
+def _bridged(day: Day, level: Floats, is_stopped: Flags) -> Floats:
+    """The weather does not go from plenty to nothing and back. So where all that could show it
+    stood still, it is taken to have been like the poorer of the hours on either side."""
+    hours, shows = np.arange(HOURS), (day.shape >= BROAD_DAYLIGHT) & (level > 0)
+    weather = np.column_stack([level / day.shape, np.full(len(level), np.nan)])
+    earlier = np.maximum.accumulate(np.where(shows, hours, -1), 1)
+    later = np.minimum.accumulate(np.where(shows, hours, HOURS)[:, ::-1], 1)[:, ::-1]
+    sides = [np.take_along_axis(weather, side, 1) for side in (earlier, later)]
+    # Daylight is known to go on, so one side is enough for it.
+    between = np.where(day.readings.solar[:, None], np.fmin(*sides), np.minimum(*sides))
+    is_bridged = is_stopped & (between >= SURE_RESOURCE) & (day.shape >= BROAD_DAYLIGHT / 2)
+    return np.where(is_bridged, between * day.shape, level)
+
+
+def _surely_had_resource(day: Day) -> Flags:
+    """For a DER that made nothing, and that no neighbour is known to track."""
+    solar, has_run = day.readings.solar[:, None], day.baselines.shape.any(1, keepdims=True)
+    others = day.generated & day.timed
+    fleet_level = np.nansum(day.kwh[others] / day.size[others, None], 0) / others.sum()
+    unknown = fleet_level >= SURE_RESOURCE if others.any() else solar & MIDDAY
+    return np.where(has_run, solar & (day.shape >= BROAD_DAYLIGHT), unknown)
