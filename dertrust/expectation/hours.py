@@ -46,8 +46,9 @@ def hourly_shares(day: Day, sensor: Floats) -> tuple[Floats, Flags]:
 def _level_of_those_running(day: Day) -> tuple[Floats, Flags]:
     """By hour, as a share of the DER's size; and whether it has only its own hours to go by."""
     near, weight = day.near, (day.closeness * day.timed[day.near])[..., None]
-    of_size = np.nan_to_num(day.kwh / day.size[:, None])
     running, free = np.nan_to_num(day.running), np.nan_to_num(day.free)
+    # An idle meter may still read a little.
+    of_size = np.where(running > 0, np.nan_to_num(day.kwh / day.size[:, None]), 0)
     ran = (weight * running[near]).sum(1)
     share_running = ran / (weight * free[near]).sum(1)
     level = (weight * of_size[near]).sum(1) / ran * np.minimum(1, 2 * share_running)
