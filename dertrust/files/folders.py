@@ -52,9 +52,12 @@ def revision_of(path: str) -> str:
 
 
 def series_of(name: str) -> str:
-    """The same for names that differ only by dates, numbers, suffixes and marks of revision."""
-    plain = _REVISION.sub(" ", _DATE.sub(" ", _SUFFIX.sub("", name.lower()).replace("_", "-")))
-    return " ".join(re.findall(r"[^\W\d]+", plain))
+    """The same for names that differ only by dates, suffixes, and marks of a revision or a copy.
+
+    Other numbers count, since `plant1.csv` and `plant2.csv` may well be of two sites.
+    """
+    stem = _SUFFIX.sub("", _VERSION.sub("", name.lower())).replace("_", "-")
+    return " ".join(re.findall(r"\w+", _REVISION.sub(" ", _DATE.sub(" ", stem))))
 
 
 @lru_cache(maxsize=4096)

@@ -116,7 +116,8 @@ def test_but_another_sites_file_with_the_same_bytes_does_not(put, run):
     [
         ("daily_2026-06-14.csv", "daily_15 June 2026.xlsx", True),
         ("june.csv", "Corrected_June (2).csv.gz", True),
-        ("export-7.csv", "export-8_v2.csv", True),
+        ("export-7.csv", "export-7_v2.csv", True),
+        ("plant1.csv", "plant2.csv", False),
         ("north.csv", "south.csv", False),
         ("a.zip/north.csv", "a.zip/south.csv", False),
         ("北.csv", "南.csv", False),
