@@ -176,6 +176,12 @@ def _held_to_history(day: Day, expected: Expected, made: Floats, is_stopped: Fla
         (expected.basis == Basis.NEIGHBOURS) & capacity.weakened & (low > GROWN * expected.high)
     )
     is_used = np.isfinite(kwh * day.clear_day) & (np.isnan(expected.kwh) | overrules)
+    # Neighbours cannot vouch for it while they may all have lost as much.
+    share_suspect = (day.closeness * capacity.is_suspect[day.near]).sum(1) / day.closeness.sum(1)
+    is_open = (expected.basis == Basis.NEIGHBOURS) & capacity.is_suspect & (share_suspect > 0.5)
+    expected = expected._replace(
+        high=np.where(is_open, np.fmax(expected.high, high), expected.high)
+    )
     return expected.replaced(is_used, Expected(kwh, low, high, np.full(len(kwh), Basis.HISTORY)))
 
 
@@ -229,5 +235,5 @@ def _learn_own_history(day: Day) -> None:
     hours = np.where(sound, history.hours_of_light(day.kwh, day.running), np.nan)
     history.learn_day(baselines, np.where(sound, day.peak, np.nan), day.kwh, hours)
     # While a DER is at a new level, its old best is what shows whether that is a gain or a loss.
-    is_settled = day.is_steady & ~capacity.weakened & np.isnan(baselines.surprises[:, -1])
-    history.learn_best(baselines, day.number, day.readings.latitude, is_settled)
+    is_settled = day.is_steady & np.isnan(baselines.surprises[:, -1])
+    history.learn_best(baselines, day.number, day.readings.latitude, is_settled, capacity)

@@ -19,7 +19,8 @@ from dertrust.expectation.baselines import (
     push,
 )
 
-WATCHED_DAYS = 14
+# After the first of these with no bright hour a loss is suspected, and after the second it is sure.
+SUSPECT_DAYS, WATCHED_DAYS = 5, 14
 # Shares of its capacity: under the first it has weakened, and over the second it has recovered.
 WEAK, RECOVERED = 0.68, 0.8
 # Clear days all reach one ceiling, where the best days of a dull spell differ.
@@ -50,6 +51,7 @@ class Capacity:
     # The share of that which it has lately reached, and whether a loss is sure from that.
     reached: Floats
     weakened: Flags
+    is_suspect: Flags
     # Whether it has been seen under so high a sun. If not, `peak` may be too low.
     is_sure: Flags
 
@@ -93,6 +95,11 @@ def capacity(
         np.where(solar, highest(peaks[:, -LONGEST_DULL_DAYS:]), highest(peaks)) < least
     )
     is_new = (reached < WEAK) & (has_ceiling | is_long)
+    latest = np.where(is_among <= SUSPECT_DAYS, lately, np.nan)
+    is_suspect = (
+        solar & (highest(latest) < WEAK * best) & np.isfinite(highest(latest, SUSPECT_DAYS))
+    )
+    is_suspect &= highest(latest, CEILING_DAYS) >= same * highest(latest)
 
     week = _week(day)
     is_sure = np.where(
@@ -105,10 +112,9 @@ def capacity(
     has_jumped = peak > JUMP * highest(lately[:, :-1])
     needed = np.where(is_sure | has_jumped, RECOVERED * best, highest(baselines.best_peaks))
     goes_on = np.isfinite(baselines.weakened_to) & ~(peak > needed)
-    reached = np.where(
-        goes_on, np.where(reached < RECOVERED, reached, baselines.weakened_to), reached
-    )
-    return Capacity(best, reached, is_new | goes_on, is_sure)
+    is_known = is_sure & (reached < RECOVERED)
+    reached = np.where(goes_on & ~is_known, np.fmin(reached, baselines.weakened_to), reached)
+    return Capacity(best, reached, is_new | goes_on, is_suspect, is_sure)
 
 
 def hours_of_light(kwh: Floats, running: Floats) -> Floats:
@@ -134,9 +140,13 @@ def learn_day(baselines: Baselines, peak: Floats, kwh: Floats, hours: Floats) ->
     baselines.shape[is_bright] = seen[is_bright]
 
 
-def learn_best(baselines: Baselines, day: int, latitude: Floats, is_settled: Flags) -> None:
+def learn_best(
+    baselines: Baselines, day: int, latitude: Floats, is_settled: Flags, capacity: Capacity
+) -> None:
     """Two days of the week must have reached a best hour, so that no glitch is remembered."""
     week, of_week = _week(day), highest(baselines.peaks[:, -7:], 2)
+    # A week that was dull, or the first of a loss, does not show what it can do under this sun.
+    is_settled = is_settled & ~capacity.weakened & ~(of_week < RECOVERED * capacity.peak)
     is_best = is_settled & (of_week > 0) & ~(of_week <= AGEING * baselines.best_peaks[:, week])
     baselines.best_peaks[:, week] *= AGEING
     baselines.best_peaks[is_best, week] = of_week[is_best]

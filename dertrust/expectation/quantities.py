@@ -56,9 +56,10 @@ def with_estimates(
         pl.when(applies).then(value).otherwise(name).alias(name) for name, value in new.items()
     )
     # Nothing tells the size of a unit that has never run, but its idle hours are an outage.
-    never_ran = q("_stopped") & q("eg").is_null() & (q("_down") > 0)
+    never_ran = q("_stopped") & q("eg").is_null() & q("ruh").is_null() & (q("_down") > 0)
     return rows.with_columns(
-        pl.when(never_ran).then(new[name]).otherwise(name).alias(name) for name in ("foh", "ruh")
+        foh=pl.when(never_ran).then(_logged_forced() + q("_down")).otherwise("foh"),
+        ruh=pl.when(never_ran).then("_calm").otherwise("ruh"),
     )
 
 

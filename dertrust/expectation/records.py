@@ -50,14 +50,14 @@ def with_learned(rows: pl.DataFrame, pools: dict[str, Baselines]) -> pl.DataFram
 
     They must be of later days than the `pools` have seen, which then move on past them.
     """
-    days = rows.with_row_index("place").with_columns(pool=POOL, on=LAST_DAY.cast(pl.Int32))
+    days = rows.with_row_index("position").with_columns(pool=POOL, on=LAST_DAY.cast(pl.Int32))
     # Of two accounts of a day, the one by hour teaches more, and then the lower is the safer.
     days = days.sort("on", "der_id", q("hourly").is_null(), "gaag")
     done = [
         _pool_with_learned(pool, pools.setdefault(str(name), Baselines()), "solar" in str(name))
         for (name,), pool in days.group_by("pool", maintain_order=True)
     ]
-    return pl.concat(done).sort("place").select(rows.columns) if done else rows
+    return pl.concat(done).sort("position").select(rows.columns) if done else rows
 
 
 def _pool_with_learned(rows: pl.DataFrame, baselines: Baselines, seasonal: bool) -> pl.DataFrame:
