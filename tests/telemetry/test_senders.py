@@ -123,3 +123,13 @@ def test_many_folders_that_each_have_an_inv1(park, rng):
     files = {f"plant{n}/export.csv": sound.with_columns(q("power_w") * (n != 7)) for n in range(20)}
     found = by_folder(park.score(beside=files))
     assert (len(found), [n for n, verdict in found if verdict != "trusted"]) == (20, ["plant7"])
+
+
+@pytest.mark.parametrize("name", ["Süd\u202fA-1", "Su\u0308d A\u20111", "\u200bSüd A-1"])
+def test_names_that_look_the_same_are_joined(park, sun, during, kwh, name):
+    rows = sun.with_columns(
+        inverter=pl.when(during(0, 12)).then(pl.lit(name)).otherwise(pl.lit("Süd A-1"))
+    )
+    days = park.score(rows, rated_kw={name: 250})
+    assert days.select("der_id", "rated_kw").rows() == [("Süd A-1", 250)] * 3
+    assert days["gaag"][1] == pytest.approx(kwh(sun))

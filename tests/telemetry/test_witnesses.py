@@ -53,6 +53,23 @@ def test_a_stall_until_the_next_morning(park, sun, during, sensor, meter, has_ni
 
 
 @any_meter
+@pytest.mark.parametrize("hours", [(10, 11), (9, 15)])
+def test_a_weak_units_late_energy(park, sun, during, put, kwh, meter, hours):
+    weak = put(sun, during(0, 24), power_w=WATTS * 0.3)
+    day = park.day(metered(weak, during(*hours)), **meter)
+    assert (day["gaag"], day["foh"]) == (approx(kwh(weak), rel=1e-3), 0)
+
+
+@any_meter
+def test_a_good_day_does_not_make_up_for_a_dead_one(park, rng, meter):
+    made = pl.Series([900.0, 800, 850, 0, 1000, 900])
+    daily = solar_readings(rng, 1, 6).gather_every(144)
+    daily = daily.with_columns(kwh=made, total=8e4 + made.cum_sum() - made)
+    days = park.read(daily, **SENSORS["lone"], **meter)[0]
+    assert days["gaag"][:5].to_list() == made[:5].to_list()
+
+
+@any_meter
 @pytest.mark.parametrize("lump", [0, 60, 1e6])
 def test_a_lump_that_does_not_fit_excuses_no_stop(park, sun, during, put, meter, lump):
     stopped = put(sun, during(9, 15), power_w=0)
@@ -124,6 +141,27 @@ def test_tenfold_readings(park, sun, during, put, kwh, sensor, hours):
     assert (day["gaag"], day["verdict"]) == (approx(kwh(dull)), "provisional")
 
 
+@any_sensor
+@pytest.mark.parametrize("output", [1, 0.5])
+@pytest.mark.parametrize("hours", [(9, 12), (11, 17)])
+def test_hours_of_tenfold_readings(park, sun, during, put, kwh, sensor, output, hours):
+    true = put(sun, during(0, 24), power_w=WATTS * output)
+    day = park.day(put(true, during(*hours), power_w=WATTS * 10), **sensor)
+    assert (day["gaag"], day["doubt_code"]) == (approx(kwh(true)), "bad_readings")
+
+
+def test_the_first_clear_day_is_not_tenfold(park, sun, during, put, kwh):
+    hourly = put(sun, during(0, 24, on=1), power_w=WATTS / 8).gather_every(6)
+    hourly = put(hourly, during(7, 8) | during(19, 20), power_w=WATTS / 4)
+    day = park.day(hourly, **SENSORS["lone"])
+    assert (day["gaag"], day["doubt"]) == (approx(6 * kwh(hourly)), None)
+
+
+def test_an_anemometer_that_sinks_takes_no_output_away(farm, wind, during, put, kwh):
+    day = farm.day(put(wind, during(6, 9), wind_ms=5 + pl.col("wind_ms") / 100))
+    assert day["gaag"] == approx(kwh(wind))
+
+
 def test_sun_that_breaks_through_is_not_tenfold(park, sun, during, put, kwh):
     clouds = during(0, 12) | during(12.1, 24)
     dull = put(sun, clouds, power_w=WATTS / 10, poa_wm2=pl.col("poa_wm2") / 10)
@@ -153,6 +191,21 @@ def test_power_that_overflows_its_register(park, sun, kwh, witness, kw, lowest):
     assert (day["gaag"], day["doubt_code"]) == (approx(kwh(rows)), "bad_readings")
 
 
+def test_an_overflow_with_no_witness_is_a_gap(park, sun):
+    hour = pl.col("time").dt.hour() + pl.col("time").dt.minute() / 60
+    clear = sun.with_columns(power_w=(95_000 * (np.pi * (hour - 6) / 14).sin()).clip(0).round())
+    day = park.day(clear.with_columns(WATTS % 65536), **SENSORS["lone"])
+    assert (day["gap_hours"], day["verdict"]) == (approx(7.2, abs=0.2), "provisional")
+
+
+def test_a_register_that_has_mostly_overflowed_is_no_reversed_meter(farm, wind, kwh):
+    rows = metered(wind.with_columns(power_w=(33_000 + 8 * pl.col("power_kw") - 4000).round()))
+    wrapped = rows.with_columns((WATTS + 32768) % 65536 - 32768)
+    lone = {"power_curve": None, "wind_speed": None, "rated_kw": 50}
+    day = farm.day(wrapped, power={"column": "power_w", "unit": "W"}, **lone, **BOTH)
+    assert day["gaag"] == approx(kwh(rows.drop("power_kw")))
+
+
 def test_half_output_that_happens_to_lack_a_registers_size_stays_low(park, sun, during, put, kwh):
     sound = sun.with_columns(WATTS * 125_000 / WATTS.filter(during(0, 24)).max())
     weak = put(sound, during(0, 24), power_w=WATTS / 2)
@@ -173,6 +226,17 @@ def test_a_portal_that_writes_large_figures_in_kilowatts(park, sun, put, kwh, se
     day = park.day(written, **{"rated_kw": 6.25} | sensor)
     assert day["gaag"] == approx(kwh(small))
     assert day["verdict"] != "trusted"
+
+
+@any_sensor
+def test_a_counter_confirms_a_switch_to_kilowatts(park, sun, during, put, kwh, sensor):
+    day = park.day(put(metered(sun), during(11, 24), power_w=WATTS / 1000), **sensor, **BOTH)
+    assert (day["gaag"], day["doubt_code"]) == (approx(kwh(sun), rel=1e-3), "unit_switch")
+
+
+def test_power_and_a_counter_that_disagree_with_no_third_witness(park, sun, during, put):
+    day = park.day(put(metered(sun), during(10, 16), power_w=0), **SENSORS["lone"], **BOTH)
+    assert "its counter shows" in day["doubt"]
 
 
 def test_a_trickle_is_not_rescaled(park, sun, during, put):

@@ -116,13 +116,14 @@ def checked_intervals(
     if source.output_signal == "energy":
         glitches.refuse_power_as_energy(intervals)
     intervals = glitches.without_unit_switches(intervals)
-    glitches.refuse_reversed_sign(intervals, source.output_signal or "")
     is_coarse = bool(source.expectation and not source.power)
     intervals = intervals.with_columns(unseen=unseen_by_coarse_meter() if is_coarse else False)
     intervals = with_rest(glitches.with_peak(intervals, "power"), source.der_type == "solar")
     intervals = witnesses.with_likely_power(intervals, source)
     intervals, leaps = witnesses.with_late_energy_placed(intervals, leaps, source)
-    intervals = glitches.without_spikes(with_digits_restored(intervals), "power")
+    intervals = with_digits_restored(intervals)
+    glitches.refuse_reversed_sign(intervals, source.output_signal or "")
+    intervals = glitches.without_spikes(intervals, "power")
     if source.expectation == "peers":
         # The peers' readings have changed since they were first compared.
         intervals = with_expectation(intervals, source, curves)

@@ -34,7 +34,9 @@ def with_digits_restored(rows: pl.DataFrame) -> pl.DataFrame:
     single = pl.when(_is_tenfold()).then(POWER / 10).when(_has_overflowed()).then(POWER + _TURN)
     mended = pl.concat(
         [
-            readings.filter(_TOO_HIGH | too_low).select(INDEX, power=single).drop_nulls(),
+            readings.filter(_TOO_HIGH | too_low | (OUTVOTED * METERED < POWER))
+            .select(INDEX, power=single)
+            .drop_nulls(),
             _tenfold_stretches(readings).select(INDEX, POWER / 10),
         ]
     ).unique("index", keep="first")
@@ -59,7 +61,8 @@ def _is_tenfold() -> pl.Expr:
     is_plain = (LIKELY > FAINT * PEAK) | (OUTVOTED * pl.max_horizontal(BEFORE, AFTER) < POWER)
     # Power that repeats itself is a sentinel.
     changes = POWER.ne_missing(BEFORE) & POWER.ne_missing(AFTER)
-    return (tenfold | (likely & is_plain) | metered) & _TOO_HIGH & changes
+    tenfold = (tenfold | (likely & is_plain) | metered) & _TOO_HIGH
+    return (tenfold | (metered & (before | after) & (POWER > 2 * FAINT * PEAK))) & changes
 
 
 def _has_overflowed() -> pl.Expr:
@@ -93,15 +96,18 @@ def _stretches(readings: pl.DataFrame, begins: pl.Expr, ends: pl.Expr) -> pl.Dat
 
 
 def _tenfold_stretches(readings: pl.DataFrame) -> pl.DataFrame:
-    """From a leap up to a leap down, and mostly more than the DER could have made."""
+    """From a leap up to a leap down or a stop, and mostly more than the DER could have made."""
 
     def leaps(beside: pl.Expr, side: int) -> pl.Expr:
         by_weather = (LIKELY / next_in_der(LIKELY, side)).fill_nan(None).fill_null(1)
         return (beside > 0) & (3 * beside < POWER) & (POWER / beside / by_weather).is_between(4, 25)
 
-    rows = _stretches(readings, leaps(BEFORE, -1), leaps(AFTER, 1))
+    # Where the weather is seen, it shows that the leap up was none of its own.
+    is_seen = LIKELY.is_not_null()
+    rows = _stretches(readings, leaps(BEFORE, -1), leaps(AFTER, 1) | (is_seen & (AFTER <= 0)))
     # Dawn and dusk are as steep, but at a small share of the day's output.
-    is_steep = pl.min_horizontal(POWER.first(), POWER.last()) > 0.15 * POWER.max()
+    edges = pl.min_horizontal(POWER.first(), pl.when(~is_seen).then(POWER).last())
+    is_steep = edges > 0.15 * POWER.max()
     is_metered = (2 * METERED.sum() > POWER.sum()) & (METERED != POWER).any()
     rows = rows.filter((is_steep & ~is_metered & (POWER.n_unique() == pl.len())).over("stretch"))
     if rows.is_empty():
@@ -112,7 +118,8 @@ def _tenfold_stretches(readings: pl.DataFrame) -> pl.DataFrame:
     rows = rows.join(days.drop("peak"), on=DER_DAY).join(earlier, on=DER_DAY, how="left")
     # A whole day above those before it may be the first clear one, and two readings a squall.
     is_a_part = pl.len().is_between(3, 0.6 * pl.col("generating"))
-    is_beyond = _TOO_HIGH | ((4 * pl.col("earlier") < POWER) & is_a_part)
+    most = pl.when(is_seen).then(2).when(is_a_part).then(3) * pl.col("earlier")
+    is_beyond = _TOO_HIGH | (most < POWER)
     fits = POWER.max() < 10 * MOST_OVER_PEAK * pl.min_horizontal("earlier", PEAK).first()
     return rows.filter(((2 * (POWER * is_beyond).sum() > POWER.sum()) & fits).over("stretch"))
 

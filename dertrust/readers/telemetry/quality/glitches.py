@@ -146,6 +146,10 @@ def without_unit_switches(intervals: pl.DataFrame) -> pl.DataFrame:
     if intervals.select(ratio.is_between(1e-5, 2e-3).any()).item():
         intervals = with_recent_peak(intervals, shown, "shown", 0.5)
         level = pl.coalesce(shown.median().over(DER_DAY), "shown")
+        # A dead unit's meter may read a thousandth too, but does not follow the weather.
+        power, due = (each.filter(ratio.is_between(0, 0.02)) for each in (POWER, CLEARLY_EXPECTED))
+        is_dead = (due.max() > 1.5 * due.min()) & (pl.corr(power, due).fill_nan(0) < 0.8)
+        level = pl.when(~is_dead.over(DER_DAY)).then(level)
     counter_agrees = (pl.col("metered") != POWER) & (pl.col("metered") < 30 * POWER)
     vote: pl.Expr = (
         pl.when(ratio.is_between(50, 3000))

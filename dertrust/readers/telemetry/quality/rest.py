@@ -30,7 +30,7 @@ def with_rest(rows: pl.DataFrame, is_solar: bool) -> pl.DataFrame:
         is_whole=pl.col("hours").mean() * POWER.count() >= WHOLE_DAY_HOURS,
     )
     lowest, low, top, is_whole = (pl.col(n) for n in ("lowest", "low", "top", "is_whole"))
-    noise = pl.max_horizontal(2 * low, low + 6 * (low - lowest))
+    noise = pl.max_horizontal(2 * low, low + 8 * (low - lowest))
     is_all_it_shows = is_whole & (noise >= PEAK).fill_null(True) & (noise < MOST_KW_AT_REST)
     ceiling = (
         pl.when(is_all_it_shows)
@@ -38,7 +38,7 @@ def with_rest(rows: pl.DataFrame, is_solar: bool) -> pl.DataFrame:
         .when(low.abs() <= MOST_AT_REST * PEAK)
         .then(noise.clip(None, MOST_AT_REST * PEAK))
     )
-    is_flat = (low == lowest) | (is_whole & (top <= 2 * low))
+    is_flat = (low == lowest) | (is_whole & (top <= 1.5 * low))
     is_shown = ((is_whole & is_solar) | is_flat) & (pl.col("count") >= MIN_READINGS)
     days = days.with_columns(ceiling=pl.when(is_shown).then(ceiling).fill_null(0).clip(0))
     days = days.select(*DER_DAY, rest="ceiling", is_dead=(top > 0) & (top <= pl.col("ceiling")))

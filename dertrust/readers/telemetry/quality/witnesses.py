@@ -30,6 +30,7 @@ CONFIRMS = 0.1
 LEAST_LATE, MOST_LATE = 0.4, 1.5
 # A stall in which less was likely than these hours at peak power is twilight.
 LEAST_STALL_HOURS = 0.005
+LONGEST_LONE_ROW = 3 * HOUR
 
 POWER, METERED, LIKELY, PEAK = (pl.col(name) for name in ("power", "metered", "likely", "peak"))
 START, END, KWH = pl.col("start"), pl.col("end"), pl.col("kwh")
@@ -93,8 +94,9 @@ def _gains_in_order(
     if leaps is not None:
         gains = pl.concat([gains, leaps.with_columns(is_leap=True)])
     days = rows.group_by("der", end_day="day").agg(
-        pl.col("peak", "offset").first(), is_lone=LIKELY.is_null().all()
+        pl.col("peak", "offset").first(), is_lone=LIKELY.is_null().all(), first_start=START.min()
     )
+    days = days.with_columns(pl.col("first_start").min().over("der"))
     gains = gains.filter(KWH > 0).join(days, on=["der", "end_day"], how="left").sort("der", "start")
     gains = gains.with_columns(likely=_likely_kwh(rows, gains, daylight))
     # The first reading after a gap may still be an old one. That gap is then part of the stall,
@@ -112,10 +114,12 @@ def _lumps(rows: pl.DataFrame, gains: pl.DataFrame, daylight: Daylight | None) -
     own = pl.max_horizontal(next_in_der(KWH / LIKELY), (KWH / LIKELY).median().over(DER_DAY))
     gains = gains.with_columns(
         own=pl.when("is_lone").then(1.0).otherwise(own.clip(FAINT, 1).fill_nan(1)),
-        since=pl.max_horizontal(next_in_der(END, -1), day_before),
+        since=pl.max_horizontal(next_in_der(END, -1), day_before, "first_start"),
     )
     # With no other witness, only more than the DER can make in the time is known to be late.
     too_much = pl.min_horizontal(PEAK * (END - START) / HOUR, LIKELY + PEAK) < KWH
+    # Long rows do not show that: a good day after a dead one is no more than a good day.
+    too_much &= pl.col("is_leap") | (END - START <= LONGEST_LONE_ROW)
     gains = gains.filter(pl.col("since") < START, too_much | ~pl.col("is_lone"))
     gains = gains.with_columns(start="since")
     whole = _likely_kwh(rows, gains, daylight)
