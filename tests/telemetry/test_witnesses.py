@@ -229,6 +229,13 @@ def test_a_portal_that_writes_large_figures_in_kilowatts(park, sun, put, kwh, se
 
 
 @any_sensor
+def test_such_a_portal_where_only_dawn_and_dusk_are_in_watts(park, sun, put, kwh, sensor):
+    small = sun.with_columns(WATTS / 10)
+    day = park.day(put(small, WATTS >= 1000, power_w=WATTS / 1000), **{"rated_kw": 25} | sensor)
+    assert (day["gaag"], day["doubt_code"]) == (approx(kwh(small), rel=1e-3), "unit_switch")
+
+
+@any_sensor
 def test_a_counter_confirms_a_switch_to_kilowatts(park, sun, during, put, kwh, sensor):
     day = park.day(put(metered(sun), during(11, 24), power_w=WATTS / 1000), **sensor, **BOTH)
     assert (day["gaag"], day["doubt_code"]) == (approx(kwh(sun), rel=1e-3), "unit_switch")

@@ -143,7 +143,8 @@ def without_unit_switches(intervals: pl.DataFrame) -> pl.DataFrame:
     # Power is raised only to a level that the unit has lately shown in the right unit, that day's
     # if there is one, and never against its counter.
     shown, level = pl.when(ratio.is_between(0.02, 20)).then(ratio), pl.lit(None)
-    if intervals.select(ratio.is_between(1e-5, 2e-3).any()).item():
+    has_thousandths = intervals.select(ratio.is_between(1e-5, 2e-3).any()).item()
+    if has_thousandths:
         intervals = with_recent_peak(intervals, shown, "shown", 0.5)
         level = pl.coalesce(shown.median().over(DER_DAY), "shown")
         # A dead unit's meter may read a thousandth too, but does not follow the weather.
@@ -163,24 +164,26 @@ def without_unit_switches(intervals: pl.DataFrame) -> pl.DataFrame:
         .when(pl.col("expected").is_null() & of_rating.is_between(0.1, 2))
         .then(1.0)
     )
+    counted: pl.Expr = pl.lit(False)
     if intervals.select((pl.col("metered") > 300 * POWER).filter(POWER > 0).any()).item():
         # A counter confirms it only at a level that the unit can reach, as its own unit may be off.
         agreed = pl.when(POWER.is_close(pl.col("metered"), rel_tol=0.5)).then(POWER)
         intervals = with_recent_peak(intervals, agreed, "agreed")
         can_be = pl.col("metered") < SPIKE_OVER_RATING * pl.max_horizontal("size", "agreed")
-        by_counter = (
-            pl.when(can_be, (1e3 * POWER / pl.col("metered")).is_between(0.7, 1.4))
-            .then(1e3)
-            .when(agreed > 0)
-            .then(1.0)
-        )
-        vote = pl.coalesce(vote, by_counter)
-    if intervals["expected"].has_nulls():
+        counted = can_be & (1e3 * POWER / pl.col("metered")).is_between(0.7, 1.4)
+        vote = pl.coalesce(vote, pl.when(counted).then(1e3).when(agreed > 0).then(1.0))
+    if has_thousandths or intervals["expected"].has_nulls():
         vote = pl.coalesce(vote, _votes_of_adjacent_readings(intervals))
-    votes = intervals.with_row_index().select("index", "der", "power", factor=vote).drop_nulls()
+    votes = (
+        intervals.with_row_index()
+        .select("index", "der", "power", factor=vote, counted=counted.fill_null(False))
+        .drop_nulls()
+    )
     # One value over and over is a sentinel or an idle draw.
     is_stretch = POWER.n_unique().over(run_number(pl.col("factor"))) >= MIN_SWITCHED_READINGS
-    votes = votes.filter(is_stretch | (pl.col("factor") == 1)).select("index", "factor")
+    votes = votes.filter(is_stretch | pl.col("counted") | (pl.col("factor") == 1)).select(
+        "index", "factor"
+    )
     if (votes["factor"] == 1).all():
         return intervals.with_columns(rescaled=False)
     voted = intervals.with_row_index().join(votes, on="index", how="left", maintain_order="left")
@@ -199,9 +202,9 @@ def without_unit_switches(intervals: pl.DataFrame) -> pl.DataFrame:
 
 
 def _votes_of_adjacent_readings(intervals: pl.DataFrame) -> pl.Expr:
-    """With nothing expected: the factor for readings that fall a thousandfold on reaching 1,000 W
-    and return likewise within the day, and for the rows on either side of them."""
-    change = pl.when(POWER > 0, pl.col("expected").is_null()).then(next_in_der(POWER) / POWER)
+    """The factor for readings that fall a thousandfold on reaching 1,000 W and return likewise
+    within the day, and for the rows on either side of them."""
+    change = pl.when(POWER > 0).then(next_in_der(POWER) / POWER)
     rises, falls = (pl.col("change").is_between(n / 4, n * 4) for n in (1e3, 1e-3))
     edge = pl.when(rises).then(1).when(falls, POWER.is_between(0.25, 1)).then(0)
     edges = (
