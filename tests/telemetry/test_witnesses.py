@@ -162,6 +162,15 @@ def test_an_anemometer_that_sinks_takes_no_output_away(farm, wind, during, put, 
     assert day["gaag"] == approx(kwh(wind))
 
 
+def test_a_turbine_that_idles_in_a_calm_is_not_tenfold(farm, wind):
+    calm = range(200, 204)
+    rows = wind.with_columns(
+        wind["power_kw"].scatter(calm, [0.6, 4.5, -7.4, -1.5]),
+        wind["wind_ms"].scatter(calm, [1.9, 2.4, 2.9, 2.5]),
+    )
+    assert farm.day(rows)["doubt"] is None
+
+
 def test_sun_that_breaks_through_is_not_tenfold(park, sun, during, put, kwh):
     clouds = during(0, 12) | during(12.1, 24)
     dull = put(sun, clouds, power_w=WATTS / 10, poa_wm2=pl.col("poa_wm2") / 10)

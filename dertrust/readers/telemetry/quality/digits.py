@@ -107,7 +107,7 @@ def _tenfold_stretches(readings: pl.DataFrame) -> pl.DataFrame:
     rows = _stretches(readings, leaps(BEFORE, -1), leaps(AFTER, 1) | (is_seen & (AFTER <= 0)))
     # Dawn and dusk are as steep, but at a small share of the day's output.
     edges = pl.min_horizontal(POWER.first(), pl.when(~is_seen).then(POWER).last())
-    is_steep = edges > 0.15 * POWER.max()
+    is_steep = (edges > 0.15 * POWER.max()) & (POWER.min() > 0)
     is_metered = (2 * METERED.sum() > POWER.sum()) & (METERED != POWER).any()
     rows = rows.filter((is_steep & ~is_metered & (POWER.n_unique() == pl.len())).over("stretch"))
     if rows.is_empty():
