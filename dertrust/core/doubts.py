@@ -28,6 +28,11 @@ class Doubt(StrEnum):
     IMPOSSIBLE_VALUES = auto()
     DISPUTED = auto()
     SHORT_HISTORY = auto()
+    LOW_OUTPUT = auto()
+
+
+# These leave the readings sound, and a learned expectation answers them.
+FOR_WANT_OF_EG = [Doubt.FEW_PEERS.value, Doubt.NO_EXPECTATION.value, Doubt.IDLE.value]
 
 
 def first_doubt(doubts: Iterable[tuple[Doubt, pl.Expr]]) -> dict[str, pl.Expr]:

@@ -34,6 +34,8 @@ FULL_POWER = 0.9
 # The least that a sound unit makes: of its sensor's irradiation times its rating, and of what
 # its rated neighbours make for each kW. The rest is heat, wiring, tilt and wakes.
 LEAST_PERFORMANCE_RATIO, LEAST_OF_NEIGHBOURS = 0.75, 0.85
+# Irradiation times the rating is scaled to the plant once the two have this many days in common.
+SCALING_DAYS = 7
 # A day under this share of a clear one is dead.
 DEAD = 0.004
 # The share of a day at full power that a usual day makes, in the sun and in the wind.
@@ -147,10 +149,13 @@ def _held_to_ratings(day: Day, expected: Expected, whole: Floats, sensor: Floats
     kwh, low, high, basis = expected
     held = Expected(np.fmax(kwh, least), np.fmax(low, 0.95 * least), np.fmax(high, least), basis)
     # Until a ratio is learned, whatever lies between the least and the full figure is normal.
-    first = np.clip(np.nan_to_num(whole, nan=np.inf), least, full)
-    is_first = np.where(by_sensor, basis != Basis.SENSOR, np.isnan(kwh) & np.isfinite(full))
+    first = np.where(by_sensor, full, np.clip(np.nan_to_num(whole, nan=np.inf), least, full))
+    compared = np.isfinite(day.baselines.output.sum(1)).sum(1)
+    is_scaled = (basis == Basis.SENSOR) & (compared >= SCALING_DAYS)
+    is_first = np.where(by_sensor, ~is_scaled, np.isnan(kwh) & np.isfinite(full))
     by_rating = np.where(by_sensor, Basis.SENSOR, Basis.NEIGHBOURS)
-    return held.replaced(is_first, Expected(first, least, first, by_rating))
+    first_low = np.fmin(first, np.fmax(low, least))
+    return held.replaced(is_first, Expected(first, first_low, first, by_rating))
 
 
 def _count_dead_days(day: Day) -> Flags:

@@ -4,13 +4,13 @@ with an expectation that it is given: only for the hours that were read, less wh
 import numpy as np
 import polars as pl
 
-from dertrust.core.doubts import Doubt
+from dertrust.core.doubts import FOR_WANT_OF_EG, Doubt
 from dertrust.core.hourly import LOW_RESOURCE, Hourly
 from dertrust.expectation.baselines import Floats
 from dertrust.expectation.estimate import Basis, Estimate
 
 LOSSES = {"pug": Hourly.PLANNED, "mug": Hourly.MAINTENANCE, "fug": Hourly.FORCED}
-# Peers stay the measure until even the least that is learned is this many times their median.
+# Peers stay the measure unless what is learned is this many times their median, and the output.
 OVER_PEERS = 1.15
 
 q = pl.col
@@ -42,10 +42,9 @@ def with_estimates(
         _new_eg_high=eg + scale * (q("_high") - q("_whole")).clip(0),
     )
     by_peers = q("eg_source").eq_missing("neighbours") & q("doubt_code").ne_missing(Doubt.FEW_PEERS)
-    applies = q("_whole").is_not_null() & ~(by_peers & (q("_new_eg_low") <= OVER_PEERS * q("eg")))
-    is_answered = q("doubt_code").is_in([Doubt.NO_EXPECTATION.value, Doubt.FEW_PEERS.value]) | (
-        (q("doubt_code") == Doubt.IDLE.value) & (eg > 0)
-    )
+    shows_more = eg > OVER_PEERS * pl.max_horizontal("eg", "gaag")
+    applies = q("_whole").is_not_null() & ~(by_peers & ~shows_more)
+    is_answered = q("doubt_code").is_in(FOR_WANT_OF_EG) & (eg > 0)
     names = [name.removeprefix("_new_") for name in rows.columns if name.startswith("_new_")]
     new = {name: q(f"_new_{name}").round(6) for name in names} | {
         "eg_source": q("_source"),

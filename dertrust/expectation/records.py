@@ -5,7 +5,7 @@ from dataclasses import fields
 import numpy as np
 import polars as pl
 
-from dertrust.core.doubts import Doubt
+from dertrust.core.doubts import FOR_WANT_OF_EG
 from dertrust.core.hourly import HOURS, Hourly
 from dertrust.core.periods import ENDS, from_iso, last_day
 from dertrust.expectation.baselines import Baselines, Floats
@@ -30,8 +30,6 @@ POOL = pl.concat_str(
     separator="-",
 )
 LAST_DAY = last_day(_START, _END)
-# These doubts are only about the lack of an expectation, and leave the readings sound.
-_FOR_WANT_OF_EG = [Doubt.IDLE.value, Doubt.NO_EXPECTATION.value, Doubt.FEW_PEERS.value]
 
 
 def to_be_learned(rows: pl.DataFrame) -> pl.Series:
@@ -85,7 +83,7 @@ def _readings(rows: pl.DataFrame) -> Readings:
     is_whole = is_timed | ((q("coverage").fill_null(1.0) > 0.98) & ~has_losses)
     columns = rows.select(
         kwh=q("gaag") / _DAYS,
-        sound=q("doubt_code").is_in(_FOR_WANT_OF_EG).fill_null(q("doubt").is_null()) & is_whole,
+        sound=q("doubt_code").is_in(FOR_WANT_OF_EG).fill_null(q("doubt").is_null()) & is_whole,
         solar=q("der_type").eq_missing("solar"),
         rated_kw="rated_kw",
         latitude=q("latitude").radians(),

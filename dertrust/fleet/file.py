@@ -10,9 +10,10 @@ from pydantic import Field, PositiveFloat, PrivateAttr, field_validator, model_v
 from dertrust.core.quantities import QUANTITY_NAMES
 from dertrust.errors import UsageError
 from dertrust.fleet.curves import load_curves
-from dertrust.fleet.identity import ROSTER_SCHEMA, SITE_SEPARATOR, plain_name
+from dertrust.fleet.identity import ROSTER_SCHEMA, SITE_SEPARATOR
 from dertrust.fleet.layout import Text, Texts
 from dertrust.fleet.source import Source, matches
+from dertrust.fleet.spelling import plain_name
 from dertrust.settings import Settings, load_settings
 
 

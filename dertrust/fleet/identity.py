@@ -1,28 +1,16 @@
 """Which DER a name stands for. Every record, of telemetry too, gets its `der_id` by this rule."""
 
 from collections.abc import Callable, Mapping
-from functools import lru_cache
 
 import polars as pl
+
+from dertrust.fleet.spelling import plain_name, plain_spelling
 
 SITE_SEPARATOR = "/"
 # The DERs that a fleet file lists.
 ROSTER_SCHEMA = pl.Schema(
     {"der_id": pl.String(), "rated_kw": pl.Float64(), "retired": pl.Boolean()}
 )
-
-
-def _plain_spelling(names: pl.Expr) -> pl.Expr:
-    """Names that look the same are the same DER: macOS writes ü as two characters, and a name that
-    is copied from a web page may hold no-break spaces and hyphens, or marks of no width."""
-    visible = names.str.replace_all(r"[\u00ad\u200b\u200e\u200f\u2060\ufeff]", "")
-    spaced = visible.str.replace_all(r"\p{Zs}", " ").str.replace_all(r"[\u2010\u2011]", "-")
-    return spaced.str.normalize("NFC")
-
-
-@lru_cache(maxsize=65_536)
-def plain_name(name: str) -> str:
-    return name if name.isascii() else str(pl.select(_plain_spelling(pl.lit(name))).item())
 
 
 def fleet_name(written: str, site: str | None, aliases: Mapping[str, str]) -> str:
@@ -48,7 +36,7 @@ def identified(
         records = records.with_columns(
             site=pl.coalesce(pl.when(~is_telemetry).then(listed), "site")
         )
-    records = records.with_columns(_plain_spelling(pl.col("der_id", "site")))
+    records = records.with_columns(plain_spelling(pl.col("der_id", "site")))
     aliases = {plain_name(alias): plain_name(name) for alias, name in aliases.items()}
     is_final = pl.col("der_id").is_in(list(aliases.values())) & (is_telemetry | again)
     written = pl.struct("der_id", site=pl.when(~is_final).then("site"))

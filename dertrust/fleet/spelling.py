@@ -1,6 +1,6 @@
 """Names that look the same are the same name."""
 
-from functools import cache
+from functools import lru_cache
 
 import polars as pl
 
@@ -13,6 +13,6 @@ def plain_spelling(names: pl.Expr) -> pl.Expr:
     return spaced.str.normalize("NFC")
 
 
-@cache
+@lru_cache(maxsize=65_536)
 def plain_name(name: str) -> str:
     return name if name.isascii() else pl.select(plain_spelling(pl.lit(name))).item()

@@ -12,11 +12,11 @@ from dertrust.core.doubts import Doubt, first_doubt
 from dertrust.core.periods import DAY, ENDS, day_number, with_iso_periods
 from dertrust.core.quantities import QUANTITY_NAMES
 from dertrust.core.records import RECORD_SCHEMA, as_records
-from dertrust.trust.caveats import LEAST_COVERAGE, is_judged_by_total, lacks_hours
+from dertrust.trust.caveats import LEAST_COVERAGE, SURELY_SHORT, is_judged_by_total, lacks_hours
 from dertrust.trust.impossible import is_impossible
 from dertrust.trust.network import TrustNetwork
 from dertrust.trust.verdict import judge, trust_of
-from dertrust.trust.wording import figure, phrase
+from dertrust.trust.wording import amount, figure, phrase
 
 STANDING_DAYS = 30
 MIN_EVIDENCE_DAYS = 14
@@ -141,6 +141,7 @@ def _totals(records: pl.DataFrame, days: int) -> pl.DataFrame:
             / _weighted_sum(q("gaag").abs()),
             negative=pl.any_horizontal(q(*QUANTITY_NAMES) < 0).any(),
             eg_source=pl.when(is_metered.all()).then(q("eg_source").drop_nulls().last()),
+            is_learned=q("eg_low").count() > 0,
             last_doubt=q("doubt").drop_nulls().last(),
         )
     )
@@ -219,6 +220,11 @@ def _doubts() -> list[tuple[Doubt, pl.Expr]]:
                 "its site",
                 figure(q("disputed")),
             ),
+        ),
+        (
+            Doubt.LOW_OUTPUT,
+            q("is_learned") & (q("gaag") < SURELY_SHORT * q("eg")),
+            phrase("it made only {} of the {} expected", amount("gaag"), amount("eg")),
         ),
         (
             Doubt.SHORT_HISTORY,

@@ -59,7 +59,8 @@ def test_a_long_loss_is_held_until_its_repair(solar, judged):
         q("gaag").sum() / q("eg").sum()
     ).item() == approx(0.5, abs=0.04)
     assert share_of(weak.filter(DAY >= 400), "trusted") == 1
-    assert share_of(rows.filter(q("der_id") != "PV1", DAY > 7), "trusted") > 0.99
+    assert share_of(rows.filter(q("der_id") != "PV1", DAY > 7), "trusted") > 0.98
+    assert share_of(rows.filter(q("der_id") != "PV1"), "untrusted") == 0
 
 
 def test_a_loss_that_theta_lets_pass_is_not_trusted(solar, judged):
@@ -143,7 +144,7 @@ def test_a_lone_array_that_stops_or_halves_is_found(solar, judged, share, found_
 
 def test_a_sensor_is_scaled_to_the_plant_but_not_to_its_loss(solar, judged):
     rows = judged(solar(1, days=120), during(DAY >= 30, 0.6), SENSOR + "    rated_kw: 10\n")
-    sound = rows.filter(DAY.is_between(5, 29))
+    sound = rows.filter(DAY.is_between(7, 29))
     assert set(rows["eg_source"]) == {"sensor"}
     assert (sound["gaag"] / sound["eg"]).median() == approx(1, abs=0.01)
     assert share_of(sound, "trusted") == 1

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from dertrust.core.hourly import HOURLY
+from dertrust.core.hourly import HOURLY, LOW_RESOURCE
 from dertrust.core.periods import HOUR
 from dertrust.fleet.source import Source
 from dertrust.fleet.states import EXCUSED, OUTAGES, STATES
@@ -21,8 +21,6 @@ from dertrust.readers.telemetry.load.channels import Rows
 from dertrust.readers.telemetry.load.event_log import Timeline, as_log, daily_messages
 from dertrust.readers.telemetry.overlap import windows_of
 
-# Under this share of a full day at rated power, the energy ratios are noise.
-LOW_RESOURCE = 0.02
 # A longer interval does not show in which of its hours the unit ran.
 LONGEST_TIMED_STEP = 3 * HOUR
 # Hours of output above so many times the rating put the rating or the unit in doubt.

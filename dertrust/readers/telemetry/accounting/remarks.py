@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from dertrust.core.doubts import Doubt, first_doubt
+from dertrust.core.doubts import FOR_WANT_OF_EG, Doubt, first_doubt
 from dertrust.fleet.source import Source
 from dertrust.readers.telemetry.accounting.days import (
     DOUBTFUL_OVER_RATING,
@@ -23,8 +23,8 @@ q = pl.col
 _EXPECTATIONS = {
     "column": "Expected generation is the export's own.",
     "curve": "Expected generation follows the power curve.",
-    "rating": "Expected generation is irradiance times the rating.",
-    "peers": "Expected generation is the median of the peers that generate.",
+    "rating": "Expected generation starts from irradiance times the rating.",
+    "peers": "Expected generation is the median of the peers that generate, if they are sound.",
 }
 
 
@@ -38,6 +38,8 @@ def with_remarks(days: pl.DataFrame, source: Source) -> pl.DataFrame:
         notes.append(pl.lit("An event log alone gives hours, and no energy."))
     clause = "the event category '{}' has no meaning; give it one under events.categories"
     doubts.append((Doubt.UNKNOWN_EVENT, pl.format(clause, q("unmapped").str.head(60))))
+    # Only the first is kept, so one that may yet be answered must not hide another.
+    doubts.sort(key=lambda doubt: doubt[0] in FOR_WANT_OF_EG)
     return days.with_columns(
         notes=pl.concat_str(notes, separator=" ", ignore_nulls=True),
         **first_doubt(doubts),
