@@ -25,6 +25,7 @@ COMMANDS = (
     "score",
     "explain",
     "inspect",
+    "incidents",
     "standing",
     "admit",
     "report",

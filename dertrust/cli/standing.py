@@ -20,6 +20,7 @@ from dertrust.errors import UsageError
 if TYPE_CHECKING:
     import polars as pl
 
+    from dertrust.fleet.file import Fleet
     from dertrust.trust.network import TrustNetwork
 
 HELP = "each DER's verdict over its last 30 days, and which are silent"
@@ -30,6 +31,7 @@ class History(NamedTuple):
     network: "TrustNetwork"
     roster: "pl.DataFrame"
     exit_status: int
+    fleet: "Fleet | None"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -43,11 +45,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def add_history_arguments(parser: argparse.ArgumentParser) -> None:
+    add_input_arguments(parser)
+    parser.add_argument("--days", type=int, default=30, help="how many days to judge (default: 30)")
+
+
+def add_input_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("paths", nargs="+", metavar="PATH", help="stores, files, folders or URLs")
     add("--fleet", metavar="FILE", help="how to read telemetry, and the fleet's names")
     add("--model", metavar="REF", help="a bundle's folder or an MLflow URI, as for score")
-    add("--days", type=int, default=30, help="how many days to judge (default: 30)")
     add("--format", choices=("table", "jsonl", "csv"), default="table")
 
 
@@ -76,7 +82,7 @@ def read_history(args: argparse.Namespace) -> History:
     from dertrust.pipeline.scorer import all_rows
     from dertrust.store import Store, is_store
 
-    if args.days < 1:
+    if getattr(args, "days", 1) < 1:
         raise UsageError("--days must be at least 1")
     scorer = scorer_of(args)
     stores = [path for path in args.paths if is_store(path)]
@@ -90,4 +96,4 @@ def read_history(args: argparse.Namespace) -> History:
     if nameless := rows["der_id"].null_count():
         tell(f"Records left out because they name no DER: {nameless:,}")
     roster = scorer.fleet.roster if scorer.fleet else ROSTER_SCHEMA.to_frame()
-    return History(rows, scorer.network, roster, 1 if refusals else 0)
+    return History(rows, scorer.network, roster, 1 if refusals else 0, scorer.fleet)

@@ -47,6 +47,13 @@ RECORD_SCHEMA = pl.Schema(
         "eg_source": pl.String(),
         "eg_low": pl.Float64(),
         "eg_high": pl.Float64(),
+        # What was not made for an outside cause or on an order. It is excused, so `eg` lacks it.
+        "external_kwh": pl.Float64(),
+        "curtailed_kwh": pl.Float64(),
+        # The local hour, with its fraction, in which the day's first forced outage began.
+        "stopped_at": pl.Float64(),
+        # The cause that an operator has given for the period, or for part of it.
+        "annotation": pl.String(),
     }
 )
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from pathlib import Path
-from typing import Self
+from typing import Annotated, Self
 
 import polars as pl
 from pydantic import Field, PositiveFloat, PrivateAttr, field_validator, model_validator
@@ -16,6 +16,9 @@ from dertrust.fleet.source import Source, matches
 from dertrust.fleet.spelling import plain_name
 from dertrust.settings import Settings, load_settings
 
+# What a kWh is worth, in the fleet's `currency`.
+Tariff = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+
 
 class Der(Settings):
     """A DER that the fleet knows by name. One that never reports is listed as silent."""
@@ -24,6 +27,7 @@ class Der(Settings):
     rated_kw: PositiveFloat | None = None
     # A retired DER is no longer missed.
     retired: bool = False
+    tariff: Tariff | None = None
 
     @field_validator("aliases")
     @classmethod
@@ -40,6 +44,10 @@ class Fleet(Settings):
     sites: dict[Text, Texts] = Field(default_factory=dict)
     # Names of folders that only tell one sender's deliveries apart, such as `night-*`.
     deliveries: Texts = ()
+    # For the whole fleet, and for each site that has another. A DER may have its own.
+    tariff: Tariff | None = None
+    site_tariffs: dict[Text, Tariff] = Field(default_factory=dict)
+    currency: Text | None = None
 
     _path: Path | None = PrivateAttr(default=None)
     _is_copy: bool = PrivateAttr(default=False)
@@ -82,6 +90,10 @@ class Fleet(Settings):
         sites = [plain_name(site) for site in self.sites]
         of_site = (pl.col("der_id").str.starts_with(site + SITE_SEPARATOR) for site in sites)
         return pl.any_horizontal(pl.col("site").is_in(sites), *of_site).fill_null(False)
+
+    def tariff_of(self, der_id: str, site: str | None) -> float | None:
+        own = self.ders[der_id].tariff if der_id in self.ders else None
+        return self.site_tariffs.get(site or "", self.tariff) if own is None else own
 
     def site_of(self, path: str) -> str | None:
         return next((site for site, files in self.sites.items() if matches(files, path)), None)

@@ -10,10 +10,9 @@ from dertrust.store.ledger import digest
 
 _START, _END = (from_iso(pl.col(name)) for name in ENDS)
 
+LAST_DAY = last_day(_START, _END)
 # An undated record counts on the day of its file.
-DAY = pl.coalesce(
-    last_day(_START, _END), pl.from_epoch(pl.col("received").cast(pl.Int64)).dt.date()
-)
+DAY = pl.coalesce(LAST_DAY, pl.from_epoch(pl.col("received").cast(pl.Int64)).dt.date())
 FIRST_DAY = pl.coalesce(_START.dt.date(), "day")
 # The lookup and the model read the same documents, so `--reader slm` makes no second record.
 KIND = pl.col("reader").replace({"lookup": "document", "slm": "document"})

@@ -38,11 +38,15 @@ q = pl.col
 
 def standings_for_report(store: Store, scorer: Scorer) -> Standings:
     """As the last night left them, unless records, the model or the fleet file have changed."""
-    summary = store.summary()
-    # A night on which nothing arrived has moved on, and the store's last day has not.
-    days = (store.last_day(), date.fromisoformat(summary["as_of"]) if summary else None)
     roster = scorer.fleet.roster if scorer.fleet else None
-    return current_standings(store, scorer, max(filter(None, days), default=None), roster)
+    return current_standings(store, scorer, last_day_due(store), roster)
+
+
+def last_day_due(store: Store) -> date | None:
+    """A night on which nothing arrived has moved on, and the store's last day has not."""
+    summary = store.summary()
+    days = (store.last_day(), date.fromisoformat(summary["as_of"]) if summary else None)
+    return max(filter(None, days), default=None)
 
 
 def current_standings(

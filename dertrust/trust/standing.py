@@ -3,7 +3,7 @@
 `first` and `last` are days from 1970 on the DER's own clock, with fractions. `last` is exclusive.
 """
 
-from datetime import date
+from datetime import date, timedelta
 from typing import cast
 
 import polars as pl
@@ -77,6 +77,12 @@ def admission(
     """Each candidate's standing at the end of its own history, and whether it is `admitted`."""
     totals = _totals(_reports(rows, network, roster), days).with_columns(silent=False)
     return _judged(totals, network).with_columns(admitted=q("verdict") == "trusted")
+
+
+def latest_day(rows: pl.DataFrame) -> date | None:
+    """The last day that should have been reported, going by these rows."""
+    end = _end_of_latest_day(_with_periods(as_records(rows)))
+    return None if end is None else date(1970, 1, 1) + timedelta(end - 1)
 
 
 def _end_of_latest_day(records: pl.DataFrame) -> float | None:

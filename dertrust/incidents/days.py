@@ -1,0 +1,107 @@
+"""What each record shows of its DER's health, in the few figures that detection needs."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import polars as pl
+
+from dertrust.core.doubts import FOR_WANT_OF_EG, Doubt
+from dertrust.core.periods import ENDS, from_iso, last_day
+from dertrust.core.quantities import QUANTITY_NAMES
+from dertrust.core.records import SEVERITY
+from dertrust.trust.impossible import is_impossible
+from dertrust.trust.policy import FAULT_LIMITS
+
+# A day under this share of its expectation made nothing to speak of.
+DEAD = 0.05
+# A day of which less was read, or of which less was free of planned work, shows nothing.
+LEAST_SHOWN = 0.3
+# The range of a learned `eg` is this many usual errors wide.
+_ERRORS_IN_RANGE = 3.3
+
+COLUMNS = [
+    *("der_id", "der_type", "site", *ENDS, "period_hours", "reader", *QUANTITY_NAMES),
+    *("eg_source", "eg_low", "eg_high", "coverage", "low_resource", "stopped_at", "annotation"),
+    *("verdict", "doubt", "doubt_code", "bound_reputation"),
+]
+
+q = pl.col
+
+
+class Observed(NamedTuple):
+    der_id: str
+    der_type: str | None
+    site: str | None
+    # Days from 1970, both included.
+    first: int
+    last: int
+    made: float | None
+    # Less planned work. Null where the record cannot show a loss of output.
+    expected: float | None
+    # The relative error of a learned expectation.
+    error: float | None
+    # Whether that is only what it made, unless its own history shows a fault.
+    by_history: bool
+    # The share of the day that forced stops took, by energy or else by time. Null if unknown.
+    stopped: float | None
+    stopped_kwh: float | None
+    stopped_at: float | None
+    fails: bool
+    # What is wrong with the data itself.
+    fault: str | None
+    accepted: bool
+
+
+def observed_days(rows: pl.DataFrame) -> Iterator[Observed]:
+    """In order of their last days. Of a DER's records for one period, the worst."""
+    start, end = (from_iso(q(name)) for name in ENDS)
+    rows = rows.select(COLUMNS).with_columns(period_start=start, period_end=end)
+    rows = rows.with_columns(
+        first=q("period_start").dt.date().cast(pl.Int32),
+        last=last_day(q("period_start"), q("period_end")).cast(pl.Int32),
+    )
+    # A logger that writes only blanks has stopped reporting.
+    is_blank = (q("reader") == "telemetry") & pl.all_horizontal(q("gaag", "sh", "foh").is_null())
+    rows = rows.filter(~is_blank | q("annotation").is_not_null()).drop_nulls(["der_id", "first"])
+    rows = rows.sort("last", -q("first"), "der_id", SEVERITY > 0, q("eg").is_null(), "gaag")
+    rows = rows.unique(["der_id", "first", "last"], keep="first", maintain_order=True)
+    return map(Observed._make, rows.with_columns(**_figures()).select(Observed._fields).iter_rows())
+
+
+def _figures() -> dict[str, pl.Expr]:
+    fails, by_history = q("verdict") == "untrusted", q("eg_source").eq_missing("history")
+    fault = _fault_in_data()
+    free = q("eg") - pl.sum_horizontal("pug", "mug")
+    # A dead day is an outage, even where its sensor seems to have died with it.
+    is_clear = (fault.is_null() | fails) & q("annotation").ne_missing("meter")
+    is_clear &= (q("coverage").fill_null(1.0) >= LEAST_SHOWN) & q("low_resource").ne_missing(True)
+    shows = is_clear & (free > LEAST_SHOWN * q("eg")) & q("gaag").is_not_null()
+    hours = pl.sum_horizontal("sh", "foh")
+    by_energy = pl.when(q("gaag") <= DEAD * free).then(1.0).otherwise(q("fug") / free)
+    by_time = pl.when(is_clear & q("eg").is_null() & (hours > 0)).then(q("foh") / hours)
+    return {
+        "made": q("gaag"),
+        "expected": pl.when(shows & (~by_history | (q("verdict") != "provisional"))).then(free),
+        "error": (q("eg_high") - q("eg_low")) / q("eg") / _ERRORS_IN_RANGE,
+        "by_history": by_history,
+        "stopped": pl.when(shows).then(by_energy.fill_null(0.0)).otherwise(by_time).clip(0, 1),
+        "stopped_kwh": q("fug"),
+        "fails": fails,
+        "fault": fault,
+        "accepted": q("annotation").eq_missing("accepted"),
+    }
+
+
+def _fault_in_data() -> pl.Expr:
+    is_harmless = q("doubt_code").is_in([*FOR_WANT_OF_EG, Doubt.LONG_EXCUSE.value])
+    # Output far above a learned expectation is a gain that has yet to be learned.
+    is_gain = q("eg_low").is_not_null() & (q("gaag") > q("eg"))
+    return pl.when(q("annotation").ne_missing("meter")).then(
+        pl.coalesce(
+            pl.when(~is_harmless).then("doubt"),
+            pl.when(is_impossible() & ~is_gain).then(pl.lit("its values are impossible")),
+            pl.when(q("bound_reputation") <= FAULT_LIMITS["reputation"]).then(
+                pl.lit("it sends many unexpected messages or bad readings")
+            ),
+        )
+    )

@@ -1,0 +1,297 @@
+"""Follows one DER from record to record, and opens and closes its episodes.
+
+A small loss is found by a CUSUM (Page, 1954): each day adds its evidence for or against a loss,
+and the sum starts again whenever it falls to 0. The same is done for a repair. Only the past is
+used, so night by night and all at once give the same episodes.
+"""
+
+import math
+from dataclasses import dataclass, field
+from statistics import median
+from typing import Any, NamedTuple, Self
+
+from dertrust.incidents.days import Observed
+from dertrust.incidents.schema import Kind
+from dertrust.trust.standing import OVERDUE
+
+# The loss that is looked for, and a further drop that starts an episode of its own.
+SMALL_LOSS, SHARP_DROP = 0.1, 0.3
+# A day gives at most 1 of evidence, for being this many times likelier with the loss than without.
+SURE_DAY = math.log(40)
+# The evidence that raises a loss, and that closes it. A large one needs less.
+RAISING, CLOSING = 5.0, 3.0
+LARGE_LOSS = 0.3
+# A day on which stops took this share is an outage at once.
+LONG_STOP = 0.2
+# The least relative error of a day, and that of a DER whose scatter is not yet known.
+LEAST_ERROR, FIRST_ERROR = 0.015, 0.05
+# The days over which a DER's scatter, and its usual share of a stated expectation, are followed.
+SCATTER_DAYS, NORMAL_DAYS = 60, 90
+# A unit that makes less than this of a stated expectation is not normal, however long it has.
+LEAST_NORMAL = 0.85
+BAD_DATA_DAYS = 2
+_REMEMBERED = 42
+
+
+class Sample(NamedTuple):
+    day: int
+    # Output as a share of the DER's normal. Null on a day that showed nothing.
+    share: float | None
+    kwh: float
+    stopped: float
+    stopped_at: float | None
+
+
+@dataclass
+class Episode:
+    kind: str
+    since: int
+    raised: int
+    until: int | None = None
+    # The day whose data closed it.
+    closed: int | None = None
+    lost_kwh: float | None = None
+    # The latest days that showed it, and the share of its first.
+    samples: list[Sample] = field(default_factory=list)
+    first_share: float | None = None
+    # The kWh lost on each of its latest days, and on how many days in all a loss was counted.
+    daily: list[float] = field(default_factory=list)
+    fault: str | None = None
+    # The evidence of a repair, and its first day.
+    mending: float = 0.0
+    mended_on: int | None = None
+
+    @property
+    def level(self) -> float:
+        shares = [each.share for each in self.samples[-7:] if each.share is not None]
+        return median(shares) if shares else 0.0
+
+    @property
+    def stopped(self) -> float:
+        return median(each.stopped for each in self.samples[-7:])
+
+    def lose(self, kwh: float, days: int = 1) -> None:
+        self.lost_kwh = (self.lost_kwh or 0.0) + kwh
+        self.daily = [*self.daily[-13:], kwh / days]
+
+
+@dataclass
+class Watch:
+    """All that is known of one DER. It is of a bounded size, and can be saved as JSON."""
+
+    der_type: str | None = None
+    site: str | None = None
+    last: int | None = None
+    # The days from each of its latest records to the next.
+    steps: list[int] = field(default_factory=list)
+    # Its usual share of a stated expectation, the days behind that, and its relative variance.
+    normal: float = 1.0
+    days_known: int = 0
+    scatter: float = FIRST_ERROR**2
+    # The days since the evidence of a new loss was last 0, and that evidence.
+    run: list[Sample] = field(default_factory=list)
+    evidence: float = 0.0
+    # The open losses. Each after the first is a further drop within the one before.
+    losses: list[Episode] = field(default_factory=list)
+    bad_data: Episode | None = None
+    bad_days: list[int] = field(default_factory=list)
+
+    @classmethod
+    def restored(cls, saved: dict[str, Any]) -> Self:
+        def episode(each: dict[str, Any]) -> Episode:
+            return Episode(**each | {"samples": [Sample(*one) for one in each["samples"]]})
+
+        parts: dict[str, Any] = {
+            "run": [Sample(*each) for each in saved["run"]],
+            "losses": [episode(each) for each in saved["losses"]],
+            "bad_data": saved["bad_data"] and episode(saved["bad_data"]),
+        }
+        return cls(**saved | parts)
+
+    def open_episodes(self, as_of: int) -> list[Episode]:
+        silence = self._silence(as_of + 1)
+        return [*self.losses, *filter(None, (self.bad_data, silence))]
+
+    def observe(self, seen: Observed) -> list[Episode]:
+        """Gives the episodes that this record closes."""
+        # A month's report says nothing new after that month's days.
+        if self.last is not None and seen.first <= self.last:
+            return []
+        closed = []
+        if silence := self._silence(seen.first, seen.last - seen.first):
+            closed.append(_ended(silence, seen.first, seen))
+        missed = 0 if self.last is None else seen.first - self.last - 1
+        self.steps = [
+            *self.steps[-6:],
+            seen.last - (seen.first - 1 if self.last is None else self.last),
+        ]
+        self.last, self.der_type = seen.last, seen.der_type or self.der_type
+        self.site = seen.site or self.site
+        return [*closed, *self._follow_data(seen), *self._follow_output(seen, missed)]
+
+    def _silence(self, until: int, under_way: int = 0) -> Episode | None:
+        """That of the days before `until`. A DER with an open loss has its problem already."""
+        if self.last is None or self.losses:
+            return None
+        allowed = max(1, math.floor(OVERDUE * median(self.steps)))
+        if until + under_way - self.last - 1 < allowed:
+            return None
+        return Episode(Kind.SILENT, self.last + 1, self.last + allowed)
+
+    def _follow_data(self, seen: Observed) -> list[Episode]:
+        if seen.fault is None:
+            episode, self.bad_data, self.bad_days = self.bad_data, None, []
+            return [_ended(episode, seen.first, seen)] if episode else []
+        self.bad_days = [*self.bad_days, seen.first][:BAD_DATA_DAYS]
+        is_plain = len(self.bad_days) == BAD_DATA_DAYS or (seen.fails and not seen.stopped)
+        if self.bad_data is None and is_plain:
+            self.bad_data = Episode(Kind.BAD_DATA, self.bad_days[0], seen.last)
+        if self.bad_data:
+            self.bad_data.fault = seen.fault
+        return []
+
+    def _follow_output(self, seen: Observed, missed: int) -> list[Episode]:
+        if seen.accepted:
+            return self._accept(seen)
+        normal = self.normal if seen.error is None else 1.0
+        kwh = (seen.expected or 0.0) * normal
+        share = (seen.made or 0.0) / kwh if kwh > 0 else None
+        sample = Sample(
+            seen.first, share, kwh or seen.made or 0.0, seen.stopped or 0.0, seen.stopped_at
+        )
+        if share is None and not (seen.stopped is not None and not seen.by_history):
+            if seen.by_history and not self.losses:
+                self.run = [*self.run[1 - _REMEMBERED :], sample]
+            if not (seen.by_history and seen.stopped is not None):
+                return []
+        error = self._error(seen)
+        closed = []
+        while self.losses and self._is_mended(sample, error, seen):
+            episode = self.losses.pop()
+            closed.append(_ended(episode, episode.mended_on or seen.first, seen))
+        if self.losses and missed:
+            # A DER that was down on both sides of a gap did not run in it.
+            for episode in (each for each in self.losses if each.daily):
+                episode.lose(missed * sum(episode.daily) / len(episode.daily), missed)
+        self._book(sample, seen)
+        self._look_for_loss(sample, error, seen)
+        if not self.losses and share is not None and not seen.by_history:
+            self._learn(share, seen)
+        return closed
+
+    def _error(self, seen: Observed) -> float:
+        if seen.by_history:
+            return FIRST_ERROR
+        return max(LEAST_ERROR, math.hypot(seen.error or 0.0, math.sqrt(self.scatter)))
+
+    def _level_above(self, depth: int) -> float:
+        """The share that the DER makes with only the first `depth` of its losses."""
+        return self.losses[depth - 1].level if depth else 1.0
+
+    def _is_mended(self, sample: Sample, error: float, seen: Observed) -> bool:
+        episode = self.losses[-1]
+        if episode.kind == Kind.OUTAGE:
+            episode.mended_on = seen.first
+            return sample.stopped < min(episode.stopped / 2, LONG_STOP)
+        if sample.share is None:
+            return False
+        whole = self._level_above(len(self.losses) - 1)
+        depth = max(whole - episode.level, SMALL_LOSS / 2)
+        back = sample.share - (whole - min(depth / 2, SMALL_LOSS / 2 + depth / 8))
+        if episode.mending == 0:
+            episode.mended_on = seen.first
+        episode.mending = max(0.0, episode.mending + _evidence(back, depth, error, seen))
+        return episode.mending >= CLOSING or (back > 0 and depth > max(LARGE_LOSS, 6 * error))
+
+    def _book(self, sample: Sample, seen: Observed) -> None:
+        """Each loss has the part of the shortfall that lies between its level and the next."""
+        days = seen.last - seen.first + 1
+        for depth, episode in enumerate(self.losses):
+            is_last = episode is self.losses[-1]
+            if sample.share is not None:
+                left = sample.share if is_last else episode.level
+                episode.lose(sample.kwh * (self._level_above(depth) - left), days)
+            elif is_last and seen.stopped_kwh is not None:
+                episode.lose(seen.stopped_kwh, days)
+            if is_last and not episode.mending:
+                episode.samples = [*episode.samples[1 - _REMEMBERED :], sample]
+
+    def _look_for_loss(self, sample: Sample, error: float, seen: Observed) -> None:
+        whole = self._level_above(len(self.losses))
+        was_stopped = self.losses[-1].stopped if self.losses else 0.0
+        is_down = bool(self.losses) and self.losses[-1].kind == Kind.OUTAGE and was_stopped > 0.3
+        if seen.fails and sample.stopped - was_stopped >= LONG_STOP and not is_down:
+            self._raise(Kind.OUTAGE, [sample], whole, seen)
+        elif sample.share is not None and not is_down:
+            loss = SHARP_DROP * whole if self.losses else SMALL_LOSS
+            short = whole - sample.share
+            evidence = _evidence(short - loss / 2, loss, error, seen)
+            if seen.fails and short >= max(LARGE_LOSS * whole, 4 * error):
+                evidence = RAISING if seen.by_history else max(evidence, RAISING / 3)
+            self.evidence = max(0.0, self.evidence + evidence)
+            self.run = [*self.run[1 - _REMEMBERED :], sample] if self.evidence else []
+            if self.evidence >= RAISING - 1e-9:
+                run = _from_its_start(self.run, whole)
+                lost = sum(each.kwh * (whole - (each.share or 0.0)) for each in run)
+                by_stops = sum(each.kwh * (each.stopped - was_stopped) for each in run) > lost / 2
+                self._raise(Kind.OUTAGE if by_stops else Kind.LOW_OUTPUT, run, whole, seen)
+
+    def _raise(self, kind: Kind, run: list[Sample], whole: float, seen: Observed) -> None:
+        episode = Episode(kind, run[0].day, seen.last, samples=run, first_share=run[0].share)
+        days = seen.last - seen.first + 1
+        for each in run:
+            if each.share is not None:
+                episode.lose(each.kwh * (whole - each.share), days)
+        if episode.lost_kwh is None and seen.stopped_kwh is not None:
+            episode.lose(seen.stopped_kwh, days)
+        if self.losses:
+            # Those days were booked to the loss before, which had not yet been told from this one.
+            earlier = self.losses[-1]
+            earlier.samples = [
+                e for e in earlier.samples if e.day < episode.since
+            ] or earlier.samples[:1]
+            if earlier.lost_kwh and episode.lost_kwh:
+                earlier.lost_kwh -= episode.lost_kwh
+                earlier.daily = earlier.daily[: -len(run)]
+        self.losses.append(episode)
+        self.run, self.evidence = [], 0.0
+
+    def _learn(self, share: float, seen: Observed) -> None:
+        self.days_known += 1
+        square = min((share - 1) ** 2, max(9 * self.scatter, 0.03**2))
+        if not self.evidence:
+            self.scatter += (square - self.scatter) / min(self.days_known + 3, SCATTER_DAYS)
+        if seen.error is None and (not self.evidence or self.days_known < 7):
+            moved = self.normal * (1 + (min(share, 1.3) - 1) / min(self.days_known, NORMAL_DAYS))
+            self.normal = max(moved, LEAST_NORMAL)
+
+    def _accept(self, seen: Observed) -> list[Episode]:
+        """An operator has said that this level is the new normal."""
+        closed = [_ended(each, max(seen.first, each.since), seen) for each in self.losses]
+        self.losses, self.run, self.evidence = [], [], 0.0
+        if seen.expected and seen.made and seen.error is None:
+            self.normal = seen.made / seen.expected
+        return closed
+
+
+def _evidence(beyond: float, loss: float, error: float, seen: Observed) -> float:
+    """The logarithm of a likelihood ratio, bounded so that no odd day decides alone."""
+    most = min(seen.last - seen.first + 1, RAISING)
+    return max(-most, min(most, beyond * loss / error**2 / SURE_DAY))
+
+
+def _from_its_start(run: list[Sample], whole: float) -> list[Sample]:
+    """The end of the run that is likeliest to be all at one lower level."""
+    last = run[-1].share or 0.0
+    if last and any(each.share is None for each in run):
+        # Its own history shows a loss only weeks after its last bright day, with which it began.
+        return [e._replace(share=last, kwh=e.kwh / last) if e.share is None else e for e in run]
+    run = [each for each in run if each.share is not None]
+    shortfalls = [whole - (each.share or 0.0) for each in run]
+    start = max(range(len(run)), key=lambda n: sum(shortfalls[n:]) / math.sqrt(len(run) - n))
+    return run[start:]
+
+
+def _ended(episode: Episode, until: int, seen: Observed) -> Episode:
+    episode.until, episode.closed = until, seen.last
+    return episode

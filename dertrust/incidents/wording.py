@@ -1,0 +1,107 @@
+"""What an episode's shape shows, and no more."""
+
+from collections.abc import Mapping
+from datetime import date, timedelta
+from statistics import linear_regression, median
+from typing import Any
+
+from dertrust.incidents.days import DEAD
+from dertrust.incidents.detection import Episode
+from dertrust.incidents.schema import Kind
+
+# A level that lies within this of such a share suggests that a whole part of the plant is off.
+_PARTS = {1 / 2: "one of two", 2 / 3: "one of three", 1 / 3: "two of three", 3 / 4: "one of four"}
+_NEAR_PART = 0.03
+_MOST_NAMED = 10
+_LEAST_DAILY_STOPS = 3
+_LEAST_TREND_DAYS, _LEAST_WEEKLY_FALL = 14, 0.005
+
+
+def as_date(day: int) -> date:
+    return date(1970, 1, 1) + timedelta(day)
+
+
+def in_words(day: date) -> str:
+    return f"{day.day} {day:%B %Y}"
+
+
+def reason(episode: Episode, der_type: str | None) -> str:
+    when = "since" if episode.until is None else "from"
+    since = f"{when} {in_words(as_date(episode.since))}"
+    if episode.kind == Kind.SILENT:
+        return f"No data {since}."
+    if episode.kind == Kind.BAD_DATA:
+        return f"Data in doubt {since}: {(episode.fault or '').rstrip('. ')}."
+    if episode.kind == Kind.OUTAGE:
+        return _of_stops(episode, since)
+    return _of_low_output(episode, since, der_type)
+
+
+def _of_stops(episode: Episode, since: str) -> str:
+    latest, first = episode.samples[-14:], episode.samples[0]
+    if latest[-1].stopped > 1 - DEAD:
+        is_first_day = first.day == episode.since and first.stopped <= 1 - DEAD
+        at = (
+            f", stopped at about {_clock(first.stopped_at)}"
+            if is_first_day and first.stopped_at
+            else ""
+        )
+        return f"No output {since}{at}."
+    hours = [each.stopped_at for each in latest if each.stopped_at is not None]
+    usual = median(hours) if hours else 0
+    at_usual = sum(abs(hour - usual) <= 1 for hour in hours)
+    if at_usual >= max(_LEAST_DAILY_STOPS, 0.7 * len(latest)):
+        return f"Stops at about {_clock(usual)} each day {since}."
+    if len(latest) == 1 and episode.since == first.day:
+        at = f" at about {_clock(hours[0])}" if hours else ""
+        return f"Stopped{at} on {in_words(as_date(episode.since))}."
+    return f"Stopped for part of each day {since}."
+
+
+def _of_low_output(episode: Episode, since: str, der_type: str | None) -> str:
+    level = episode.level
+    shown = [(each.day, each.share) for each in episode.samples if each.share is not None]
+    if len(shown) >= _LEAST_TREND_DAYS:
+        days, shares = zip(*shown, strict=True)
+        weekly = -7 * linear_regression(days, shares).slope
+        thirds = [median(shares[n * len(shown) // 3 : (n + 1) * len(shown) // 3]) for n in range(3)]
+        # One step down within the weeks would give a slope too, but no fall in both halves.
+        is_steady = min(thirds[0] - thirds[1], thirds[1] - thirds[2]) > (thirds[0] - thirds[2]) / 4
+        if weekly >= _LEAST_WEEKLY_FALL and is_steady:
+            return f"Declining about {max(weekly, 0.01):.0%} a week, low {since}, and at {level:.0%} of its expected output."
+    amount = (
+        "Half its output"
+        if abs(level - 0.5) < _NEAR_PART
+        else f"{level:.0%} of its expected output"
+    )
+    part = next((words for share, words in _PARTS.items() if abs(level - share) < _NEAR_PART), None)
+    is_flat = all(abs(share - level) < 2 * _NEAR_PART for _, share in shown[-4:][1:])
+    if part and is_flat and der_type == "solar":
+        return f"{amount} {since}, as if {part} inverters were off."
+    return f"{amount} {since}."
+
+
+def _clock(hour: float) -> str:
+    return f"{round(hour) % 24:02}:00"
+
+
+def line(incident: Mapping[str, Any], currency: str | None) -> str:
+    """An incident in one line, for a terminal or a notification."""
+    ders = incident["der_ids"]
+    more = f" and {len(ders) - _MOST_NAMED:,} more" if len(ders) > _MOST_NAMED else ""
+    words = [f"{', '.join(ders[:_MOST_NAMED])}{more}: {incident['reason']}"]
+    if incident["until"]:
+        words.append(f"Sound again on {in_words(date.fromisoformat(str(incident['until'])))}.")
+    if incident["lost_kwh"] is not None:
+        lost = _energy(incident["lost_kwh"], incident["cost"], currency)
+        if not incident["until"] and incident["lost_kwh_a_day"] is not None:
+            lost += f" so far, {_energy(incident['lost_kwh_a_day'], incident['cost_a_day'], currency)} a day"
+        words.append(f"Lost {lost}.")
+    return " ".join(words)
+
+
+def _energy(kwh: float, cost: float | None, currency: str | None) -> str:
+    money = (
+        "" if cost is None else f" ({cost:,.2f} {currency})" if currency else f" (cost {cost:,.2f})"
+    )
+    return f"{kwh:,.{0 if kwh >= 10 else 1}f} kWh{money}"
