@@ -1,4 +1,4 @@
-"""A made-up wind farm and solar park as a vendor's 10-minute exports, with their fleet file."""
+"""A made-up wind farm, solar park and rooftops as 10-minute exports, with their fleet file."""
 
 from datetime import date, datetime, time, timedelta
 from pathlib import Path
@@ -31,6 +31,14 @@ sources:
     irradiance: {{column: poa_wm2, unit: W/m2}}
     rated_kw: {SOLAR_KW:g}
 """
+# One more entry for that file. It has no sensor and no rating, so `eg` must be learned.
+ROOFTOP_SOURCE = f"""\
+  - files: "rooftops-*.csv"
+    der_type: solar
+    der_id: {{column: meter}}
+    time: {{column: time, zone: {ZONE}}}
+    power: {{column: power_kw, unit: kW}}
+"""
 
 
 def wind_readings(
@@ -59,6 +67,23 @@ def solar_readings(
         power_w=(sunlight * SOLAR_KW * rng.normal(0.95, 0.01, sunlight.size)).round(),
         poa_wm2=sunlight.round(1),
     )
+
+
+def rooftop_readings(
+    rng: np.random.Generator, meters: int = 5, days: int = 28, first_day: date = FIRST_DAY
+) -> pl.DataFrame:
+    """Healthy meters ROOF1, ROOF2... of different sizes and tilts: `meter`, `time`, `power_kw`."""
+    times = _times(first_day, days)
+    hour = times.dt.hour().to_numpy() + times.dt.minute().to_numpy() / 60
+    from_noon = np.pi * (hour[:, None] - 13) / 14
+    # A roof that leans to the east or the west has its best hour earlier or later.
+    lean, size_kw = rng.uniform(-0.5, 0.5, meters), np.geomspace(4, 120, meters)
+    direct = np.cos(from_noon - lean).clip(0) * np.cos(from_noon).clip(0) ** 0.3
+    diffuse = 0.2 * np.cos(from_noon).clip(0)
+    day = (times.dt.date() - first_day).dt.total_days().to_numpy()
+    clear = (rng.uniform(0.2, 1.3, days)[day] + 0.2 * _weather(rng, hour.size)).clip(0, 1)
+    power = size_kw * (0.7 * clear[:, None] * direct + diffuse) * rng.normal(1, 0.02, direct.shape)
+    return _rows(times, "meter", "ROOF", meters).with_columns(power_kw=power.ravel().round(3))
 
 
 def write_fleet_file(folder: Path) -> Path:

@@ -17,6 +17,8 @@ from dertrust.synthetic.paper import rounded
 
 DAYS = 7
 FAULTY_DAYS = 2  # at the end of the week
+ROOFTOP_DAYS = 28  # they need a history to learn from
+WEAK_ROOFTOP = "ROOF4"
 
 
 @dataclass(frozen=True)
@@ -59,11 +61,23 @@ def write_sample(drop: Path, today: date) -> Path:
         for unit in UNITS:
             name, text = _file(unit, day, age <= FAULTY_DAYS, rng)
             (drop / str(day) / name).write_text(text, encoding="utf-8")
+    _write_rooftops(drop, today, rng)
+    fleet_file.write_text(fleet_file.read_text() + telemetry.ROOFTOP_SOURCE)
     # The nightly run waits for a file that was written moments ago.
     an_hour_ago = time.time() - 3600
     for path in drop.rglob("*"):
         os.utime(path, (an_hour_ago, an_hour_ago))
     return fleet_file
+
+
+def _write_rooftops(drop: Path, today: date, rng: np.random.Generator) -> None:
+    """Meters with nothing to say what they should make. One ends at half of its output."""
+    first_day = today - timedelta(days=ROOFTOP_DAYS)
+    is_late = pl.col("time").dt.date() >= today - timedelta(days=FAULTY_DAYS)
+    share = pl.when(is_late, meter=WEAK_ROOFTOP).then(0.5).otherwise(1.0)
+    readings = telemetry.rooftop_readings(rng, days=ROOFTOP_DAYS, first_day=first_day)
+    weakened = readings.with_columns(pl.col("power_kw") * share)
+    telemetry.write_export(weakened, drop / f"rooftops-{first_day}.csv")
 
 
 def _file(unit: SampleUnit, day: date, faulty: bool, rng: np.random.Generator) -> tuple[str, str]:
