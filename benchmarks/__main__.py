@@ -5,6 +5,7 @@ examples:
   python -m benchmarks speed interfaces --scale 0.1
   python -m benchmarks accuracy --documents labelled.jsonl
   python -m benchmarks telemetry --export scada.csv --fleet fleet.yaml
+  python -m benchmarks expectation --microgrid meters/ --export scada.csv --fleet fleet.yaml
   python -m benchmarks report --scale 0.08 --seed 0 --picture docs/report.png
 """
 
@@ -25,7 +26,17 @@ from dertrust.errors import DertrustError
 from dertrust.platform.project.layout import Project
 
 # Each is a module whose `measure(options)` works in an empty folder and yields lines of Markdown.
-SECTIONS = ("speed", "accuracy", "interfaces", "scale", "nightly", "telemetry", "report", "stages")
+SECTIONS = (
+    "speed",
+    "accuracy",
+    "interfaces",
+    "scale",
+    "nightly",
+    "telemetry",
+    "expectation",
+    "report",
+    "stages",
+)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -50,8 +61,10 @@ def _parse(argv: Sequence[str] | None) -> tuple[Sequence[str], Options]:
     add("--scale", type=float, default=1.0, help="multiplies the size of generated input")
     add("--seed", type=int, default=secrets.randbelow(10**6), help="default: a new one")
     add("--documents", type=_file, help="accuracy: JSON Lines with text, kind and a truth object")
-    add("--export", type=_file, help="telemetry: a comma-separated export of your own")
-    add("--fleet", type=_file, help="telemetry: the export's fleet file")
+    add("--export", type=_file, help="telemetry, expectation: a comma-separated export of your own")
+    add("--fleet", type=_file, help="telemetry, expectation: the export's fleet file")
+    add("--microgrid", type=_place, help="expectation: a folder of PV meters with faults.csv")
+    add("--tools-python", type=_place, help="expectation: one with rdtools and solar-data-tools")
     add("--picture", type=lambda name: Path(name).resolve(), help="report: save a PNG of it")
     given = vars(parser.parse_args(argv))
     sections = given.pop("sections") or SECTIONS
@@ -66,6 +79,13 @@ def _file(name: str) -> Path:
     if not Path(name).is_file():
         raise argparse.ArgumentTypeError(f"{name}: no such file")
     return Path(name).resolve()
+
+
+def _place(name: str) -> Path:
+    """Links are not followed, since that would lead a Python out of its virtual environment."""
+    if not Path(name).exists():
+        raise argparse.ArgumentTypeError(f"{name}: no such file or folder")
+    return Path(name).absolute()
 
 
 def _leave_the_project() -> None:

@@ -15,6 +15,8 @@ class Options:
     documents: Path | None = None
     export: Path | None = None
     fleet: Path | None = None
+    microgrid: Path | None = None
+    tools_python: Path | None = None
     picture: Path | None = None
     project: Project | None = None  # the one in which the command was given
 
