@@ -11,8 +11,9 @@ from benchmarks.expectation.days import KEY
 from dertrust.errors import UsageError
 
 TIME, TIME_FORMAT, POWER = "DateTime", "%m/%d/%Y %H:%M", "RealPower"
-# The share of output that each kind of loss leaves, and the days that it lasts.
-LOSSES = ((0.0, 14), (0.5, 45))
+# The share of output that each kind of loss leaves, and the days that it lasts. The longer is
+# placed first, since it needs more room.
+LOSSES = ((0.5, 45), (0.0, 14))
 # The sound days that come before a loss is put in, and that lie between it and any other.
 HISTORY_DAYS, APART_DAYS = 60, 14
 

@@ -32,11 +32,16 @@ def by_solar_data_tools(power: pd.DataFrame) -> pd.DataFrame:
     """One meter at a time. A meter on which its pipeline fails has no rows."""
     from solardatatools import DataHandler  # type: ignore[import-not-found]
 
+    # Some meters read a steady trickle at night, which it would take for filled-in data.
+    power = power.mask(power < 0.01 * power.quantile(0.99), 0)
     meters = []
     for der_id in power:
         handler = DataHandler(power[[der_id]].dropna())
         handler.fix_dst()
-        handler.run_pipeline(power_col=der_id, units="kW", verbose=False)
+        try:
+            handler.run_pipeline(power_col=der_id, units="kW", verbose=False)
+        except ValueError:  # It found no day without an error from which to fit a capacity.
+            continue
         if handler.daily_flags is None or handler.capacity_changes is None:
             continue
         capacity = np.exp(handler.capacity_analysis.s1)

@@ -28,6 +28,7 @@ def outcomes(done):
 def test_a_run_ends_with_verdicts_and_changes_only_the_lock_file(site):
     verdicts = dict(re.findall(r"^(\S+) +\S+ +(\w+)", site.first_run.stdout, re.MULTILINE))
     expected = {"PV-01": "trusted", "WT-02": "untrusted", "PV-04": "provisional", "T2": "untrusted"}
+    expected |= {"ROOF1": "trusted", "ROOF4": "untrusted"}
     assert {der: verdicts[der] for der in expected} == expected
     assert "Where to look next" in site.first_run.stderr
     assert site.changed_by_run == ["?? dvc.lock"]
