@@ -1,8 +1,9 @@
 """`dertrust.score`: the command line's rows as a pandas DataFrame."""
 
 import os
+import re
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
 
 import pandas as pd
@@ -10,14 +11,18 @@ import polars as pl
 
 from dertrust.errors import UsageError
 from dertrust.files.finding import Location
+from dertrust.files.frames import INDEX, Frame
+from dertrust.files.header import unique_names
 from dertrust.pipeline.score import score_inputs
 from dertrust.pipeline.scorer import all_rows, open_scorer
 from dertrust.platform.registry.resolve import resolve_model
 from dertrust.readers.text.reading import Mode
 
-Input: TypeAlias = Location | Iterable[Location] | pd.DataFrame | pl.DataFrame
+AnyFrame: TypeAlias = pd.DataFrame | pl.DataFrame | pl.LazyFrame
+Input: TypeAlias = Location | AnyFrame | Iterable[Location | AnyFrame] | Mapping[str, AnyFrame]
 
 _REFUSALS_IN_WARNING = 5
+_IANA = r"\w+/[\w/+-]+"
 
 
 class RefusedInputWarning(UserWarning):
@@ -26,7 +31,7 @@ class RefusedInputWarning(UserWarning):
 
 def score(
     *inputs: Input,
-    fleet: Location | None = None,
+    fleet: Location | Mapping[str, Any] | None = None,
     model: Location | None = None,
     reader: Mode = "auto",
     out: Location | None = None,
@@ -34,9 +39,10 @@ def score(
     """One row for each record: its quantities, metrics, trust, verdict and reason.
 
     Args:
-        inputs: Files, folders or URLs, one by one or in lists; or DataFrames with a `text` column
-            or with columns named for the quantities. For those, `row` is the position from 0.
-        fleet: A fleet file, which says how to read telemetry.
+        inputs: Files, folders, URLs or DataFrames, one by one or in lists. A DataFrame has a
+            `text` column, columns named for the quantities, or those of a source of the fleet.
+            In `{name: frame}` it is read as a file of that name. `row` is its position from 0.
+        fleet: A fleet file, or a dict with the same keys, which says how to read telemetry.
         model: A bundle's folder or an MLflow URI. By default the champion of the project in the
             current folder, else the shipped model.
         reader: `slm` runs the model on every document, with no lookup and no cache.
@@ -48,7 +54,8 @@ def score(
     """
     given = [each for item in inputs for each in _unpacked(item)]
     bundle = resolve_model(None if model is None else os.fspath(model))
-    rows, refusals = all_rows(score_inputs(given, open_scorer(bundle, fleet, reader), out))
+    scorer = open_scorer(bundle, fleet, reader, any(isinstance(each, Frame) for each in given))
+    rows, refusals = all_rows(score_inputs(given, scorer, out))
     if refusals:
         shown = "; ".join(map(str, refusals[:_REFUSALS_IN_WARNING]))
         message = f"{len(refusals):,} refused (all are in attrs['refusals']): {shown}"
@@ -58,14 +65,49 @@ def score(
     return frame
 
 
-def _unpacked(item: Input) -> list[Location | pl.DataFrame]:
-    if isinstance(item, pd.DataFrame):
-        # Columns of mixed Python objects have no Arrow type.
-        as_text = dict.fromkeys(item.columns[item.dtypes == "object"], "string")
-        return [pl.from_pandas(item.astype(as_text), include_index=item.index.name is not None)]
-    if isinstance(item, str | os.PathLike | pl.DataFrame):
+def _unpacked(item: object) -> list[Location | Frame]:
+    if isinstance(item, str | os.PathLike):
         return [item]
-    paths: list[Any] = list(item) if isinstance(item, Iterable) else [item]
-    if not all(isinstance(path, str | os.PathLike) for path in paths):
-        raise UsageError(f"score takes paths or DataFrames, not this {type(item).__name__}")
-    return paths
+    if isinstance(item, AnyFrame):
+        return [Frame.of(_cells(item))]
+    if isinstance(item, Mapping):
+        if all(isinstance(frame, AnyFrame) for frame in item.values()):
+            return [Frame.of(_cells(frame), str(name)) for name, frame in item.items()]
+        raise UsageError("a dict among the inputs holds DataFrames by name; a fleet goes in fleet=")
+    if isinstance(item, Iterable) and not isinstance(item, bytes):
+        return [each for inner in item for each in _unpacked(inner)]
+    raise UsageError(f"score takes paths or DataFrames, not this {type(item).__name__}")
+
+
+def _cells(frame: AnyFrame) -> pl.DataFrame:
+    if not isinstance(frame, pd.DataFrame):
+        return frame.lazy().collect()
+    # A header of several levels is read like one of several rows.
+    labels = (label if isinstance(label, tuple) else (label,) for label in frame.columns)
+    stacks = [tuple(filter(None, map(str, label))) for label in labels]
+    names = unique_names([" ".join(stack) for stack in stacks], stacks)
+    columns = {name: frame.iloc[:, place] for place, name in enumerate(names)}
+    index = {}
+    for level, name in enumerate(frame.index.names):
+        values = frame.index.get_level_values(level)
+        # An index with no name only counts the rows, unless it holds times.
+        if name is not None or _holds_times(values):
+            index[INDEX if name is None else str(name)] = pd.Series(values)
+    return pl.DataFrame({name: _column(values) for name, values in (index | columns).items()})
+
+
+def _holds_times(index: pd.Index) -> bool:
+    if index.inferred_type == "string":
+        return bool(index.str.match(r"\d+[-/.]\d+[-/.]\d").any())
+    return index.inferred_type in ("datetime64", "datetime", "date", "period")
+
+
+def _column(values: pd.Series) -> pl.Series:
+    if isinstance(values.dtype, pd.PeriodDtype):
+        values = values.astype("string")
+    # Polars knows only the zones that have an IANA name. Times in others keep their offsets as text.
+    zone = getattr(values.dtype, "tz", None)
+    has_odd_zone = zone is not None and str(zone) != "UTC" and not re.fullmatch(_IANA, str(zone))
+    # Columns of mixed Python objects have no Arrow type.
+    is_text = has_odd_zone or values.dtype == "object"
+    return pl.from_pandas(values.astype("string") if is_text else values)

@@ -31,16 +31,26 @@ SettingsT = TypeVar("SettingsT", bound=Settings)
 
 def load_settings(path: Path, model: type[SettingsT]) -> SettingsT:
     """Read a YAML file into `model`, or raise a `UsageError` that names the file and the key."""
+    return checked(read_yaml(path), model, str(path))
+
+
+def read_yaml(path: Path) -> Any:
     try:
-        return model.model_validate(yaml.safe_load(path.read_bytes()) or {})
+        return yaml.safe_load(path.read_bytes()) or {}
     except OSError as error:
         raise UsageError(f"{path}: {error.strerror}") from error
     except yaml.YAMLError as error:
         raise UsageError(f"{path}: not valid YAML: {error}") from error
+
+
+def checked(data: Any, model: type[SettingsT], origin: str) -> SettingsT:
+    """`data` as `model`, or a `UsageError` that names its `origin` and the key."""
+    try:
+        return model.model_validate(data)
     except ValidationError as error:
         problems = "; ".join(
             f"{'.'.join(map(str, problem['loc'])) or 'top level'}: "
             f"{problem['msg'].removeprefix('Value error, ')}"
             for problem in error.errors()
         )
-        raise UsageError(f"{path}: {problems}") from error
+        raise UsageError(f"{origin}: {problems}") from error

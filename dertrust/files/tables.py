@@ -13,6 +13,7 @@ from dertrust.files.columns import CATEGORIES, plain_columns
 from dertrust.files.containers import BODY, Unpacker, is_system_file
 from dertrust.files.delimited import delimited_tables
 from dertrust.files.finding import InputFile, library_errors
+from dertrust.files.frames import Frame
 from dertrust.files.header import holds_values, unique_names
 from dertrust.files.json_tables import (
     is_json,
@@ -52,7 +53,10 @@ def table_parts(
     A long table comes in blocks of a few megabytes, which share their `part`. A member
     that cannot be read gives a table of one bad row.
     """
-    yield from _file_tables(file, columns, Unpacker(file), 0)
+    if isinstance(file, Frame):
+        yield file.table(columns)
+    else:
+        yield from _file_tables(file, columns, Unpacker(file), 0)
 
 
 def _file_tables(

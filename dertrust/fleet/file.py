@@ -1,19 +1,27 @@
 """The fleet file: how to read each export, which names are one DER, and the fleet's own labels."""
 
+import glob
 from collections import Counter
+from collections.abc import Mapping
+from datetime import date
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import polars as pl
+import yaml
 from pydantic import Field, PositiveFloat, PrivateAttr, field_validator, model_validator
 
 from dertrust.core.quantities import QUANTITY_NAMES
 from dertrust.errors import UsageError
+from dertrust.files.finding import Location
 from dertrust.fleet.curves import load_curves
 from dertrust.fleet.identity import ROSTER_SCHEMA, SITE_SEPARATOR, plain_name
 from dertrust.fleet.layout import Text, Texts
 from dertrust.fleet.source import Source, matches
-from dertrust.settings import Settings, load_settings
+from dertrust.settings import Settings, checked, read_yaml
+
+# Stands for `time.column` where it is left out: a frame's index, or its one column of times.
+ANY_TIMES = "time"
 
 
 class Der(Settings):
@@ -42,14 +50,29 @@ class Fleet(Settings):
 
     _path: Path | None = PrivateAttr(default=None)
     _is_copy: bool = PrivateAttr(default=False)
+    _folder: Path = PrivateAttr(default_factory=Path)
+    _data: Any = PrivateAttr(default=None)
 
     @property
     def path(self) -> Path | None:
+        """None if it was given as a dict."""
         return self._path
 
     @property
+    def folder(self) -> Path:
+        """What its paths are relative to."""
+        return self._folder
+
+    @property
+    def text(self) -> bytes:
+        """Its file, or the YAML of its dict."""
+        if self._path:
+            return self._path.read_bytes()
+        return yaml.safe_dump(self._data, sort_keys=False).encode()
+
+    @property
     def is_copy(self) -> bool:
-        """Whether it is a store's copy of a fleet file that has gone."""
+        """Whether it is a store's copy of a dict, or of a fleet file that has gone."""
         return self._is_copy
 
     @property
@@ -120,13 +143,49 @@ class Fleet(Settings):
         return self
 
 
-def load_fleet(path: Path | str, is_copy: bool = False) -> Fleet:
-    """Read and check a fleet file, or raise a `UsageError` that names the key at fault."""
-    path = Path(path).absolute()
-    fleet = load_settings(path, Fleet)
-    fleet._path, fleet._is_copy = path, is_copy
+def load_fleet(
+    given: Location | Mapping[str, Any],
+    is_copy: bool = False,
+    for_frames: bool = False,
+    folder: Path | None = None,
+) -> Fleet:
+    """Check a fleet file or a dict like it, or raise a `UsageError` that names the key at fault.
+
+    The paths in a dict are relative to `folder`, by default the current one. `for_frames` lets a
+    source leave out what only a file needs.
+    """
+    if isinstance(given, Mapping):
+        path, origin, folder, data = None, "fleet", folder or Path.cwd(), _as_in_yaml(given)
+    else:
+        path = Path(given).absolute()
+        origin, folder, data = str(path), path.parent, read_yaml(path)
+    if for_frames and isinstance(data, dict) and isinstance(data.get("sources"), list):
+        data["sources"] = [_for_frames(each, n) for n, each in enumerate(data["sources"], 1)]
+    fleet = checked(data, Fleet, origin)
+    fleet._path, fleet._is_copy, fleet._folder, fleet._data = path, is_copy, folder, data
     for source in fleet.sources:
-        source.place_in_fleet(path.parent, fleet.aliases, fleet.ratings, fleet.deliveries)
+        source.place_in_fleet(folder, fleet.aliases, fleet.ratings, fleet.deliveries)
         if source.power_curve and not source.power_curve.fit and not load_curves(source):
-            raise UsageError(f"{path}: the power curve {source.curve_path} does not exist")
+            raise UsageError(f"{origin}: the power curve {source.curve_path} does not exist")
     return fleet
+
+
+def _as_in_yaml(value: Any) -> Any:
+    """A copy in the types that YAML has, so that it is checked and stored as a file would be."""
+    # A pandas Series of ratings has `items` too.
+    if hasattr(value, "items"):
+        return {_as_in_yaml(key): _as_in_yaml(each) for key, each in value.items()}
+    if hasattr(value, "tolist"):
+        return _as_in_yaml(value.tolist())
+    if isinstance(value, list | tuple | set):
+        return [_as_in_yaml(each) for each in value]
+    return value if value is None or type(value) in (bool, int, float, date) else str(value)
+
+
+def _for_frames(source: Any, number: int) -> Any:
+    """With no `files`, a source matches its own name, and finds the column of times itself."""
+    if not isinstance(source, dict) or "files" in source:
+        return source
+    name, time = source.get("name") or f"source {number}", source.get("time") or {}
+    time = {"column": ANY_TIMES} | time if isinstance(time, dict) else time
+    return source | {"files": glob.escape(str(name)), "name": name, "time": time}

@@ -1,7 +1,8 @@
 """A store remembers the fleet file that it was last given, so that no later command needs one.
 
 While the file is still in its place it is read from there, with any edits. Once it is gone, the
-store's own copy of it and of its power curves serves.
+store's own copy of it and of its power curves serves. A dict is kept as a copy from the start,
+with the folder that its paths are relative to.
 """
 
 import atexit
@@ -9,10 +10,12 @@ import base64
 import json
 import shutil
 import tempfile
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from dertrust.errors import UsageError
 from dertrust.pipeline.scorer import Scorer
 from dertrust.store import Store
 
@@ -23,13 +26,15 @@ _FILE = "fleet/fleet.json"
 
 
 def remember_fleet(store: Store, fleet: "Fleet | None") -> None:
-    if fleet is None or fleet.path is None or fleet.is_copy:
+    if fleet is None or fleet.is_copy:
         return
     curves = [source.curve_path for source in fleet.sources]
     kept = {
-        "path": store.paths.lasting(str(fleet.path)),
-        "text": _as_text(fleet.path),
-        "curves": [_as_text(path) if path and path.exists() else None for path in curves],
+        "path" if fleet.path else "folder": store.paths.lasting(str(fleet.path or fleet.folder)),
+        "text": _as_text(fleet.text),
+        "curves": [
+            _as_text(path.read_bytes()) if path and path.exists() else None for path in curves
+        ],
     }
     data = json.dumps(kept).encode()
     with store.journal.transaction() as manifest:
@@ -42,11 +47,21 @@ def remembered_fleet(store: Store) -> "Fleet | None":
     if _FILE not in store.journal.manifest.files:
         return None
     # Checking a fleet file takes pydantic, whose import would slow every other start.
+    import yaml
+
     from dertrust.fleet.file import load_fleet
 
     data = store.journal.read(_FILE)
-    path = Path(store.paths.current(json.loads(data)["path"]))
-    return load_fleet(path) if path.is_file() else load_fleet(_unpacked(data), is_copy=True)
+    kept = json.loads(data)
+    path = Path(store.paths.current(kept.get("path") or kept["folder"]))
+    if path.is_file():
+        return load_fleet(path)
+    if "folder" in kept and path.is_dir():
+        # If a power curve has gone from there, its copy serves.
+        with suppress(UsageError):
+            given = yaml.safe_load(base64.b64decode(kept["text"]))
+            return load_fleet(given, is_copy=True, folder=path)
+    return load_fleet(_unpacked(data), is_copy=True)
 
 
 def with_remembered_fleet(store: Store, scorer: Scorer) -> Scorer:
@@ -55,8 +70,8 @@ def with_remembered_fleet(store: Store, scorer: Scorer) -> Scorer:
     return Scorer(scorer.bundle, fleet, scorer.mode, scorer.model_name) if fleet else scorer
 
 
-def _as_text(path: Path) -> str:
-    return base64.b64encode(path.read_bytes()).decode()
+def _as_text(data: bytes) -> str:
+    return base64.b64encode(data).decode()
 
 
 @cache

@@ -4,22 +4,21 @@ import os
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
-import polars as pl
-
 from dertrust.core.records import ROW_SCHEMA
 from dertrust.errors import UsageError
 from dertrust.files.finding import InputFile, Location, NotFound, Refusal, find_files
+from dertrust.files.frames import Frame
 from dertrust.pipeline.scorer import Batch, Scorer
 
 
 def score_inputs(
-    inputs: Sequence[Location | pl.DataFrame],
+    inputs: Sequence[Location | Frame],
     scorer: Scorer,
     out: Location | None = None,
 ) -> Iterator[Batch]:
     """A wrong call raises `UsageError` here, before anything is scored or written."""
-    frames = [each for each in inputs if isinstance(each, pl.DataFrame)]
-    paths = [os.fspath(each) for each in inputs if not isinstance(each, pl.DataFrame)]
+    frames = [each for each in inputs if isinstance(each, Frame)]
+    paths = [os.fspath(each) for each in inputs if not isinstance(each, Frame)]
     if frames and out is not None:
         raise UsageError("a store keeps track of files: save the DataFrame and score that file")
     files, refusals = _files_at(paths, out)

@@ -1,10 +1,10 @@
 """From files to judged rows, each stamped with the model that gave it."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
@@ -15,7 +15,7 @@ from dertrust.errors import UsageError
 from dertrust.expectation.baselines import Baselines
 from dertrust.expectation.records import with_learned
 from dertrust.files.finding import InputFile, Location, Refusal
-from dertrust.files.table import Table
+from dertrust.files.frames import Frame
 from dertrust.fleet.identity import identified
 from dertrust.pipeline.expecting import with_expectations
 from dertrust.readers.batch import Batch
@@ -24,6 +24,7 @@ from dertrust.trust.verdict import judge
 
 if TYPE_CHECKING:
     from dertrust.fleet.file import Fleet
+    from dertrust.pipeline.frames import Fed
     from dertrust.readers.batcher import RecordBatcher
     from dertrust.readers.text.reading import Mode
 
@@ -55,13 +56,19 @@ class Scorer:
         return RecordBatcher(self.bundle.reader_folder, self.labels, self.mode)
 
     def score_files(
-        self, files: Iterable[InputFile], frames: Iterable[pl.DataFrame] = ()
+        self, files: Iterable[InputFile], frames: Sequence[Frame] = ()
     ) -> Iterator[Batch]:
-        """Logs and tables in the order given, each telemetry source of the fleet, then `frames`.
+        """Logs and tables in the order given, each telemetry source, then the other `frames`.
 
         What a DER should have made is learned from these inputs alone.
         """
-        as_read = chain(self._files_as_read(files), *map(self._frame_as_read, frames))
+        logs, telemetry = split_by_source(files, self.fleet)
+        fed: dict[str, Fed] = {}
+        if frames and self.fleet and self.fleet.sources:
+            from dertrust.pipeline.frames import with_frames
+
+            fed, frames = with_frames(self.fleet, frames, telemetry)
+        as_read = chain(self._as_read(logs, telemetry, fed), *map(self._frame_as_read, frames))
         return with_expectations(as_read, lambda rows: self.score_learned(rows, {}))
 
     def score_learned(self, rows: pl.DataFrame, pools: dict[str, Baselines]) -> pl.DataFrame:
@@ -69,18 +76,20 @@ class Scorer:
         rows = with_learned(rows, pools)
         return with_iso_periods(judge(rows, self.network)).select(rows.columns)
 
-    def _files_as_read(self, files: Iterable[InputFile]) -> Iterator[Batch]:
-        logs, telemetry = split_by_source(files, self.fleet)
+    def _as_read(
+        self, logs: list[InputFile], telemetry: dict[str, list[InputFile]], fed: dict[str, "Fed"]
+    ) -> Iterator[Batch]:
         for batch in self.score_logs(logs):
             for name, members in split_by_source(batch.claimed, self.fleet)[1].items():
                 telemetry.setdefault(name, []).extend(members)
             yield batch
         for source in self.fleet.sources if self.fleet else ():
-            if source.name in telemetry:
+            if source.name in telemetry or source.name in fed:
                 # Imported late, since logs alone need none of it.
                 from dertrust.readers.telemetry.records import daily_records
 
-                read = daily_records(source, telemetry[source.name])
+                reader, frames = fed.get(source.name, (source, []))
+                read = daily_records(reader, [*telemetry.get(source.name, ()), *frames])
                 yield Batch(self.score_records(read.records), read.refusals)
 
     def score_logs(self, files: Sequence[InputFile]) -> Iterator[Batch]:
@@ -88,15 +97,12 @@ class Scorer:
         claims = self.fleet.sources_of if self.fleet else None
         return self._judged(self._batcher.of_files(files, claims) if files else ())
 
-    def _frame_as_read(self, frame: pl.DataFrame, source: str = "DataFrame") -> Iterator[Batch]:
-        """A table in memory, as if it were a file. Its rows are numbered from 0."""
-        headers = {name: (name,) for name in frame.columns}
-        table = Table(frame, pl.int_range(frame.height, eager=True), headers)
-        return self._judged(self._batcher.of_table(table, source))
+    def _frame_as_read(self, frame: Frame) -> Iterator[Batch]:
+        return self._judged(self._batcher.of_table(frame.table(), frame.source))
 
     def score_documents(self, documents: pl.DataFrame) -> pl.DataFrame:
         """The rows for a `text` column. `row` is each document's place in it, from 0."""
-        return all_rows(self.score_files([], [documents]))[0]
+        return all_rows(self.score_files([], [Frame.of(documents)]))[0]
 
     def score_records(self, records: pl.DataFrame, again: bool = False) -> pl.DataFrame:
         """As they were read, with nothing learned. `again` is for records that have been scored."""
@@ -116,13 +122,18 @@ class Scorer:
         return (batch._replace(rows=self.score_records(batch.rows)) for batch in batches)
 
 
-def open_scorer(bundle: Bundle, fleet_file: Location | None, reader: "Mode" = "auto") -> Scorer:
-    if fleet_file is None:
+def open_scorer(
+    bundle: Bundle,
+    fleet: Location | Mapping[str, Any] | None,
+    reader: "Mode" = "auto",
+    for_frames: bool = False,
+) -> Scorer:
+    if fleet is None:
         return Scorer(bundle, None, reader)
     # Checking a fleet file takes pydantic, whose import would slow every other start.
     from dertrust.fleet.file import load_fleet
 
-    return Scorer(bundle, load_fleet(Path(fleet_file)), reader)
+    return Scorer(bundle, load_fleet(fleet, for_frames=for_frames), reader)
 
 
 def split_by_source(
