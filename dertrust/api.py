@@ -105,9 +105,9 @@ def _holds_times(index: pd.Index) -> bool:
 def _column(values: pd.Series) -> pl.Series:
     if isinstance(values.dtype, pd.PeriodDtype):
         values = values.astype("string")
-    # Polars knows only the zones that have an IANA name. Times in others keep their offsets as text.
+    # Polars knows only zones with an IANA name. Times in others keep their offsets as text.
     zone = getattr(values.dtype, "tz", None)
     has_odd_zone = zone is not None and str(zone) != "UTC" and not re.fullmatch(_IANA, str(zone))
     # Columns of mixed Python objects have no Arrow type.
     is_text = has_odd_zone or values.dtype == "object"
-    return pl.from_pandas(values.astype("string") if is_text else values)
+    return pl.Series(pl.from_pandas(values.astype("string") if is_text else values))

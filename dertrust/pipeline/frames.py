@@ -98,7 +98,7 @@ def _by_columns(fleet: Fleet, top: Table, holds: Holds) -> list[_Fit]:
     fits = []
     for source in fleet.sources:
         parts = [name for name in _parts(source) if not _lacking(source, name, top)]
-        # `columns: "{der}"` fits any table with times, so whatever else the frame may be goes first.
+        # `columns: "{der}"` fits any table with times, so any other fit goes first.
         if loose := [name for name in parts if _takes_any_column(_parts(source)[name])]:
             is_other = holds in (Holds.QUANTITIES, Holds.TEXT_COLUMN) or parts != loose
             parts = [name for name in parts if not (is_other and name in loose)]
@@ -120,7 +120,7 @@ def _lacking(source: Source, name: str, top: Table) -> list[str]:
         names = (source.site, None if is_wide else part.der_id or source.der_id)
         needed += [*source.where, *(each.column for each in names if isinstance(each, Name))]
     if isinstance(part, Events):
-        needed += [*(part.end or ()), part.duration and part.duration.column]
+        needed += [*(part.end or ()), part.duration.column if part.duration else None]
         needed += [part.category, part.code, *part.stops, *part.unexpected]
     elif isinstance(part, Signal) and part.column:
         needed.append(find_column(top, name, part.column))
@@ -201,7 +201,7 @@ def _fed(source: Source, taken: list[tuple[Frame, list[str]]], files: list[Input
 def _der_columns(source: Source, readings: list[Frame]) -> dict[str, str]:
     """For `columns: "{der}"`: every column but that of the times."""
     times = (_parts(source)[_main(source)].time or source.time).column
-    columns = {}
+    columns: dict[str, str] = {}
     for top in (frame.head(0) for frame in readings):
         of_times = {_stand_in(times, top), *map(top.find, times)}
         columns |= {name: name for name in top.headers if name not in of_times}

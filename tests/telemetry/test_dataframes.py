@@ -109,9 +109,9 @@ def test_weather_and_a_log_are_joined(inputs, changes):
 
 
 def test_a_frame_that_fits_no_source_is_told_what_it_lacks():
-    with pytest.raises(UsageError, match="fits no source.*'source 1' it lacks 'kw'"):
+    with pytest.raises(UsageError, match=r"fits no source.*'source 1' it lacks 'kw'"):
         dertrust.score(LONG.rename(columns={"kw": "power"}), fleet=fleet())
-    with pytest.raises(UsageError, match="DataFrame 2 fits no source.*lacks 'kind'"):
+    with pytest.raises(UsageError, match=r"DataFrame 2 fits no source.*lacks 'kind'"):
         dertrust.score(LONG, LOG.drop(columns="kind"), fleet=fleet(events=EVENTS))
 
 
@@ -136,7 +136,7 @@ def test_a_der_that_is_named_by_its_path_needs_a_named_frame():
 
 
 def test_a_bad_row_is_refused_by_its_position():
-    with pytest.warns(RefusedInputWarning, match="DataFrame, row 40: .*time is missing"):
+    with pytest.warns(RefusedInputWarning, match=r"DataFrame, row 40: .*time is missing"):
         dertrust.score(LONG.assign(at=LONG["at"].mask(LONG.index == 40)), fleet=fleet())
 
 
