@@ -55,14 +55,18 @@ class Day:
         self.free = hourly[:, Hourly.READ] - hourly[:, Hourly.PLANNED :].sum(1)
         self.running = (self.free - self.idle).clip(0)
 
-        self.peak = np.where(self.timed, self.kwh.max(1), readings.kwh)
         self.shape = history.clear_shape(baselines, readings.solar)
+        # With its best hours missing, a day would look dull, and many such days like a loss.
+        watched = (self.shape * self.free).sum(1) / self.shape.sum(1)
+        self.was_watched = np.where(self.timed, watched > 0.5, np.isfinite(readings.kwh))
+        peak = np.where(self.timed, self.kwh.max(1), readings.kwh)
+        self.peak = np.where(self.was_watched | ~baselines.shape.any(1), peak, np.nan)
         self.capacity = history.capacity(
             baselines, number, self.peak, readings.solar, readings.latitude, readings.rated_kw
         )
         self.clear_day = self.capacity.peak * np.where(self.timed, self.shape.sum(1), 1)
-        self.size = np.fmax(self.capacity.peak, np.fmax(highest(baselines.peaks), self.peak))
-        self.grew = readings.solar & (self.peak > GROWN * self.capacity.peak)
+        self.size = np.fmax(self.capacity.peak, np.fmax(highest(baselines.peaks), peak))
+        self.grew = readings.solar & (self.peak > GROWN * self.capacity.most)
 
         self.generated = readings.sound & (readings.kwh > 0)
         self.is_steady = levels.is_steady(baselines)

@@ -143,6 +143,10 @@ def _held_to_ratings(day: Day, expected: Expected, whole: Floats, sensor: Floats
         return expected
     per_kw = np.where(day.generated, whole, np.nan) / rated_kw
     of_near = median(np.where(day.closeness > 0, per_kw[day.near], np.nan))
+    # With no neighbour of its own, a unit that has never run is set against the whole fleet.
+    never_ran = (day.readings.kwh == 0) & np.isnan(expected.kwh) & ~(day.size > 0)
+    never_ran &= day.readings.solar | (day.baselines.days_dead >= LONGEST_CALM_DAYS)
+    of_near = np.where(never_ran & np.isnan(of_near), median(per_kw), of_near)
     by_sensor = day.readings.rated_sensor & np.isfinite(sensor)
     full = np.where(by_sensor, sensor, of_near * rated_kw)
     least = full * np.where(by_sensor, LEAST_PERFORMANCE_RATIO, LEAST_OF_NEIGHBOURS)
@@ -162,9 +166,7 @@ def _count_dead_days(day: Day) -> Flags:
     """Gives the DERs that have made nothing for longer than the weather could explain."""
     kwh, dead_days = day.readings.kwh, day.baselines.days_dead
     is_dead = kwh <= DEAD * np.nan_to_num(day.clear_day)
-    was_watched = (day.shape * day.free).sum(1) > day.shape.sum(1) / 2
-    counts = np.where(day.timed, was_watched, np.isfinite(kwh))
-    dead_days[counts] = np.where(is_dead, dead_days + 1, 0)[counts]
+    dead_days[day.was_watched] = np.where(is_dead, dead_days + 1, 0)[day.was_watched]
     return np.asarray(is_dead & (day.readings.solar | (dead_days > LONGEST_CALM_DAYS)))
 
 
@@ -197,12 +199,12 @@ def _learn_ratios(
     # Dissent can find a loss. Once that is known, following it would only push the past upwards.
     expected = np.fmax(tracking.expected, np.where(day.is_steady, tracking.dissent, np.nan))
     surprise = output - expected
-    is_full = day.readings.sound & (day.peak > FULL_POWER * capacity.peak) & ~capacity.weakened
+    is_full = day.readings.sound & (day.peak > FULL_POWER * capacity.most) & ~capacity.weakened
+    best_day = day.clear_day * capacity.most / capacity.peak
     own_best = levels.OwnBest(
         is_reached=is_full,
         grew=day.grew,
-        is_far_exceeded=np.exp(expected + baselines.decline) > GROWN * day.clear_day,
-        is_sure=capacity.is_sure,
+        is_far_exceeded=np.exp(expected + baselines.decline) > GROWN * best_day,
     )
     error = np.where(np.isfinite(expected), tracking.error, np.nan)
     is_usual, shift = levels.follow_levels(

@@ -52,8 +52,8 @@ class Capacity:
     reached: Floats
     weakened: Flags
     is_suspect: Flags
-    # Whether it has been seen under so high a sun. If not, `peak` may be too low.
-    is_sure: Flags
+    # `peak` is the least that a sound DER reaches, and this the most. NaN while that is unknown.
+    most: Floats
 
 
 def clear_shape(baselines: Baselines, solar: Flags) -> Floats:
@@ -75,7 +75,7 @@ def capacity(
     timed = np.isfinite(highest(baselines.daylight))
     sun = _sun_height(baselines, day, latitude)
     lower = np.minimum(1, sun[:, None] / baselines.best_suns) ** AIR_MASS_POWER
-    lower = np.where(np.isnan(lower), _worst_season(day), lower)
+    lower = np.where(np.isnan(lower), _worst_season(baselines, day), lower)
     # A day's total also shrinks with the length of the day.
     lower = lower ** np.where(timed, 1, 1.5)[:, None]
     best = highest(baselines.best_peaks * np.where(solar[:, None], lower, 1))
@@ -101,20 +101,19 @@ def capacity(
     )
     is_suspect &= highest(latest, CEILING_DAYS) >= same * highest(latest)
 
-    week = _week(day)
-    is_sure = np.where(
-        np.isfinite(sun),
-        highest(baselines.best_suns) > 0.9 * sun,
-        baselines.best_peaks[:, week] > 0,
-    )
-    is_sure |= ~solar
+    # Whether it has been seen under so high a sun, or else in the weeks ahead, a year ago.
+    higher = (sun / highest(baselines.best_suns)).clip(1)
+    last_year = highest(baselines.best_peaks[:, (_week(day) + np.arange(1, 4)) % WEEKS])
+    is_sure = ~solar | (higher < 1.1) | (last_year > 0)
+    by_sun = best * higher ** (AIR_MASS_POWER * np.where(timed, 1, 1.5))
+    most = np.where(solar, np.where(np.isnan(by_sun), np.maximum(best, last_year), by_sun), best)
     # Spring alone can lift a weak array to what it made in winter, so that proves no repair.
     has_jumped = peak > JUMP * highest(lately[:, :-1])
     needed = np.where(is_sure | has_jumped, RECOVERED * best, highest(baselines.best_peaks))
     goes_on = np.isfinite(baselines.weakened_to) & ~(peak > needed)
     is_known = is_sure & (reached < RECOVERED)
     reached = np.where(goes_on & ~is_known, np.fmin(reached, baselines.weakened_to), reached)
-    return Capacity(best, reached, is_new | goes_on, is_suspect, is_sure)
+    return Capacity(best, reached, is_new | goes_on, is_suspect, most)
 
 
 def hours_of_light(kwh: Floats, running: Floats) -> Floats:
@@ -169,10 +168,19 @@ def _sun_height(baselines: Baselines, day: int, latitude: Floats) -> Floats:
     return np.asarray(np.cos(sun) * (1 - cos_half_day).clip(0.02))
 
 
-def _worst_season(day: int) -> Floats:
-    """For each week of the year, the least that the noon sun may be now against then."""
+def _worst_season(baselines: Baselines, day: int) -> Floats:
+    """For each DER and week of the year, the least that the noon sun may be now against then."""
     then, now = declination(7.0 * np.arange(WEEKS) + 3), declination(day)
-    sides = (
-        np.cos(side - now) / np.cos(side - then) for side in FURTHEST_LATITUDE * np.array([1, -1])
+    north, south = (
+        (np.cos(side - now) / np.cos(side - then)).clip(max=1) ** AIR_MASS_POWER
+        for side in (FURTHEST_LATITUDE, -FURTHEST_LATITUDE)
     )
-    return np.asarray(np.minimum(*sides).clip(max=1) ** AIR_MASS_POWER)
+    # A few weeks' best days show whether its output rises as the sun moves north.
+    known = np.isfinite(baselines.best_peaks)
+    weeks = known.sum(1, keepdims=True)
+    x, y = (np.where(known, each, 0) for each in (then, baselines.best_peaks))
+    x, y = (known * (each - each.sum(1, keepdims=True) / weeks) for each in (x, y))
+    correlation = (x * y).sum(1) / np.sqrt((x**2).sum(1) * (y**2).sum(1))
+    is_clear = (weeks >= 4) & (np.abs(correlation) > 0.8)[:, None]
+    known_side = np.where(correlation[:, None] > 0, north, south)
+    return np.asarray(np.where(is_clear, known_side, np.minimum(north, south)))

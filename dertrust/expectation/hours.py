@@ -22,7 +22,10 @@ def sensor_by_hour(day: Day) -> Floats:
     read = np.nan_to_num(day.readings.hourly[:, Hourly.READ], nan=1).clip(0, 1)
     read = read * np.isfinite(suggested)
     weather = np.nansum(suggested, 1) / (day.shape * read).sum(1) * day.timed
-    return np.asarray(np.nan_to_num(suggested) + weather[:, None] * day.shape * (1 - read))
+    filled = np.nan_to_num(suggested) + weather[:, None] * day.shape * (1 - read)
+    # A sensor that has failed for most of the hours in which the DER reported is no witness.
+    reported = (day.shape * day.readings.hourly[:, Hourly.READ].clip(0, 1)).sum(1)
+    return np.where(((day.shape * read).sum(1) < reported / 2)[:, None], np.nan, filled)
 
 
 def hourly_shares(day: Day, sensor: Floats) -> tuple[Floats, Flags]:

@@ -24,8 +24,6 @@ SURPRISING_ERRORS, SURPRISE = 3.5, (0.07, 0.3)
 LOSS_DAYS = 3
 # A loss is over once less than this is missing.
 SMALL_SHORTFALL = 0.04
-# For so long a loss may still turn out to have been the neighbours' gain.
-APPEAL_DAYS = 21
 
 
 @dataclass(frozen=True)
@@ -36,8 +34,6 @@ class OwnBest:
     grew: Flags
     # By what is expected of it.
     is_far_exceeded: Flags
-    # Whether it has been seen under so high a sun while it was sound.
-    is_sure: Flags
 
 
 def seasonal_doubt(baselines: Baselines, day: int, seasonal: bool) -> Floats:
@@ -78,7 +74,6 @@ def follow_levels(
     is_repair = was_lost & is_judged & (level > -allowed) & (surprise > -allowed - tolerance)
     # It is as good as ever, and far more is asked of it: so it was the neighbours that gained.
     is_acquitted = own.is_reached & own.is_far_exceeded & is_judged
-    is_acquitted &= own.is_sure | (day - baselines.lost_since < APPEAL_DAYS)
     shift = np.select([is_gain | is_repair, is_acquitted & was_lost], [level, surprise], 0.0)
     _rescale(baselines, shift)
     baselines.blocks[is_acquitted, OWN] = np.nan

@@ -98,6 +98,10 @@ def _quantities() -> dict[str, pl.Expr]:
         "foh": pl.when(has_hours).then("foh").otherwise(_logged_forced() + q("_down")),
         "ruh": pl.when(has_hours).then("ruh").otherwise("_calm"),
         "eprrh": q("eprrh").fill_null(pl.min_horizontal("_reduced", "sh")),
+        # A sensor that has failed leaves no gap once the neighbours stand in for it.
+        "coverage": pl.when(q("eg_source") == "sensor")
+        .then(pl.max_horizontal("coverage", q("_seen").clip(0, 1)))
+        .otherwise("coverage"),
         "gap_kwh": pl.when(q("gap_hours") > 0).then((q("_unseen") - unread).clip(0)).fill_null(0.0),
     }
     # A report's own losses were expected too, whatever the estimate.

@@ -191,21 +191,9 @@ def _fed(source: Source, taken: list[tuple[Frame, list[str]]], files: list[Input
                 frames[own[-1]] = replace(frame, source=own[-1])
         if own and (part.files or name != main):
             changes[name] = part.model_copy(update={"files": _with(part.files or (), own)})
-    if _takes_any_column(parts[main]) and not files:
-        changes[main] = parts[main].model_copy(update={"columns": _der_columns(source, readings)})
     changes["files"] = _with(source.files, [frame.source for frame in readings])
     fed = source.model_copy(update=changes)
     return Fed(fed, [_with_times_named(fed, frame) for frame in frames.values()])
-
-
-def _der_columns(source: Source, readings: list[Frame]) -> dict[str, str]:
-    """For `columns: "{der}"`: every column but that of the times."""
-    times = (_parts(source)[_main(source)].time or source.time).column
-    columns: dict[str, str] = {}
-    for top in (frame.head(0) for frame in readings):
-        of_times = {_stand_in(times, top), *map(top.find, times)}
-        columns |= {name: name for name in top.headers if name not in of_times}
-    return columns
 
 
 def _with(patterns: tuple[str, ...], names: list[str]) -> tuple[str, ...]:

@@ -8,6 +8,7 @@ from datetime import date
 import polars as pl
 
 from dertrust.core.quantities import QUANTITY_NAMES
+from dertrust.core.records import RECORD_SCHEMA
 from dertrust.files.finding import InputFile, Refusal
 from dertrust.files.limits import MAX_FILE_BYTES
 from dertrust.fleet.source import Source
@@ -219,11 +220,11 @@ class TelemetryFeed:
                 # A weather file that comes before its readings is not among these: it can wait.
                 unusable |= {near[n].key: refusal for n, refusal in read.refused_files.items()}
                 left_out += read.refused_parts
-        rows = pl.concat(frames or [self._as_accounts(pl.DataFrame(), [])])
+        rows = pl.concat(frames or [self._as_accounts(RECORD_SCHEMA.to_frame(), [])])
         return _Computed(rows, unusable, left_out)
 
     def _as_accounts(self, records: pl.DataFrame, copies: list[Copy]) -> pl.DataFrame:
-        rows = as_measured(self._scorer.score_records(records) if records.height else records)
+        rows = as_measured(self._scorer.score_records(records))
         files = pl.DataFrame([copy.row for copy in copies], COPY_SCHEMA).unique(
             "source", keep="first"
         )

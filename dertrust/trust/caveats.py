@@ -30,7 +30,7 @@ class Caveat:
 
 
 def caveats() -> list[Caveat]:
-    """The most pressing first, for a frame that holds the metrics and `judge`'s two trials."""
+    """The most pressing first, for a frame that holds the metrics and what `judge` adds to them."""
     q = pl.col
     broken = joined((pl.when(breaks).then(how) for breaks, how in impossibilities()), ", and ")
     return [
@@ -72,12 +72,15 @@ def caveats() -> list[Caveat]:
             ),
         ),
         Caveat(
-            ~q("turns_on_eg") & q("sh").is_not_null() & (q("gaag") < SURELY_SHORT * q("eg_low")),
+            q("passes")
+            & ~q("turns_on_eg")
+            & q("sh").is_not_null()
+            & (q("gaag") < SURELY_SHORT * q("eg_low")),
             phrase("it made only {} of the {} expected", amount("gaag"), amount("eg")),
             "check for a stop, derating or soiling",
         ),
         Caveat(
-            is_judged_by_total() & (q("gaag") < LEAST_OF_EXPECTED * q("eg")),
+            q("passes") & is_judged_by_total() & (q("gaag") < LEAST_OF_EXPECTED * q("eg")),
             phrase(
                 "it made {} of the {} expected, and a total does not show whether it stopped",
                 amount("gaag"),

@@ -49,6 +49,7 @@ def judge(records: pl.DataFrame, network: TrustNetwork) -> pl.DataFrame:
     rows = rows.with_columns(
         *scores,
         fails_with_gaps=_fails_with_gaps(rows, trust, network),
+        passes=pl.Series(trust >= network.theta),
         turns_on_eg=_turns_on_eg(rows, trust, network),
     ).with_columns(
         pl.when(pl.col("trust").is_not_null()).then(pl.col("reference_trust")),

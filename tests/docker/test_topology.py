@@ -36,7 +36,14 @@ SETTINGS = {
     "DERTRUST_FLEET": "workspace/drop/fleet.yaml",
 }
 PORTS = ("POSTGRES_PORT", "REDIS_PORT", "MLFLOW_PORT", "AIRFLOW_PORT")
-STAGES = ("generate_units", "generate_documents", "train_trust", "evaluate", "register")
+STAGES = (
+    "generate_units",
+    "generate_documents",
+    "expand_corrections",
+    "train_trust",
+    "evaluate",
+    "register",
+)
 GPU_WORKER = "remote-gpu-worker"
 CHAMPION = "registered-models/alias?name=dertrust&alias=champion"
 

@@ -1,5 +1,7 @@
 """What is learned from meters alone, and that a loss never is."""
 
+from datetime import date
+
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
@@ -236,3 +238,34 @@ def test_rows_keep_their_order_among_those_that_wait(save, score_paths, monkeypa
     assert (rows["eg_source"] == "stated").fill_null(False).to_list() == [
         line.endswith(",130\n") for line in lines
     ]
+
+
+@pytest.mark.parametrize(("count", "share"), [(2, 0.5), (5, 0.5), (5, 0.8), (1, 0.5)])
+def test_longer_days_do_not_pass_for_a_repair(solar, judged, count, share):
+    readings = solar(count, days=120, first=date(2026, 2, 1))
+    weak = readings.with_columns(q("kw") * during((DER == "PV0") & (DAY >= 50), share))
+    rows = judged(daily_totals(weak)).filter(DAY >= 50, der_id="PV0")
+    assert share_of(rows, "trusted") == 0
+
+
+def test_neighbours_stand_in_for_a_dead_sensor(solar, judged):
+    readings = solar(3, days=60).with_columns(q("resource") * during(DAY >= 20, 0.0))
+    ratings = "ders:\n" + "".join(f"  PV{n}: {{rated_kw: {10 + 15 * n}}}\n" for n in range(3))
+    rows = judged(readings, during((DER == "PV0") & (DAY >= 50), 0.4), SENSOR + ratings)
+    assert rows.filter(verdict="untrusted")["der_id"].to_list() == ["PV0"] * 10
+    assert share_of(rows.filter(DAY.is_between(20, 49)), "trusted") > 0.9
+
+
+def test_days_with_their_best_hours_missing_are_no_loss(solar, judged):
+    readings = solar(1, days=80).filter((DAY < 30) | ~q("hour").is_between(9, 15))
+    assert share_of(judged(readings), "untrusted") == 0
+
+
+def test_a_wide_file_may_name_its_columns_by_the_der_alone(solar, save, score_paths):
+    wide = solar(2, days=3).pivot("der", index="time", values="kw")
+    source = (
+        "{files: a.csv, der_type: solar, time: {column: time}, power: {columns: '{der}', unit: kW}}"
+    )
+    fleet = save("fleet.yaml", f"sources: [{source}]")
+    rows, refusals = score_paths(save("a.csv", wide.write_csv()), fleet=fleet)
+    assert (set(rows["der_id"]), refusals) == ({"PV0", "PV1"}, [])

@@ -21,7 +21,7 @@ def hourly_days(intervals: pl.DataFrame, source: Source) -> pl.DataFrame:
     """`hourly` for each DER and day. All its rows, SENSOR too, cover just the sound readings."""
     rows = intervals.with_columns(
         number=run_number(q("day")).cast(pl.Int64) - 1,
-        read=(q("power").is_not_null() & ~q("frozen")) * q("hours"),
+        read=(q("power").is_not_null() & ~q("power_frozen")) * q("hours"),
     )
     days = rows.filter(q("number").ne_missing(q("number").shift()))
     cells = rows.select(q("number") * HOURS + (q("start") + q("offset")) % DAY // HOUR)
@@ -36,7 +36,7 @@ def hourly_days(intervals: pl.DataFrame, source: Source) -> pl.DataFrame:
         table[:, row] = summed(rate * q("read"))
     table[:, Hourly.SENSOR] = np.nan
     if source.resource_signal:
-        rate = sensor_rate(source)
+        rate = pl.when(~q("frozen") & ~q("false_calm")).then(sensor_rate(source))
         # The sensor's readings stand for the whole hour, if it missed some of it.
         seen = summed(rate.is_not_null() * q("read"))
         mean = summed(rate * q("read")) / np.where(seen > 0, seen, np.nan)

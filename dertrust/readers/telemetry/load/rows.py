@@ -188,8 +188,11 @@ def _wide_rows(
 ) -> pl.DataFrame:
     """The rows of each DER in turn. One whose column cannot be read is added to `faults`."""
     columns = {name: columns_by_der(table, name, each) for name, each in channel.signals.items()}
+    # A pattern as loose as `{der}` fits the column of the times too.
+    of_times = set(map(table.find, channel.time.column))
     for name, by_der in columns.items():
-        if not by_der:
+        columns[name] = {der: column for der, column in by_der.items() if column not in of_times}
+        if not columns[name]:
             raise RefusedError(f"no column fits '{channel.signals[name].columns}'")
     frames, errors = [], {}
     for der in dict.fromkeys(der for by_der in columns.values() for der in by_der):
