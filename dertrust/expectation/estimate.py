@@ -31,6 +31,9 @@ LEAST_SEEN = 0.6
 FAULTY_DAY_WEIGHT = 0.03
 # The share of its best hour under such a sun at which a DER is at full power.
 FULL_POWER = 0.9
+# A day that is low, though no surprise, may be the first of a small loss. Beyond this share and one
+# usual error it is learned as if it were no lower, and with little weight.
+LOW_DAY, LOW_DAY_WEIGHT = 0.03, 0.3
 # The least that a sound unit makes: of its sensor's irradiation times its rating, and of what
 # its rated neighbours make for each kW. The rest is heat, wiring, tilt and wakes.
 LEAST_PERFORMANCE_RATIO, LEAST_OF_NEIGHBOURS = 0.75, 0.85
@@ -215,10 +218,14 @@ def _learn_ratios(
     followed = np.where(np.isnan(scatter), square, 0.9 * scatter + 0.1 * square)
     scatter[:] = np.where(is_usual & np.isfinite(square), followed, scatter)
 
-    sound_output = np.where(is_usual, output, expected + shift)
+    floor = expected - np.fmax(LOW_DAY, error) if day.seasonal else np.full_like(output, np.nan)
+    sound_output = np.where(is_usual, np.fmax(output, floor), expected + shift)
     push(baselines.days, day.number)
     push(baselines.output, np.column_stack([sound_output, np.log(sensor)]))
-    push(baselines.weight, np.where(is_usual, 1, FAULTY_DAY_WEIGHT))
+    push(
+        baselines.weight,
+        np.where(is_usual, np.where(output < floor, LOW_DAY_WEIGHT, 1), FAULTY_DAY_WEIGHT),
+    )
     if not day.number - baselines.block_days[-1] < BLOCK_DAYS:
         block = neighbours.block_output(baselines)
         block[:, OWN] += baselines.decline

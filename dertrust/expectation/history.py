@@ -120,12 +120,16 @@ def hours_of_light(kwh: Floats, running: Floats) -> Floats:
     """From a day's first output to its last, whatever stops lay between. Both are by hour."""
     # Some meters read a little all through the night.
     of_dawn = (kwh - kwh.min(1, keepdims=True)) / (DAWN * kwh.max(1, keepdims=True))
-    lit = np.minimum(running, of_dawn) * (of_dawn > 1 / 8)
+    return span(np.minimum(running, of_dawn) * (of_dawn > 1 / 8))
+
+
+def span(lit: Floats) -> Floats:
+    """The hours from the first to the last that is partly `lit`."""
     first, last = (lit > 0).argmax(1), HOURS - 1 - (lit > 0)[:, ::-1].argmax(1)
     rows = np.arange(len(lit))
-    span = last - first - 1 + lit[rows, first] + lit[rows, last]
+    hours = last - first - 1 + lit[rows, first] + lit[rows, last]
     # A clock that is far from the sun's time splits the daylight at midnight.
-    return np.asarray(np.where((lit[:, 0] > 0) | (last == first), lit.sum(1), span))
+    return np.asarray(np.where((lit[:, 0] > 0) | (last == first), lit.sum(1), hours))
 
 
 def learn_day(baselines: Baselines, peak: Floats, kwh: Floats, hours: Floats) -> None:

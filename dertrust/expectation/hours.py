@@ -3,7 +3,8 @@
 import numpy as np
 
 from dertrust.core.hourly import HOURS, Hourly
-from dertrust.expectation.baselines import Flags, Floats
+from dertrust.expectation import history
+from dertrust.expectation.baselines import Flags, Floats, median
 from dertrust.expectation.day import Day
 
 # From this share of its size an idle DER should have been running.
@@ -40,10 +41,20 @@ def hourly_shares(day: Day, sensor: Floats) -> tuple[Floats, Flags]:
     has_resource = (level >= RESOURCE_FROM) & (~solar | (beside >= RESOURCE_FROM / 2))
     # A turbine's own minutes of output do not show that there was wind in the other minutes.
     has_resource &= solar | ~alone | sensed | (level >= SURE_RESOURCE)
+    has_resource &= ~_ran_all_day(day)[:, None] | ~(day.idle > 0)
     if (blind := ~(level.sum(1, keepdims=True) > 0)).any():
         level = np.where(blind, day.shape, level)
         has_resource = np.where(blind, _surely_had_resource(day), has_resource)
     return level / level.sum(1, keepdims=True), has_resource
+
+
+def _ran_all_day(day: Day) -> Flags:
+    """An array that ran without a break for as long as it usually does has not stopped. If others
+    ran while it was dark, its clock or theirs has been moved."""
+    hours = history.hours_of_light(day.kwh, day.running)
+    usual = median(day.baselines.daylight[:, -history.WATCHED_DAYS :])
+    is_unbroken = day.running.sum(1) >= history.span(day.running) - 0.1
+    return np.asarray(day.readings.solar & is_unbroken & (hours > usual - 0.75))
 
 
 def _level_of_those_running(day: Day) -> tuple[Floats, Flags]:

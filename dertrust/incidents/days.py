@@ -9,6 +9,7 @@ from dertrust.core.doubts import FOR_WANT_OF_EG, Doubt
 from dertrust.core.periods import ENDS, from_iso, last_day
 from dertrust.core.quantities import QUANTITY_NAMES
 from dertrust.core.records import SEVERITY
+from dertrust.trust.caveats import LEAST_COVERAGE
 from dertrust.trust.impossible import is_impossible
 from dertrust.trust.policy import FAULT_LIMITS
 
@@ -78,7 +79,15 @@ def _figures() -> dict[str, pl.Expr]:
     shows = is_clear & (free > LEAST_SHOWN * q("eg")) & q("gaag").is_not_null()
     hours = pl.sum_horizontal("sh", "foh")
     by_energy = pl.when(q("gaag") <= DEAD * free).then(1.0).otherwise(q("fug") / free)
-    by_time = pl.when(is_clear & q("eg").is_null() & (hours > 0)).then(q("foh") / hours)
+    # No day is so dull that an array makes nothing at all.
+    is_dark = is_clear & q("eg").is_null() & (q("gaag") == 0) & q("der_type").eq_missing("solar")
+    is_dark = (is_dark & (q("coverage").fill_null(1.0) > LEAST_COVERAGE)).fill_null(False)
+    by_time = (
+        pl.when(is_dark)
+        .then(1.0)
+        .when(is_clear & q("eg").is_null())
+        .then(pl.when(hours > 0).then(q("foh") / hours).when(q("gaag") > 0).then(0.0))
+    )
     return {
         "made": q("gaag"),
         "expected": pl.when(shows & (~by_history | (q("verdict") != "provisional"))).then(free),
@@ -86,7 +95,7 @@ def _figures() -> dict[str, pl.Expr]:
         "by_history": by_history,
         "stopped": pl.when(shows).then(by_energy.fill_null(0.0)).otherwise(by_time).clip(0, 1),
         "stopped_kwh": q("fug"),
-        "fails": fails,
+        "fails": fails | is_dark,
         "fault": fault,
         "accepted": q("annotation").eq_missing("accepted"),
     }

@@ -15,9 +15,9 @@ from dertrust.incidents.schema import Kind
 from dertrust.trust.standing import OVERDUE
 
 # The loss that is looked for, and a further drop that starts an episode of its own.
-SMALL_LOSS, SHARP_DROP = 0.1, 0.3
+SMALL_LOSS, SHARP_DROP = 0.1, 0.2
 # A day gives at most 1 of evidence, for being this many times likelier with the loss than without.
-SURE_DAY = math.log(40)
+SURE_DAY = math.log(12)
 # The evidence that raises a loss, and that closes it. A large one needs less.
 RAISING, CLOSING = 5.0, 3.0
 LARGE_LOSS = 0.3
@@ -25,6 +25,8 @@ LARGE_LOSS = 0.3
 LONG_STOP = 0.2
 # The least relative error of a day, and that of a DER whose scatter is not yet known.
 LEAST_ERROR, FIRST_ERROR = 0.015, 0.05
+# One odd day raises the scatter no more than one that is off by this many usual errors.
+MOST_ERRORS = 2.25
 # The days over which a DER's scatter, and its usual share of a stated expectation, are followed.
 SCATTER_DAYS, NORMAL_DAYS = 60, 90
 # A unit that makes less than this of a stated expectation is not normal, however long it has.
@@ -88,6 +90,8 @@ class Watch:
     normal: float = 1.0
     days_known: int = 0
     scatter: float = FIRST_ERROR**2
+    # The errors of the days that may yet turn out to be the start of a loss.
+    unlearned: list[float] = field(default_factory=list)
     # The days since the evidence of a new loss was last 0, and that evidence.
     run: list[Sample] = field(default_factory=list)
     evidence: float = 0.0
@@ -159,11 +163,10 @@ class Watch:
         sample = Sample(
             seen.first, share, kwh or seen.made or 0.0, seen.stopped or 0.0, seen.stopped_at
         )
-        if share is None and not (seen.stopped is not None and not seen.by_history):
-            if seen.by_history and not self.losses:
-                self.run = [*self.run[1 - _REMEMBERED :], sample]
-            if not (seen.by_history and seen.stopped is not None):
-                return []
+        if share is None and seen.by_history and not self.losses:
+            self.run = [*self.run[1 - _REMEMBERED :], sample]
+        if share is None and seen.stopped is None:
+            return []
         error = self._error(seen)
         closed = []
         while self.losses and self._is_mended(sample, error, seen):
@@ -182,7 +185,8 @@ class Watch:
     def _error(self, seen: Observed) -> float:
         if seen.by_history:
             return FIRST_ERROR
-        return max(LEAST_ERROR, math.hypot(seen.error or 0.0, math.sqrt(self.scatter)))
+        # The range of an expectation also allows for errors that last, and those hide no change.
+        return max(LEAST_ERROR, 0.8 * (seen.error or 0.0), math.sqrt(self.scatter))
 
     def _level_above(self, depth: int) -> float:
         """The share that the DER makes with only the first `depth` of its losses."""
@@ -213,7 +217,8 @@ class Watch:
                 episode.lose(sample.kwh * (self._level_above(depth) - left), days)
             elif is_last and seen.stopped_kwh is not None:
                 episode.lose(seen.stopped_kwh, days)
-            if is_last and not episode.mending:
+            shows = sample.share is not None or episode.kind == Kind.OUTAGE
+            if is_last and shows and not episode.mending:
                 episode.samples = [*episode.samples[1 - _REMEMBERED :], sample]
 
     def _look_for_loss(self, sample: Sample, error: float, seen: Observed) -> None:
@@ -223,7 +228,9 @@ class Watch:
         if seen.fails and sample.stopped - was_stopped >= LONG_STOP and not is_down:
             self._raise(Kind.OUTAGE, [sample], whole, seen)
         elif sample.share is not None and not is_down:
-            loss = SHARP_DROP * whole if self.losses else SMALL_LOSS
+            # Against a fixed power curve, the air's density alone takes a tenth in summer.
+            is_coarse = self.losses or (seen.der_type == "wind" and seen.error is None)
+            loss = SHARP_DROP * whole if is_coarse else SMALL_LOSS
             short = whole - sample.share
             evidence = _evidence(short - loss / 2, loss, error, seen)
             if seen.fails and short >= max(LARGE_LOSS * whole, 4 * error):
@@ -254,13 +261,19 @@ class Watch:
                 earlier.lost_kwh -= episode.lost_kwh
                 earlier.daily = earlier.daily[: -len(run)]
         self.losses.append(episode)
+        self.unlearned = []
         self.run, self.evidence = [], 0.0
 
     def _learn(self, share: float, seen: Observed) -> None:
         self.days_known += 1
-        square = min((share - 1) ** 2, max(9 * self.scatter, 0.03**2))
+        self.unlearned = [*self.unlearned[1 - _REMEMBERED :], share - 1]
         if not self.evidence:
-            self.scatter += (square - self.scatter) / min(self.days_known + 3, SCATTER_DAYS)
+            for error in self.unlearned:
+                most = max(MOST_ERRORS * math.sqrt(self.scatter), 0.03)
+                error = max(-most, min(most, error))
+                days = min(self.days_known + 3, SCATTER_DAYS)
+                self.scatter += (error**2 - self.scatter) / days
+            self.unlearned = []
         if seen.error is None and (not self.evidence or self.days_known < 7):
             moved = self.normal * (1 + (min(share, 1.3) - 1) / min(self.days_known, NORMAL_DAYS))
             self.normal = max(moved, LEAST_NORMAL)

@@ -20,7 +20,11 @@ FOUND_SCHEMA = pl.Schema(
     {name: dtype for name, dtype in EPISODE_SCHEMA.items() if not name.startswith("cost")}
     | {"closed": pl.Date()}
 )
-_TOGETHER = {Kind.OUTAGE.value: "stopped", Kind.SILENT.value: "fell silent"}
+_TOGETHER = {
+    Kind.OUTAGE.value: "stopped",
+    Kind.SILENT.value: "fell silent",
+    Kind.LOW_OUTPUT.value: "lost output",
+}
 
 q = pl.col
 
@@ -94,9 +98,12 @@ def _found(der_id: str, watch: Watch, episode: Episode) -> dict[str, Any]:
 
 
 def _id_of(der_id: str, site: str | None, episode: Episode) -> str:
-    """The DERs of a site that stop or fall silent on one day get the same id, and so are one
+    """The DERs of a site that fail in one way on one day get the same id, and so are one
     incident, whichever of them is heard of first."""
     subject = f"site {site}" if episode.kind in _TOGETHER else f"DER {der_id}"
+    if episode.kind == Kind.LOW_OUTPUT:
+        # Losses that took unlike times to show are of unlike sizes, and have other causes.
+        subject += f" {episode.raised}"
     digest = hashlib.sha256(f"{episode.kind} {subject}".encode(errors="replace")).hexdigest()
     return f"{as_date(episode.since):%Y%m%d}-{digest[:6]}"
 

@@ -10,9 +10,9 @@ from dertrust.incidents.detection import Episode
 from dertrust.incidents.schema import Kind
 
 # A level that lies within this of such a share suggests that a whole part of the plant is off.
-_PARTS = {1 / 2: "one of two", 2 / 3: "one of three", 1 / 3: "two of three", 3 / 4: "one of four"}
+_PARTS = {1 / 2: "one of two", 2 / 3: "one of three", 1 / 3: "two of three"}
 _NEAR_PART = 0.03
-_MOST_NAMED = 10
+MOST_NAMED = 10
 _LEAST_DAILY_STOPS = 3
 _LEAST_TREND_DAYS, _LEAST_WEEKLY_FALL = 14, 0.005
 
@@ -61,24 +61,28 @@ def _of_stops(episode: Episode, since: str) -> str:
 def _of_low_output(episode: Episode, since: str, der_type: str | None) -> str:
     level = episode.level
     shown = [(each.day, each.share) for each in episode.samples if each.share is not None]
-    if len(shown) >= _LEAST_TREND_DAYS:
-        days, shares = zip(*shown, strict=True)
-        weekly = -7 * linear_regression(days, shares).slope
-        thirds = [median(shares[n * len(shown) // 3 : (n + 1) * len(shown) // 3]) for n in range(3)]
-        # One step down within the weeks would give a slope too, but no fall in both halves.
-        is_steady = min(thirds[0] - thirds[1], thirds[1] - thirds[2]) > (thirds[0] - thirds[2]) / 4
-        if weekly >= _LEAST_WEEKLY_FALL and is_steady:
-            return f"Declining about {max(weekly, 0.01):.0%} a week, low {since}, and at {level:.0%} of its expected output."
-    amount = (
-        "Half its output"
-        if abs(level - 0.5) < _NEAR_PART
-        else f"{level:.0%} of its expected output"
-    )
+    amount = f"{level:.0%} of its expected output"
+    if weekly := _weekly_fall(shown):
+        return f"Declining about {max(weekly, 0.01):.0%} a week: at {amount}, and low {since}."
+    if abs(level - 0.5) < _NEAR_PART:
+        amount = "Half its output"
     part = next((words for share, words in _PARTS.items() if abs(level - share) < _NEAR_PART), None)
-    is_flat = all(abs(share - level) < 2 * _NEAR_PART for _, share in shown[-4:][1:])
-    if part and is_flat and der_type == "solar":
+    at_level = sum(abs(share - level) < _NEAR_PART for _, share in shown)
+    if part and at_level > 0.6 * len(shown) and der_type == "solar":
         return f"{amount} {since}, as if {part} inverters were off."
     return f"{amount} {since}."
+
+
+def _weekly_fall(shown: list[tuple[int, float]]) -> float | None:
+    """Of days and their shares, if these fall steadily."""
+    if len(shown) < _LEAST_TREND_DAYS:
+        return None
+    days, shares = zip(*shown, strict=True)
+    weekly, third = -7 * linear_regression(days, shares).slope, len(shown) // 3
+    first, middle, last = map(median, (shares[:third], shares[third:-third], shares[-third:]))
+    # One step down would give a slope too, but no fall in both halves.
+    is_steady = min(first - middle, middle - last) > (first - last) / 4
+    return weekly if weekly >= _LEAST_WEEKLY_FALL and is_steady else None
 
 
 def _clock(hour: float) -> str:
@@ -88,14 +92,16 @@ def _clock(hour: float) -> str:
 def line(incident: Mapping[str, Any], currency: str | None) -> str:
     """An incident in one line, for a terminal or a notification."""
     ders = incident["der_ids"]
-    more = f" and {len(ders) - _MOST_NAMED:,} more" if len(ders) > _MOST_NAMED else ""
-    words = [f"{', '.join(ders[:_MOST_NAMED])}{more}: {incident['reason']}"]
+    count = incident.get("der_count", len(ders))
+    more = f" and {count - MOST_NAMED:,} more" if count > MOST_NAMED else ""
+    words = [f"{', '.join(ders[:MOST_NAMED])}{more}: {incident['reason']}"]
     if incident["until"]:
         words.append(f"Sound again on {in_words(date.fromisoformat(str(incident['until'])))}.")
     if incident["lost_kwh"] is not None:
         lost = _energy(incident["lost_kwh"], incident["cost"], currency)
         if not incident["until"] and incident["lost_kwh_a_day"] is not None:
-            lost += f" so far, {_energy(incident['lost_kwh_a_day'], incident['cost_a_day'], currency)} a day"
+            daily = _energy(incident["lost_kwh_a_day"], incident["cost_a_day"], currency)
+            lost += f" so far, {daily} a day"
         words.append(f"Lost {lost}.")
     return " ".join(words)
 

@@ -1,10 +1,37 @@
-"""What a night has changed for the DERs: who turned untrusted, and whose standing moved."""
+"""What a night has changed: which incidents are news, who turned untrusted, whose standing moved."""
+
+from datetime import date, timedelta
 
 import polars as pl
 
+from dertrust.incidents.schema import IS_OPEN
+from dertrust.incidents.wording import MOST_NAMED
 from dertrust.trust.verdict import VERDICTS
 
+# An incident that was over for longer than this when it came to light is history, and no news.
+_RECENT = timedelta(7)
+
 q = pl.col
+
+
+def incident_news(
+    told: pl.DataFrame, incidents: pl.DataFrame, as_of: date
+) -> dict[str, pl.DataFrame]:
+    """`told` has the `id` of each that the last summary knew, and whether it then `is_open`."""
+    rows = incidents.join(told, on="id", how="left", maintain_order="left")
+    is_unknown = q("is_open").is_null()
+    sections = {
+        "incidents_new": is_unknown & (IS_OPEN | (q("until") > as_of - _RECENT)),
+        "incidents_open": ~is_unknown & IS_OPEN,
+        "incidents_repaired": q("is_open") & ~IS_OPEN,
+    }
+    as_json = (q(pl.Date).cast(pl.String), q("der_ids").list.head(MOST_NAMED))
+    return {
+        name: rows.filter(where)
+        .drop("is_open")
+        .with_columns(*as_json, der_count=q("der_ids").list.len())
+        for name, where in sections.items()
+    }
 
 
 def newly_untrusted(rows: pl.DataFrame) -> pl.DataFrame:

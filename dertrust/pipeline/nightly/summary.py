@@ -13,6 +13,8 @@ import polars as pl
 from dertrust.core.metrics import METRIC_NAMES
 from dertrust.core.quantities import QUANTITY_NAMES
 from dertrust.fleet.identity import ROSTER_SCHEMA
+from dertrust.incidents.schema import IS_OPEN
+from dertrust.pipeline.incidents import stored_incidents
 from dertrust.pipeline.learned import learn_expectations
 from dertrust.pipeline.nightly import changes
 from dertrust.pipeline.nightly.checks import batch_failures
@@ -60,7 +62,9 @@ def summarise(night: Night) -> dict[str, Any]:
     roster = scorer.fleet.roster if scorer.fleet else ROSTER_SCHEMA.to_frame()
     lines = current_standings(store, scorer, as_of, roster, since).lines
     lines = lines.filter(q("standing").is_not_null(), ~q("retired"))
+    incidents = stored_incidents(store, scorer.fleet, as_of).incidents
     lists = {
+        **changes.incident_news(_told_incidents(store, told["run"]), incidents, as_of),
         "newly_untrusted": changes.newly_untrusted(recent),
         "standing_changes": changes.standing_changes(_standings_of(store, told["run"]), lines),
         "silent": changes.silent(lines),
@@ -75,6 +79,7 @@ def summarise(night: Night) -> dict[str, Any]:
         "run": night.run,
         "night": night.day,
         "as_of": str(as_of),
+        "currency": scorer.fleet.currency if scorer.fleet else None,
         "model": scorer.model_name,
         "follows": told,
         "generation": generation,
@@ -97,6 +102,9 @@ def summarise(night: Night) -> dict[str, Any]:
     with store.journal.transaction():
         standings = lines.select("der_id", verdict="standing")
         store.journal.write_table(_standings_file(night.run), standings)
+        store.journal.write_table(
+            _incidents_file(night.run), incidents.select("id", is_open=IS_OPEN)
+        )
         store.add_summary(summary)
     return summary
 
@@ -160,6 +168,17 @@ def _standings_of(store: Store, run: str | None) -> pl.DataFrame:
     if run is None or _standings_file(run) not in store.journal.manifest.files:
         return pl.DataFrame(schema={"der_id": pl.String, "verdict": pl.String})
     return store.journal.read_table(_standings_file(run), ["der_id", "verdict"])
+
+
+def _incidents_file(run: str) -> str:
+    return f"standing/{run}-incidents.parquet"
+
+
+def _told_incidents(store: Store, run: str | None) -> pl.DataFrame:
+    """All that were known when that run's summary was told."""
+    if run is None or _incidents_file(run) not in store.journal.manifest.files:
+        return pl.DataFrame(schema={"id": pl.String, "is_open": pl.Boolean})
+    return store.journal.read_table(_incidents_file(run))
 
 
 def _with_reasons(store: Store, turns: pl.DataFrame) -> pl.DataFrame:

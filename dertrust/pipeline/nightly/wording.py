@@ -1,13 +1,22 @@
 """A night's summary as plain text, for a terminal, a task's log or a notification."""
 
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from textwrap import shorten
 from typing import Any
 
 from dertrust.core.escaping import printable
 from dertrust.files.finding import Refusal
+from dertrust.incidents.wording import line
 
 _LINES_A_SECTION = 20
+_LONGEST_CAUSE = 160
 
+_INCIDENT_SECTIONS = {
+    "incidents_new": "New incidents",
+    "incidents_open": "Still open",
+    "incidents_repaired": "Repaired",
+}
 _SECTIONS: dict[str, tuple[str, Callable[[Any], str]]] = {
     "newly_untrusted": (
         "Turned untrusted",
@@ -40,14 +49,20 @@ _SECTIONS: dict[str, tuple[str, Callable[[Any], str]]] = {
     "refused": ("Refused", lambda refusal: str(Refusal(**refusal))),
     "drift": ("Drift", lambda drift: "{text} (effect size {effect:+.1f})".format_map(drift)),
     "waiting": ("Still being written", str),
-    "problems": ("Why the run failed", str),
 }
 
 
 def headline(summary: Mapping[str, Any]) -> str:
-    outcome = "FAILED" if summary["problems"] else "done"
-    turned = summary["counts"]["newly_untrusted"]
-    return f"Night of {summary['night']} {outcome}: {turned:,} turned untrusted"
+    night, counts, problems = summary["night"], summary["counts"], summary["problems"]
+    new, still_open, repaired = (counts.get(name, 0) for name in _INCIDENT_SECTIONS)
+    news = f"{new:,} new {'incident' if new == 1 else 'incidents'}, {still_open:,} still open"
+    news += f", {repaired:,} repaired; {counts['newly_untrusted']:,} turned untrusted"
+    if not problems:
+        return f"Night of {night} done: {news}"
+    more = f" (and {len(problems) - 1} more)" if problems[1:] else ""
+    return printable(
+        f"Night of {night} FAILED: {shorten(problems[0], _LONGEST_CAUSE)}{more}; {news}"
+    )
 
 
 def summary_text(summary: Mapping[str, Any]) -> str:
@@ -57,13 +72,20 @@ def summary_text(summary: Mapping[str, Any]) -> str:
 
 def _lines(summary: Mapping[str, Any]) -> Iterator[str]:
     yield headline(summary)
-    for name, (title, line) in _SECTIONS.items():
+    of_incident = partial(line, currency=summary.get("currency"))
+    sections: dict[str, tuple[str, Callable[[Any], str]]] = {
+        **{name: (title, of_incident) for name, title in _INCIDENT_SECTIONS.items()},
+        "problems": ("Why the run failed", str),
+        **_SECTIONS,
+    }
+    for name, (title, worded) in sections.items():
         count = summary["counts"].get(name, len(summary.get(name, ())))
         if count:
             yield from ("", f"{title} ({count:,})")
-            yield from (f"  {line(item)}" for item in summary[name][:_LINES_A_SECTION])
+            yield from (f"  {worded(item)}" for item in summary[name][:_LINES_A_SECTION])
         if count > _LINES_A_SECTION:
-            yield f"  and {count - _LINES_A_SECTION:,} more"
+            hint = "; `dertrust incidents STORE` lists them" * (name in _INCIDENT_SECTIONS)
+            yield f"  and {count - _LINES_A_SECTION:,} more{hint}"
     verdicts = ", ".join(f"{count:,} {name}" for name, count in summary["verdicts"].items())
     yield ""
     yield (
