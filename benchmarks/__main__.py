@@ -34,6 +34,7 @@ SECTIONS = (
     "nightly",
     "telemetry",
     "expectation",
+    "incidents",
     "report",
     "stages",
 )

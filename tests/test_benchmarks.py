@@ -148,3 +148,10 @@ def test_the_sample_has_rooftops_that_are_judged_by_their_neighbours(tmp_path, s
     last = rows.filter(pl.col("period_start").str.starts_with("2026-06-07")).sort("der_id")
     assert last["verdict"].to_list() == ["trusted", "trusted", "trusted", "untrusted", "trusted"]
     assert set(last["eg_source"]) == {"neighbours"}
+
+
+def test_incidents_are_held_against_the_labels(microgrid):
+    done = bench("incidents", "--scale", 0.1, "--seed", 1, "--microgrid", microgrid)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "| Listed faults, dated within two days | 100.00% (1 of 1) |" in done.stdout
+    assert "| Losses of 20% raised within 7 days | 100.00%" in done.stdout

@@ -1,5 +1,6 @@
 """A microgrid's meter files, the labels of their days, and losses to put into them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 from pathlib import Path
@@ -72,12 +73,14 @@ def labelled_days(readings: pl.DataFrame, faults: pl.DataFrame) -> pl.DataFrame:
     return days.with_columns(label=label).drop("near").sort(KEY)
 
 
-def draw_losses(days: pl.DataFrame, rng: np.random.Generator) -> pl.DataFrame:
-    """A stop and a halving for each DER that has room among its sound days, as rows of faults."""
+def draw_losses(
+    days: pl.DataFrame, rng: np.random.Generator, kinds: Sequence[tuple[float, int]] = LOSSES
+) -> pl.DataFrame:
+    """One of each kind for each DER that has room among its sound days, as rows of faults."""
     losses = []
     for (der_id,), sound in days.filter(label="sound").group_by("der_id", maintain_order=True):
         free: set[date] = set(sound["day"])
-        for left, length in LOSSES:
+        for left, length in kinds:
             around = [timedelta(n) for n in range(-APART_DAYS, length + APART_DAYS)]
             starts = [
                 day for day in sound["day"][HISTORY_DAYS:] if all(day + n in free for n in around)

@@ -6,7 +6,7 @@ used, so night by night and all at once give the same episodes.
 """
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from statistics import median
 from typing import Any, NamedTuple, Self
 
@@ -103,7 +103,7 @@ class Watch:
     @classmethod
     def restored(cls, saved: dict[str, Any]) -> Self:
         def episode(each: dict[str, Any]) -> Episode:
-            return Episode(**each | {"samples": [Sample(*one) for one in each["samples"]]})
+            return replace(Episode(**each), samples=[Sample(*one) for one in each["samples"]])
 
         parts: dict[str, Any] = {
             "run": [Sample(*each) for each in saved["run"]],

@@ -113,4 +113,5 @@ def _common_reason(incident: dict[str, Any]) -> str:
     if count == 1:
         return str(incident["reason"])
     back = f"; {count - left:,} back since" if 0 < left < count else ""
-    return f"{count:,} DERs {_TOGETHER[incident['kind']]} together on {in_words(incident['since'])}{back}."
+    what, when = _TOGETHER[incident["kind"]], in_words(incident["since"])
+    return f"{count:,} DERs {what} together on {when}{back}."

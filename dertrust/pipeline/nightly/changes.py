@@ -1,4 +1,4 @@
-"""What a night has changed: which incidents are news, who turned untrusted, whose standing moved."""
+"""What a night has changed: which incidents are news, who turned untrusted, and standings."""
 
 from datetime import date, timedelta
 
