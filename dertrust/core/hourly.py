@@ -19,11 +19,12 @@ class Hourly(IntEnum):
     READ = 2
     # With no output, and no event that explains it.
     IDLE = 3
-    # In each state of the event log. Curtailment is among the excused.
+    # In each state of the event log. Curtailment includes running at an ordered limit.
     PLANNED = 4
     MAINTENANCE = 5
     FORCED = 6
     EXCUSED = 7
+    CURTAILED = 8
 
 
 HOURLY = pl.Array(pl.Float32, len(Hourly) * HOURS)

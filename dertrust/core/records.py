@@ -50,8 +50,13 @@ RECORD_SCHEMA = pl.Schema(
         # What was not made for an outside cause or on an order. It is excused, so `eg` lacks it.
         "external_kwh": pl.Float64(),
         "curtailed_kwh": pl.Float64(),
-        # The local hour, with its fraction, in which the day's first forced outage began.
+        # The local hour, with its fraction, in which the day's first forced outage began. Null
+        # for one that was already there when the day, or its sun or wind, began.
         "stopped_at": pl.Float64(),
+        # In forced, planned and maintenance outages together (solar: of daylight).
+        "down_hours": pl.Float64(),
+        # Irradiation times the rating, so that `gaag` over this is the performance ratio.
+        "reference_kwh": pl.Float64(),
         # The cause that an operator has given for the period, or for part of it.
         "annotation": pl.String(),
     }

@@ -5,11 +5,12 @@ import numpy as np
 import polars as pl
 
 from dertrust.core.doubts import FOR_WANT_OF_EG, Doubt
-from dertrust.core.hourly import LOW_RESOURCE, Hourly
-from dertrust.expectation.baselines import Floats
+from dertrust.core.hourly import HOURS, LOW_RESOURCE, Hourly
+from dertrust.expectation.baselines import Flags, Floats
 from dertrust.expectation.estimate import Basis, Estimate
 
 LOSSES = {"pug": Hourly.PLANNED, "mug": Hourly.MAINTENANCE, "fug": Hourly.FORCED}
+EXCUSED = {"external_kwh": Hourly.EXCUSED, "curtailed_kwh": Hourly.CURTAILED}
 # Peers stay the measure unless what is learned is this many times their median, and the output.
 OVER_PEERS = 1.15
 
@@ -58,6 +59,7 @@ def with_estimates(
     never_ran = q("_stopped") & q("eg").is_null() & q("ruh").is_null() & (q("_down") > 0)
     return rows.with_columns(
         foh=pl.when(never_ran).then(_logged_forced() + q("_down")).otherwise("foh"),
+        down_hours=pl.when(never_ran).then(_down_hours()).otherwise("down_hours"),
         ruh=pl.when(never_ran).then("_calm").otherwise("ruh"),
     )
 
@@ -68,13 +70,17 @@ def _by_hour(hourly: Floats, estimate: Estimate) -> dict[str, Floats]:
     expected = estimate.kwh[:, None] * estimate.shares
     shortfall = (expected * read - hourly[:, Hourly.KWH]).clip(0)
     down = idle * estimate.has_resource
-    stops = {name: hourly[:, state] for name, state in LOSSES.items()}
-    stops |= {"fug": stops["fug"] + down, "excused": hourly[:, Hourly.EXCUSED]}
+    stops = {name: hourly[:, state] for name, state in (LOSSES | EXCUSED).items()}
+    logged_outage = sum(stops[name] for name in LOSSES)
+    stops["fug"] = stops["fug"] + down
     # A stop takes its share of what was expected, but no more than was really lost.
     stopped = sum(stops.values())
     lost_an_hour = np.where(stopped > 0, np.minimum(expected, shortfall / stopped), 0 * read)
     losses = {name: hours * lost_an_hour for name, hours in stops.items()}
+    excused = losses["external_kwh"] + losses["curtailed_kwh"]
     sums = losses | {
+        "excused": excused,
+        "logged_outage": logged_outage * (expected > 0),
         "due": expected * read,
         "seen": estimate.shares * read,
         "unseen": expected * (1 - read).clip(0),
@@ -82,9 +88,20 @@ def _by_hour(hourly: Floats, estimate: Estimate) -> dict[str, Floats]:
         "down": down,
         "calm": idle - down,
         "forced": hourly[:, Hourly.FORCED],
-        "reduced": np.where(expected > 0, losses["excused"] / expected, 0 * read),
+        "reduced": np.where(expected > 0, excused / expected, 0 * read),
     }
-    return {name: each.sum(1, dtype=np.float64) for name, each in sums.items()}
+    days = {name: each.sum(1, dtype=np.float64) for name, each in sums.items()}
+    return days | {"stopped_at": _first_stop(down, read > idle + logged_outage)}
+
+
+def _first_stop(down: Floats, ran: Flags) -> Floats:
+    """When it first stood still with no reason given, after it had run that day."""
+    is_stop = (down > 0) & (ran.cumsum(1) > ran)
+    hour, rows = is_stop.argmax(1), np.arange(len(down))
+    # A stop that goes on took the end of its first hour. A shorter one may lie anywhere in it.
+    goes_on = down[rows, np.minimum(hour + 1, HOURS - 1)] > 0
+    before = (1 - down[rows, hour]).clip(0) / np.where(goes_on, 1, 2)
+    return np.where(is_stop.any(1), hour + before, np.nan)
 
 
 def _quantities() -> dict[str, pl.Expr]:
@@ -92,9 +109,13 @@ def _quantities() -> dict[str, pl.Expr]:
     unread = (q("gaag") - q("_read_kwh")).clip(0)
     # A sensor has already told, interval by interval, which stops were for want of sun or wind.
     has_hours = q("ruh").is_not_null() & q("eg_source").ne_missing("neighbours")
+    is_forced = _logged_forced() + q("_down") > 0
+    stopped_at = pl.when(is_forced).then(pl.min_horizontal("stopped_at", "_stopped_at"))
     by_hour = {
         "eg": q("_due") - q("_excused") + unread,
-        **{name: q(f"_{name}") for name in LOSSES},
+        **{name: q(f"_{name}") for name in (*LOSSES, *EXCUSED)},
+        "down_hours": pl.when(has_hours).then("down_hours").otherwise(_down_hours()),
+        "stopped_at": pl.when(has_hours).then("stopped_at").otherwise(stopped_at),
         "foh": pl.when(has_hours).then("foh").otherwise(_logged_forced() + q("_down")),
         "ruh": pl.when(has_hours).then("ruh").otherwise("_calm"),
         "eprrh": q("eprrh").fill_null(pl.min_horizontal("_reduced", "sh")),
@@ -106,11 +127,13 @@ def _quantities() -> dict[str, pl.Expr]:
         q("_whole") * q("coverage").fill_null(1.0), pl.when(stated > 0).then(stated + q("gaag"))
     )
     totals = {name: q(name) for name in by_hour} | {"eg": of_total}
+    # Nothing is taken out of such an `eg`, so nothing may be counted beside it.
+    totals |= {name: pl.when(q(name) == 0).then(0.0) for name in EXCUSED}
     # Irradiance times the rating has been accounted for by interval, and needs only its scale.
     is_scaled = q("eg_source").eq_missing("sensor") & (q("_source") == "sensor")
     scaled = {name: q(name) for name in by_hour} | {
         "eg": (q("eg") - unread).clip(0) * q("_calibration") + unread,
-        **{name: q(name) * q("_calibration") for name in (*LOSSES, "gap_kwh")},
+        **{name: q(name) * q("_calibration") for name in (*LOSSES, *EXCUSED, "gap_kwh")},
     }
     return {
         name: pl.when(is_scaled)
@@ -120,6 +143,11 @@ def _quantities() -> dict[str, pl.Expr]:
         .otherwise(totals[name])
         for name in by_hour
     }
+
+
+def _down_hours() -> pl.Expr:
+    logged = pl.when(q("eg_source").is_null()).then("down_hours").fill_null(q("_logged_outage"))
+    return logged + q("_down")
 
 
 def _logged_forced() -> pl.Expr:

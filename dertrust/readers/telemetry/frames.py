@@ -95,7 +95,7 @@ LEAPS: Columns = {
     "kwh": pl.Float64,
 }
 # What an interval adds to its day's quantity of the same name.
-SUMMED = ("eg", "gaag", "pug", "mug", "fug", "sh", "ruh", "eprrh")
+SUMMED = ("eg", "gaag", "pug", "mug", "fug", "sh", "ruh", "eprrh", "external_kwh", "curtailed_kwh")
 ACCOUNTED_INTERVALS: Columns = {
     **INTERVALS,
     **dict.fromkeys(SUMMED, pl.Float64),
@@ -103,12 +103,14 @@ ACCOUNTED_INTERVALS: Columns = {
     "unexplained": pl.Float64,  # Hours of a stop, with the resource there and no event.
 }
 
+FOR_STATEMENT = ("external_kwh", "curtailed_kwh", "stopped_at", "down_hours", "reference_kwh")
 # The first group goes into the record. Its notes and its doubt are written from the second.
 DAYS: Columns = {
     "der": pl.Enum,
     "day": pl.Int64,
     **dict.fromkeys((*QUANTITY_NAMES, "period_hours", "rated_kw"), pl.Float64),
     **dict.fromkeys(("coverage", "gap_hours", "gap_kwh"), pl.Float64),
+    **dict.fromkeys(FOR_STATEMENT, pl.Float64),
     "low_resource": pl.Boolean,
 } | {
     "step": pl.Int64,

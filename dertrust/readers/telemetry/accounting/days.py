@@ -3,7 +3,7 @@
 import polars as pl
 
 from dertrust.core.hourly import HOURLY, LOW_RESOURCE
-from dertrust.core.periods import HOUR
+from dertrust.core.periods import DAY, HOUR
 from dertrust.fleet.source import Source
 from dertrust.fleet.states import EXCUSED, OUTAGES, STATES
 from dertrust.readers.telemetry import clock
@@ -16,7 +16,15 @@ from dertrust.readers.telemetry.accounting.intervals import (
 )
 from dertrust.readers.telemetry.accounting.losses import accounted_intervals
 from dertrust.readers.telemetry.daylight import Daylight
-from dertrust.readers.telemetry.frames import DAYS, DER_DAY, SUMMED, declared, with_absent_as_null
+from dertrust.readers.telemetry.expectation import RATED_IRRADIANCE
+from dertrust.readers.telemetry.frames import (
+    DAYS,
+    DER_DAY,
+    FOR_STATEMENT,
+    SUMMED,
+    declared,
+    with_absent_as_null,
+)
 from dertrust.readers.telemetry.load.channels import Rows
 from dertrust.readers.telemetry.load.event_log import Timeline, as_log, daily_messages
 from dertrust.readers.telemetry.overlap import windows_of
@@ -31,6 +39,7 @@ LONGEST_EXCUSE_HOURS = 72
 _EXCUSES = (*EXCUSED, "curtailed")
 
 q = pl.col
+_LOGGED_OUTAGE = pl.sum_horizontal(f"log_{state}" for state in OUTAGES)
 
 
 def site_days(source: Source, rows: Rows) -> pl.DataFrame:
@@ -58,12 +67,10 @@ def site_days(source: Source, rows: Rows) -> pl.DataFrame:
     daylight = Daylight.seen_in(intervals, q("power")) if source.der_type == "solar" else None
     intervals = with_light(intervals, daylight)
     days = _with_log(daily_gaps(days, intervals, leaps, daylight), log, timeline)
-    days = days.join(_sums(intervals), on=DER_DAY, how="left", maintain_order="left")
+    days = days.join(_sums(intervals, source), on=DER_DAY, how="left", maintain_order="left")
     # A day with no rows has a record only if the log shows an outage in it.
-    days = days.filter(
-        q("step").is_not_null() | (pl.sum_horizontal(f"log_{s}" for s in OUTAGES) > 0)
-    )
-    days = declared(_with_quantities(days, source), DAYS)
+    days = days.filter(q("step").is_not_null() | (_LOGGED_OUTAGE > 0))
+    days = declared(_with_quantities(days, source), DAYS).with_columns(q(FOR_STATEMENT).round(6))
     if not source.needs_baseline:
         return days
     days = days.join(hourly_days(intervals, source), on=DER_DAY, how="left", maintain_order="left")
@@ -127,6 +134,7 @@ def _days_of_log(source: Source, log: pl.DataFrame) -> pl.DataFrame:
         foh="log_forced",
         sh=q("log_service") + q("log_curtailed"),
         ruh="log_resource",
+        down_hours=_LOGGED_OUTAGE.round(6),
         eprrh=pl.when(q("log_curtailed") == 0).then(0.0),
         cexmsg=q("log_expected").cast(pl.Float64),
         cuxmsg=q("log_unexpected").cast(pl.Float64),
@@ -136,7 +144,7 @@ def _days_of_log(source: Source, log: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _sums(intervals: pl.DataFrame) -> pl.DataFrame:
+def _sums(intervals: pl.DataFrame, source: Source) -> pl.DataFrame:
     def hours(where: pl.Expr) -> pl.Expr:
         return q("hours") * where.fill_null(False)
 
@@ -157,12 +165,19 @@ def _sums(intervals: pl.DataFrame) -> pl.DataFrame:
         "above_rating_hours": hours(q("power") > DOUBTFUL_OVER_RATING * q("rated_kw")),
         "ordered_hours": hours(q("limit") < q("rated_kw").fill_null(q("power") * 1.05)),
     }
+    in_outage = pl.sum_horizontal(f"in_{state}" for state in OUTAGES)
+    added |= {"outage_hours": q("hours") * in_outage, "lit_outage_hours": q("lit") * in_outage}
+    irradiance = q("resource").clip(0) if source.der_type == "solar" else pl.lit(None, pl.Float64)
+    reference = irradiance / RATED_IRRADIANCE * q("rated_kw") * q("hours")
+    added["reference_kwh"] = pl.when(q("power").is_not_null()).then(reference)
+    added["sensed_kwh"] = pl.when(irradiance.is_not_null()).then("gaag")
     return (
-        intervals.with_columns(**added)
+        intervals.with_columns(**added, stopped_at=_start_of_stop())
         .group_by(DER_DAY)
         .agg(
             q(*SUMMED, "due", "unexplained", *added).sum(),
             q("step", "rated_kw", "skipped").first(),
+            q("stopped_at").min(),
             rows=pl.len(),
             readings=q("power").count(),
             has_expected=q("due").count() > 0,
@@ -170,6 +185,20 @@ def _sums(intervals: pl.DataFrame) -> pl.DataFrame:
             peak_kw=q("power").max(),
             peers=q("peers").max(),
         )
+    )
+
+
+def _start_of_stop() -> pl.Expr:
+    """The local hour, in each interval of a forced outage that has begun on the same day."""
+    day = clock.run_number(q("day"))
+    has_run = pl.when("generating").then(day).forward_fill() == day
+    is_logged = (q("in_forced") > 0) & (clock.next_in_der(q("in_forced"), -1) == 0)
+    hour = (q("start") + q("offset")) % DAY / HOUR
+    return (
+        pl.when(is_logged)
+        .then(hour + q("hours") * (1 - q("in_forced")))
+        .when(has_run & (q("unexplained") > 0))
+        .then(hour)
     )
 
 
@@ -202,12 +231,24 @@ def _with_quantities(days: pl.DataFrame, source: Source) -> pl.DataFrame:
     is_short = ~q("has_expected") | (q("eg") < 0.9 * q("due"))
     long_excused = (q("log_excuse") >= 0.9 * LONGEST_EXCUSE_HOURS) & is_short.fill_null(True)
     rows_are_the_log = source.events is not None and source.events.files is None
+    excused_hours = pl.sum_horizontal(f"log_{state}" for state in EXCUSED)
+    ordered_hours = q("log_curtailed") + q("ordered_hours")
+    # Of a logged outage with no rows, no more lies in daylight than the rows leave uncovered.
+    unread_outage = (_LOGGED_OUTAGE - q("outage_hours").fill_null(0)).clip(0, q("gap_hours"))
+    down = pl.sum_horizontal("lit_outage_hours", unread_outage, pl.when(timed).then("unexplained"))
+    # The output that the sensor missed is taken to have been like the rest.
+    unsensed = pl.when(q("sensed_kwh") > 0).then(q("gaag") / q("sensed_kwh")).when(gaag=0).then(1)
     return days.with_columns(
         q("sh", "foh", "ruh") / excess,
+        external_kwh=loss("external_kwh", excused_hours, q("has_expected")),
+        curtailed_kwh=loss("curtailed_kwh", ordered_hours, q("has_expected")),
+        stopped_at=pl.when(timed).then("stopped_at"),
+        down_hours=pl.when(timed | (down > 0)).then(down / excess),
+        reference_kwh=pl.when(q("reference_kwh") > 0).then(q("reference_kwh") * unsensed),
         pug=loss("pug", q("log_planned"), q("has_expected")),
         mug=loss("mug", q("log_maintenance"), q("has_expected")),
         fug=loss("fug", q("foh"), q("has_expected") & timed),
-        eprrh=loss("eprrh", q("log_curtailed") + q("ordered_hours"), q("has_expected")) / excess,
+        eprrh=loss("eprrh", ordered_hours, q("has_expected")) / excess,
         cexmsg=q("sound_rows").fill_null(0.0) + (0 if rows_are_the_log else q("log_expected")),
         cuxmsg=q("bad_runs").fill_null(0.0) + q("log_unexpected"),
         long_excused=long_excused,

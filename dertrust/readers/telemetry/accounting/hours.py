@@ -57,6 +57,7 @@ def _rates(source: Source) -> dict[Hourly, pl.Expr]:
     ordered = pl.when(q("limit") <= 1.05 * power).then(free).otherwise("in_curtailed")
     return rates | {
         Hourly.IDLE: ~q("generating") * (free - ordered).clip(0),
-        Hourly.EXCUSED: pl.sum_horizontal(ordered, *(f"in_{state}" for state in EXCUSED)),
+        Hourly.EXCUSED: pl.sum_horizontal(f"in_{state}" for state in EXCUSED),
+        Hourly.CURTAILED: ordered,
         **{Hourly[state.upper()]: q(f"in_{state}") for state in OUTAGES},
     }

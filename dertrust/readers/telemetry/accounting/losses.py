@@ -51,6 +51,7 @@ def accounted_intervals(intervals: pl.DataFrame) -> pl.DataFrame:
     losses = {quantity: loss(state) for state, quantity in OUTAGES.items()}
     intervals = intervals.with_columns(
         **{**losses, "fug": losses["fug"] + unexplained_loss},
+        external_kwh=loss(*EXCUSED),
         # Where nothing is known to be expected, the output counts neither for nor against.
         eg=pl.coalesce(due - loss(*EXCUSED) - cut, "gaag"),
         sh=sh,
