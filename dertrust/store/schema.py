@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from dertrust.core.periods import IS_DATED
+from dertrust.core.periods import IS_DATED, MOMENT
 from dertrust.core.records import ROW_SCHEMA, TO_LEARN_FROM
 
 UNDATED = "undated"
@@ -41,6 +41,19 @@ STORED_MEASURED_SCHEMA = pl.Schema({**STORED_SCHEMA, **TO_LEARN_FROM})
 # An account that does not count. With neither of these set, it stands, but a worse one counts.
 ACCOUNT_SCHEMA = pl.Schema(
     {**STORED_MEASURED_SCHEMA, "replaced": pl.Datetime("us", "UTC"), "why_replaced": pl.String()}
+)
+# What an operator has said of a stretch of time, with a row for each DER.
+ANNOTATION_SCHEMA = pl.Schema(
+    {
+        **dict.fromkeys(("id", "der_id"), pl.String()),
+        # On the DER's own clock. The end is exclusive.
+        **dict.fromkeys(("start", "end"), MOMENT),
+        **dict.fromkeys(("cause", "note", "by"), pl.String()),
+        "made": pl.Datetime("us", "UTC"),
+        # Null while it is in force.
+        "withdrawn": pl.Datetime("us", "UTC"),
+        "withdrawn_by": pl.String(),
+    }
 )
 
 IS_LEARNED = pl.col("eg_low").is_not_null()

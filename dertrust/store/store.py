@@ -11,6 +11,7 @@ import polars as pl
 from dertrust.core.records import TO_LEARN_FROM
 from dertrust.errors import UsageError
 from dertrust.files.finding import find_files, is_url
+from dertrust.store.annotations import Annotations
 from dertrust.store.copies import Copies
 from dertrust.store.folder import Folder, LocalFolder
 from dertrust.store.journal import MANIFEST, STORE_FORMAT, DamagedError, Journal
@@ -45,6 +46,7 @@ class Store:
         self.paths = Paths(self.url, dict(manifest.facts.get("anchors", {})))
         self.ledger = Ledger(self.journal, self.paths)
         self.copies = Copies(self.journal)
+        self.annotations = Annotations(self.journal)
         # The account that counts for each record, and all the others.
         self.scores = KeyedTable(self.journal, "scores", STORED_SCHEMA, MONTH, _TOP_UP_ROWS)
         self.accounts = KeyedTable(self.journal, "accounts", ACCOUNT_SCHEMA, MONTH, _TOP_UP_ROWS)
