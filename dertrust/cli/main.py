@@ -26,6 +26,7 @@ COMMANDS = (
     "explain",
     "inspect",
     "incidents",
+    "statement",
     "standing",
     "admit",
     "report",
