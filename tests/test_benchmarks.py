@@ -154,4 +154,5 @@ def test_incidents_are_held_against_the_labels(microgrid):
     done = bench("incidents", "--scale", 0.1, "--seed", 1, "--microgrid", microgrid)
     assert done.returncode == 0, done.stdout + done.stderr
     assert "| Listed faults, dated within two days | 100.00% (1 of 1) |" in done.stdout
-    assert "| Losses of 20% raised within 7 days | 100.00%" in done.stdout
+    assert "| Other incidents a DER-year | 0.00 (0 in 1.6) |" in done.stdout
+    assert " of 4) | ≥ 92% |" in done.stdout

@@ -64,7 +64,9 @@ class Day:
         self.capacity = history.capacity(
             baselines, number, self.peak, readings.solar, readings.latitude, readings.rated_kw
         )
-        self.clear_day = self.capacity.peak * np.where(self.timed, self.shape.sum(1), 1)
+        # The least and the most that it would make of a clear day, if it is sound.
+        hours = np.where(self.timed, self.shape.sum(1), 1)
+        self.clear_day, self.best_day = self.capacity.peak * hours, self.capacity.most * hours
         self.size = np.fmax(self.capacity.peak, np.fmax(highest(baselines.peaks), peak))
         self.grew = readings.solar & (self.peak > GROWN * self.capacity.most)
 

@@ -181,7 +181,7 @@ def _held_to_history(day: Day, expected: Expected, made: Floats, is_stopped: Fla
     kwh = np.where(is_stopped, usual_day, at_capacity)
     low = np.where(is_stopped, usual_day / 5, 0.93 * at_capacity)
     # The shape holds each hour's best, which no single day quite reaches.
-    high = np.fmax(kwh, 0.9 * day.clear_day)
+    high = np.fmax(kwh, 0.9 * np.fmax(day.clear_day, day.best_day))
     overrules = (
         (expected.basis == Basis.NEIGHBOURS) & capacity.weakened & (low > GROWN * expected.high)
     )
@@ -203,11 +203,10 @@ def _learn_ratios(
     expected = np.fmax(tracking.expected, np.where(day.is_steady, tracking.dissent, np.nan))
     surprise = output - expected
     is_full = day.readings.sound & (day.peak > FULL_POWER * capacity.most) & ~capacity.weakened
-    best_day = day.clear_day * capacity.most / capacity.peak
     own_best = levels.OwnBest(
         is_reached=is_full,
         grew=day.grew,
-        is_far_exceeded=np.exp(expected + baselines.decline) > GROWN * best_day,
+        is_far_exceeded=np.exp(expected + baselines.decline) > GROWN * day.best_day,
     )
     error = np.where(np.isfinite(expected), tracking.error, np.nan)
     is_usual, shift = levels.follow_levels(

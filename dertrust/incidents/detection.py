@@ -53,12 +53,12 @@ class Episode:
     # The day whose data closed it.
     closed: int | None = None
     lost_kwh: float | None = None
-    # The latest days that showed it, and the share of its first.
+    # The latest days that showed it.
     samples: list[Sample] = field(default_factory=list)
-    first_share: float | None = None
-    # The kWh lost on each of its latest days, and on how many days in all a loss was counted.
+    # The kWh lost on each of its latest days.
     daily: list[float] = field(default_factory=list)
     fault: str | None = None
+    silent_since: int | None = None
     # The evidence of a repair, and its first day.
     mending: float = 0.0
     mended_on: int | None = None
@@ -113,8 +113,10 @@ class Watch:
         return cls(**saved | parts)
 
     def open_episodes(self, as_of: int) -> list[Episode]:
+        """A DER with an open loss has its problem already, so its silence is only noted there."""
         silence = self._silence(as_of + 1)
-        return [*self.losses, *filter(None, (self.bad_data, silence))]
+        losses = [replace(each, silent_since=silence and silence.since) for each in self.losses]
+        return [*losses, *filter(None, (self.bad_data, None if losses else silence))]
 
     def observe(self, seen: Observed) -> list[Episode]:
         """Gives the episodes that this record closes."""
@@ -122,7 +124,7 @@ class Watch:
         if self.last is not None and seen.first <= self.last:
             return []
         closed = []
-        if silence := self._silence(seen.first, seen.last - seen.first):
+        if not self.losses and (silence := self._silence(seen.first, seen.last - seen.first)):
             closed.append(_ended(silence, seen.first, seen))
         missed = 0 if self.last is None else seen.first - self.last - 1
         self.steps = [
@@ -134,8 +136,8 @@ class Watch:
         return [*closed, *self._follow_data(seen), *self._follow_output(seen, missed)]
 
     def _silence(self, until: int, under_way: int = 0) -> Episode | None:
-        """That of the days before `until`. A DER with an open loss has its problem already."""
-        if self.last is None or self.losses:
+        """That of the days before `until`, and the `under_way` days that a long record then goes on for."""
+        if self.last is None:
             return None
         allowed = max(1, math.floor(OVERDUE * median(self.steps)))
         if until + under_way - self.last - 1 < allowed:
@@ -244,7 +246,7 @@ class Watch:
                 self._raise(Kind.OUTAGE if by_stops else Kind.LOW_OUTPUT, run, whole, seen)
 
     def _raise(self, kind: Kind, run: list[Sample], whole: float, seen: Observed) -> None:
-        episode = Episode(kind, run[0].day, seen.last, samples=run, first_share=run[0].share)
+        episode = Episode(kind, run[0].day, seen.last, samples=run)
         days = seen.last - seen.first + 1
         for each in run:
             if each.share is not None:

@@ -238,9 +238,7 @@ def _with_gaps_valued(days: pl.DataFrame) -> pl.DataFrame:
         days = days.with_columns(weather=ratio("size", *_LIKE, "day"))
         days = days.with_columns(size=ratio("weather", "der_id"))
     weather = days.group_by(*_LIKE, "day").agg(q("weather").first()).sort("day")
-    means = (
-        q("weather").rolling_mean_by("day", f"{width}i").over(_LIKE) for width in _LATELY
-    )
+    means = (q("weather").rolling_mean_by("day", f"{width}i").over(_LIKE) for width in _LATELY)
     weather = weather.select(*_LIKE, "day", usual=pl.coalesce(means))
     days = days.join(weather, on=[*_LIKE, "day"], nulls_equal=True, maintain_order="left")
     missing = is_due * (1 - q("valued")).round(3).clip(0)

@@ -219,7 +219,9 @@ def _incidents(
     during = during.sort("since", "id").unique(["der_id", "day"], keep="last")
     lost = during.group_by("id").agg(
         lost_kwh=q("lost").sum().clip(0).round(3),
-        cost=pl.when(q("tariff").count() > 0).then((q("lost") * q("tariff")).sum().clip(0).round(2)),
+        cost=pl.when(q("tariff").count() > 0).then(
+            (q("lost") * q("tariff")).sum().clip(0).round(2)
+        ),
     )
     return (
         episodes.group_by("id")

@@ -32,9 +32,11 @@ def reason(episode: Episode, der_type: str | None) -> str:
         return f"No data {since}."
     if episode.kind == Kind.BAD_DATA:
         return f"Data in doubt {since}: {(episode.fault or '').rstrip('. ')}."
-    if episode.kind == Kind.OUTAGE:
-        return _of_stops(episode, since)
-    return _of_low_output(episode, since, der_type)
+    is_outage = episode.kind == Kind.OUTAGE
+    shape = _of_stops(episode, since) if is_outage else _of_low_output(episode, since, der_type)
+    if episode.silent_since is None:
+        return shape
+    return f"{shape} No data since {in_words(as_date(episode.silent_since))}."
 
 
 def _of_stops(episode: Episode, since: str) -> str:

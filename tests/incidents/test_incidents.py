@@ -72,8 +72,10 @@ def test_a_small_loss_is_found(solar, found, share, within):
 
 
 def test_a_decline_is_called_one(solar, found):
-    [incident] = found(solar(days=540), during(PV1 & (DAY > 380), 1 - (DAY - 380) / 700))
-    assert incident["raised"] < on(380 + 140)
+    [incident] = found(
+        solar(days=540, first=date(2024, 3, 1)), during(PV1 & (DAY > 380), 1 - (DAY - 380) / 700)
+    )
+    assert incident["raised"] < str(date(2024, 3, 1) + timedelta(380 + 140))
     assert incident["reason"].startswith("Declining about 1% a week")
 
 
@@ -92,6 +94,8 @@ def test_a_gap_in_an_outage_is_part_of_it(solar, found):
     with_gap = readings.filter(~(PV1 & DAY.is_between(45, 54)))
     [incident] = found(with_gap, during(PV1 & DAY.is_between(30, 69), 0.0))
     assert (incident["since"], incident["until"]) == (on(30), on(70))
+    [then] = found(with_gap, during(PV1 & (DAY >= 30), 0.0), options=("--as-of", on(50)))
+    assert then["reason"] == "No output since 31 March 2026. No data since 15 April 2026."
     whole = readings.filter(PV1, DAY.is_between(30, 69))["kw"].sum()
     assert incident["lost_kwh"] == approx(whole, rel=0.1)
 
