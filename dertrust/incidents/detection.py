@@ -115,7 +115,8 @@ class Watch:
     def open_episodes(self, as_of: int) -> list[Episode]:
         """A DER with an open loss has its problem already, so its silence is only noted there."""
         silence = self._silence(as_of + 1)
-        losses = [replace(each, silent_since=silence and silence.since) for each in self.losses]
+        since = silence.since if silence else None
+        losses = [replace(each, silent_since=since) for each in self.losses]
         return [*losses, *filter(None, (self.bad_data, None if losses else silence))]
 
     def observe(self, seen: Observed) -> list[Episode]:
@@ -136,7 +137,7 @@ class Watch:
         return [*closed, *self._follow_data(seen), *self._follow_output(seen, missed)]
 
     def _silence(self, until: int, under_way: int = 0) -> Episode | None:
-        """That of the days before `until`, and the `under_way` days that a long record then goes on for."""
+        """That of the days before `until`. A long record that begins then is `under_way` more."""
         if self.last is None:
             return None
         allowed = max(1, math.floor(OVERDUE * median(self.steps)))

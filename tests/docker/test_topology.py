@@ -19,6 +19,7 @@ from dertrust.bundle import open_bundle
 from dertrust.fleet.file import load_fleet
 from dertrust.pipeline.nightly.plan import plan_night
 from dertrust.pipeline.nightly.shards import score_shard
+from dertrust.pipeline.nightly.summary import summarise
 from dertrust.pipeline.telemetry import origin_of
 from dertrust.platform.project.airflow_runs import interrupt_on_termination
 from dertrust.platform.project.layout import SCORING_DAG, TRAINING_DAG, Project
@@ -199,6 +200,7 @@ def test_both_workers_score_and_a_killed_one_loses_and_doubles_nothing(
     )
     for shard in range(night.shards):
         score_shard(night, shard)
+    summarise(night)
     rows, undisturbed = (each.rows().sort("key") for each in (store, Store(night.store)))
     when = ("run", "generation", "arrived", "received")
     assert_frame_equal(rows.drop(when), undisturbed.drop(when))

@@ -33,7 +33,8 @@ def test_it_tells_who_turned_whose_standing_moved_and_who_fell_silent(
     ][-1].items()
     assert summary["silent"] == [{"der_id": "quiet", "last_seen": "2026-06-13"}]
     titles = [line for line in summary_text(summary).splitlines() if line.endswith(")")]
-    assert [title.split()[0] for title in titles] == ["Turned", "Changes", "Silent", "Refused"]
+    sections = ["New", "Still", "Turned", "Changes", "Silent", "Refused"]
+    assert [title.split()[0] for title in titles] == sections
 
 
 def test_a_der_stays_listed_as_silent_long_after_its_rows_have_left_the_window(
