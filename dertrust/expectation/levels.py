@@ -74,7 +74,9 @@ def follow_levels(
     is_repair = was_lost & is_judged & (level > -allowed) & (surprise > -allowed - tolerance)
     # It is as good as ever, and far more is asked of it: so it was the neighbours that gained.
     is_acquitted = own.is_reached & own.is_far_exceeded & is_judged
-    shift = np.select([is_gain | is_repair, is_acquitted & was_lost], [level, surprise], 0.0)
+    # A few days' noise must not lift its past, or its usual days would next look like a loss.
+    shifts = [median(surprises) - error / 2, np.minimum(level, 0), surprise]
+    shift = np.select([is_gain, is_repair, is_acquitted & was_lost], shifts, 0.0)
     _rescale(baselines, shift)
     baselines.blocks[is_acquitted, OWN] = np.nan
     # With no sound neighbour left, only its own best hours can show that a loss is over.
