@@ -26,6 +26,7 @@ COMMANDS = (
     "explain",
     "inspect",
     "incidents",
+    "annotate",
     "standing",
     "admit",
     "report",

@@ -65,6 +65,8 @@ class Baselines:
     # While its own history shows that its capacity has dropped: the share that is left.
     weakened_to: Floats = _for_each_der()
     days_dead: Floats = _for_each_der(start=0.0)
+    # The days in a row whose level an operator has accepted. NaN if none ever was.
+    days_accepted: Floats = _for_each_der()
 
     days_seen: Floats = _for_each_der(start=0.0)
     days_unseen: Floats = _for_each_der(start=0.0)

@@ -15,7 +15,7 @@ GROWN = 1.15
 
 @dataclass(frozen=True)
 class Readings:
-    """A row for each DER. NaN for one that has not reported."""
+    """A row for each DER. NaN for one that has not reported, or whose meter is wrong."""
 
     # For a week or a month, the mean of its days.
     kwh: Floats
@@ -23,6 +23,9 @@ class Readings:
     hourly: Floats
     # Whether the figures are beyond doubt, and so may be learned from.
     sound: Flags
+    # Whether an operator has given the day a cause of loss, or has accepted its level as normal.
+    abnormal: Flags
+    accepted: Flags
     solar: Flags
     rated_kw: Floats
     latitude: Floats
@@ -51,14 +54,17 @@ class Day:
         hourly = readings.hourly
         self.timed = np.isfinite(hourly[:, Hourly.READ, 0])
         # By hour: the output, the share with a reading and no event, and how that was spent.
-        self.kwh, self.idle = hourly[:, Hourly.KWH], hourly[:, Hourly.IDLE]
+        self.kwh = np.where(np.isnan(readings.kwh)[:, None], np.nan, hourly[:, Hourly.KWH])
+        self.idle = hourly[:, Hourly.IDLE]
         self.free = hourly[:, Hourly.READ] - hourly[:, Hourly.PLANNED :].sum(1)
         self.running = (self.free - self.idle).clip(0)
 
         self.peak = np.where(self.timed, self.kwh.max(1), readings.kwh)
         self.shape = history.clear_shape(baselines, readings.solar)
+        # A level that has been accepted takes the place of the rating.
+        self.rated_kw = np.where(np.isnan(baselines.days_accepted), readings.rated_kw, np.nan)
         self.capacity = history.capacity(
-            baselines, number, self.peak, readings.solar, readings.latitude, readings.rated_kw
+            baselines, number, self.peak, readings.solar, readings.latitude, self.rated_kw
         )
         self.clear_day = self.capacity.peak * np.where(self.timed, self.shape.sum(1), 1)
         self.size = np.fmax(self.capacity.peak, np.fmax(highest(baselines.peaks), self.peak))

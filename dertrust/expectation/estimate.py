@@ -138,12 +138,12 @@ def _tracked(day: Day, tracking: Tracking, by_sensor: Flags) -> Expected:
 
 def _held_to_ratings(day: Day, expected: Expected, whole: Floats, sensor: Floats) -> Expected:
     """A unit that was weak from its first day has taught nothing better, but its rating tells."""
-    rated_kw = day.readings.rated_kw
+    rated_kw = day.rated_kw
     if np.isnan(rated_kw).all():
         return expected
     per_kw = np.where(day.generated, whole, np.nan) / rated_kw
     of_near = median(np.where(day.closeness > 0, per_kw[day.near], np.nan))
-    by_sensor = day.readings.rated_sensor & np.isfinite(sensor)
+    by_sensor = day.readings.rated_sensor & np.isfinite(sensor * rated_kw)
     full = np.where(by_sensor, sensor, of_near * rated_kw)
     least = full * np.where(by_sensor, LEAST_PERFORMANCE_RATIO, LEAST_OF_NEIGHBOURS)
     kwh, low, high, basis = expected
@@ -208,7 +208,7 @@ def _learn_ratios(
     is_usual, shift = levels.follow_levels(
         baselines, day.number, surprise, error, own_best, day.seasonal
     )
-    is_usual &= np.isfinite(output)
+    is_usual &= np.isfinite(output) & ~day.readings.abnormal
     square, scatter = surprise**2 * tracking.brightness, baselines.scatter
     followed = np.where(np.isnan(scatter), square, 0.9 * scatter + 0.1 * square)
     scatter[:] = np.where(is_usual & np.isfinite(square), followed, scatter)
@@ -240,5 +240,5 @@ def _learn_own_history(day: Day) -> None:
     hours = np.where(sound, history.hours_of_light(day.kwh, day.running), np.nan)
     history.learn_day(baselines, np.where(sound, day.peak, np.nan), day.kwh, hours)
     # While a DER is at a new level, its old best is what shows whether that is a gain or a loss.
-    is_settled = day.is_steady & np.isnan(baselines.surprises[:, -1])
+    is_settled = day.is_steady & np.isnan(baselines.surprises[:, -1]) & ~day.readings.abnormal
     history.learn_best(baselines, day.number, day.readings.latitude, is_settled, capacity)

@@ -8,6 +8,7 @@ import polars as pl
 from dertrust.core.doubts import FOR_WANT_OF_EG
 from dertrust.core.hourly import HOURS, Hourly
 from dertrust.core.periods import ENDS, from_iso, last_day
+from dertrust.expectation.acceptance import accept_levels
 from dertrust.expectation.baselines import Baselines, Floats
 from dertrust.expectation.day import Readings
 from dertrust.expectation.estimate import Estimate, advance
@@ -30,6 +31,11 @@ POOL = pl.concat_str(
     separator="-",
 )
 LAST_DAY = last_day(_START, _END)
+# Each hour's share of the day, and whether a DER should have run in it. Rows that come with these
+# columns get them filled in.
+LEARNED_HOURS = pl.Schema(
+    {"shares": pl.Array(pl.Float64, HOURS), "has_resource": pl.Array(pl.Boolean, HOURS)}
+)
 
 
 def to_be_learned(rows: pl.DataFrame) -> pl.Series:
@@ -68,11 +74,13 @@ def _pool_with_learned(rows: pl.DataFrame, baselines: Baselines, seasonal: bool)
         places = baselines.places_of(names[today[0] : start])
         firsts = is_first[today]
         spread = readings.spread(today[firsts], places[firsts], len(baselines.names))
+        accept_levels(baselines, day, spread, seasonal)
         estimates.append(advance(baselines, day, spread, seasonal).take(places))
     whole = {
         f.name: np.concatenate([getattr(e, f.name) for e in estimates]) for f in fields(Estimate)
     }
     lengths = rows.select(_DAYS).to_series().to_numpy()
+    rows = rows.with_columns(pl.Series(n, whole[n]) for n in LEARNED_HOURS if n in rows.columns)
     return with_estimates(rows, readings.hourly, Estimate(**whole), lengths)
 
 
@@ -81,9 +89,13 @@ def _readings(rows: pl.DataFrame) -> Readings:
     is_timed = q("hourly").list.get(Hourly.READ * HOURS).is_not_nan().fill_null(False)
     # Hours show which part of a day was missed or held up. A total does not.
     is_whole = is_timed | ((q("coverage").fill_null(1.0) > 0.98) & ~has_losses)
+    is_sound = q("doubt_code").is_in(FOR_WANT_OF_EG).fill_null(q("doubt").is_null()) & is_whole
+    is_metered = q("annotation").ne_missing("meter")
     columns = rows.select(
-        kwh=q("gaag") / _DAYS,
-        sound=q("doubt_code").is_in(FOR_WANT_OF_EG).fill_null(q("doubt").is_null()) & is_whole,
+        kwh=pl.when(is_metered).then(q("gaag") / _DAYS),
+        sound=is_sound & is_metered,
+        abnormal=(q("annotation") != "accepted").fill_null(False),
+        accepted=q("annotation").eq_missing("accepted"),
         solar=q("der_type").eq_missing("solar"),
         rated_kw="rated_kw",
         latitude=q("latitude").radians(),

@@ -19,13 +19,17 @@ Learner = Callable[[pl.DataFrame], pl.DataFrame]
 _ROWS_IN_MEMORY = 100_000
 
 
-def with_expectations(batches: Iterable[Batch], learn: Learner) -> Iterator[Batch]:
+def with_expectations(
+    batches: Iterable[Batch],
+    learn: Learner,
+    must_wait: Callable[[pl.DataFrame], pl.Series] = to_be_learned,
+) -> Iterator[Batch]:
     """The batches in their order. From the first row that has to wait, all the rest do."""
     with TemporaryDirectory() as scratch:
         held: list[tuple[Batch, pl.DataFrame | Path, pl.Series]] = []
         wanting, count = [], 0
         for batch in batches:
-            waits, rows = to_be_learned(batch.rows), batch.rows.select(*ROW_SCHEMA)
+            waits, rows = must_wait(batch.rows), batch.rows.select(*ROW_SCHEMA)
             if not (held or waits.any()):
                 yield batch._replace(rows=rows)
                 continue

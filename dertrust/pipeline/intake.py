@@ -11,7 +11,7 @@ from dertrust.pipeline.arrival import Run
 from dertrust.pipeline.documents import store_documents
 from dertrust.pipeline.expecting import with_expectations
 from dertrust.pipeline.fleet_memory import remember_fleet, with_remembered_fleet
-from dertrust.pipeline.learned import as_stored, learn_expectations
+from dertrust.pipeline.learned import as_stored, is_worked_on, learn_expectations, stretches_of
 from dertrust.pipeline.scorer import Batch, Scorer, split_by_source
 from dertrust.pipeline.telemetry import TelemetryFeed
 from dertrust.store import Store
@@ -37,7 +37,8 @@ def score_into(store: Store, scorer: Scorer, files: Sequence[InputFile]) -> Iter
         for feed, claimed in by_feed(files, scorer.fleet).items()
         for batch in store_feed(store, scorer, feed, claimed, run)
     )
-    batches = with_expectations(as_read, learn)
+    stretches = stretches_of(store, scorer.fleet)
+    batches = with_expectations(as_read, learn, lambda rows: is_worked_on(rows, stretches))
     try:
         # Not `yield from`, which would close `batches` along with this generator.
         for batch in batches:  # noqa: UP028

@@ -13,7 +13,7 @@ import polars as pl
 from dertrust.core.quantities import QUANTITY_NAMES
 from dertrust.core.records import RECORD_SCHEMA, SAME_FIGURE, SEVERITY, TO_LEARN_FROM
 from dertrust.pipeline.arrival import Run
-from dertrust.pipeline.learned import records_as_read, save_records
+from dertrust.pipeline.learned import IN_DISPUTE, records_as_read, save_records, stretches_of
 from dertrust.pipeline.replacing import (
     PATH,
     WHERE_FOUND,
@@ -23,16 +23,11 @@ from dertrust.pipeline.replacing import (
     without_repeats,
 )
 from dertrust.store import Store
-from dertrust.store.schema import ACCOUNT_SCHEMA, IS_LEARNED, STORED_MEASURED_SCHEMA
+from dertrust.store.schema import ACCOUNT_SCHEMA, STORED_MEASURED_SCHEMA, WAS_SHOWN
 
 if TYPE_CHECKING:
     from dertrust.fleet.file import Fleet
 
-# The reason may go to a DER's owner, so only `dispute` names the other file.
-_ADDED_TO_REASON = (
-    " Two accounts of this period disagree, and the worse counts: if they are of two DERs, give "
-    "each its site in the fleet file, or else send the right figures to the wrong one's folder."
-)
 _HOW_TO_SETTLE = (
     "If these are two DERs, give each its site in the fleet file and run `dertrust rescore`. If "
     "one corrects the other, put it in full in the other's folder, under the other's name with "
@@ -81,9 +76,9 @@ def store_accounts(
             touched += [standing_accounts(store, withdrawal.months, withdrawal.where)]
         keys = pl.concat(map(store.scores.keys_of, touched))
         shown, others = store.scores.find(keys), store.accounts.find(keys)
-        # Accounts are settled as they were read, whatever has been learned of them since.
-        before, once_shown = records_as_read(store, shown), others.filter(IS_LEARNED)
-        held = pl.concat([_as_accounts(before), others.filter(~IS_LEARNED)])
+        # Accounts are settled as they were read, whatever has been learned or said of them since.
+        before, once_shown = records_as_read(store, shown), others.filter(WAS_SHOWN)
+        held = pl.concat([_as_accounts(before), others.filter(~WAS_SHOWN)])
         # Nearly always a record's first account is its only one, and there is nothing to settle.
         is_contested = q("key").is_duplicated() | q("key").is_in(held["key"].implode())
         is_void = withdrawal.where if withdrawal else pl.lit(False)
@@ -92,7 +87,7 @@ def store_accounts(
         records = _with_last_change(records, before, run.name, manifest.generation)
         others = others.with_columns(q("generation").fill_null(manifest.generation))
         store.accounts.replace(pl.concat([others, once_shown]), keys)
-        save_records(store, records, shown, keys)
+        save_records(store, records, shown, keys, stretches_of(store, fleet))
         if not before["key"].is_in(records["key"].implode()).all():
             manifest.facts["last_removal"] = manifest.generation
     return records.drop_nulls("dispute")
@@ -111,7 +106,7 @@ def _as_accounts(rows: pl.DataFrame) -> pl.DataFrame:
     """Without what settling adds to a record."""
     rows = rows.match_to_schema(ACCOUNT_SCHEMA, missing_columns="insert", extra_columns="ignore")
     return rows.with_columns(
-        q("reason").str.strip_suffix(_ADDED_TO_REASON), dispute=pl.lit(None, pl.String)
+        q("reason").str.strip_suffix(IN_DISPUTE), dispute=pl.lit(None, pl.String)
     )
 
 
@@ -188,9 +183,7 @@ def _worst_and_others(standing: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFram
         )
     )
     counts = q("key").is_first_distinct()
-    reason = (
-        pl.when(q("dispute").is_null()).then("reason").otherwise(q("reason") + _ADDED_TO_REASON)
-    )
+    reason = pl.when(q("dispute").is_null()).then("reason").otherwise(q("reason") + IN_DISPUTE)
     return ranked.filter(counts).with_columns(reason=reason), _as_accounts(ranked.filter(~counts))
 
 

@@ -36,11 +36,17 @@ STORED_SCHEMA = pl.Schema(
         "dispute": pl.String(),
     }
 )
-# A record whose `eg` is learned, as it was read.
+# A record whose `eg` is learned, or that an annotation bears on, as it was read.
 STORED_MEASURED_SCHEMA = pl.Schema({**STORED_SCHEMA, **TO_LEARN_FROM})
 # An account that does not count. With neither of these set, it stands, but a worse one counts.
 ACCOUNT_SCHEMA = pl.Schema(
-    {**STORED_MEASURED_SCHEMA, "replaced": pl.Datetime("us", "UTC"), "why_replaced": pl.String()}
+    {
+        **STORED_MEASURED_SCHEMA,
+        "replaced": pl.Datetime("us", "UTC"),
+        "why_replaced": pl.String(),
+        # Set on a record as users were shown it. That is only history, and is never settled.
+        "shown": pl.Boolean(),
+    }
 )
 # What an operator has said of a stretch of time, with a row for each DER.
 ANNOTATION_SCHEMA = pl.Schema(
@@ -56,5 +62,6 @@ ANNOTATION_SCHEMA = pl.Schema(
     }
 )
 
+WAS_SHOWN = pl.col("shown").is_not_null()
 IS_LEARNED = pl.col("eg_low").is_not_null()
 MONTH = pl.when(IS_DATED).then(pl.col("day").dt.strftime("%Y-%m")).fill_null(UNDATED)

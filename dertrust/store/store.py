@@ -20,11 +20,11 @@ from dertrust.store.migration import from_format_1
 from dertrust.store.paths import Paths
 from dertrust.store.schema import (
     ACCOUNT_SCHEMA,
-    IS_LEARNED,
     MONTH,
     STORED_MEASURED_SCHEMA,
     STORED_SCHEMA,
     UNDATED,
+    WAS_SHOWN,
 )
 from dertrust.store.table import KeyedTable
 from dertrust.store.unsure import read_unsure
@@ -86,10 +86,11 @@ class Store:
         first, last = first or date.min, last or date.max
         wanted = pl.col("day").is_between(first, last) & where
         others = self.accounts.read(self.months([(first, last)]), where=wanted)
-        # An account that was shown with a learned `eg` is also there as it was read.
-        was_shown = IS_LEARNED.any().over("key", "origin", "part", "row", "gaag")
-        is_twin = was_shown & ~IS_LEARNED & pl.col("replaced").is_not_null()
-        others = others.filter(~is_twin).drop(*TO_LEARN_FROM)
+        # An account that was shown with other figures is also there as it was read.
+        replaced = pl.col("replaced")
+        last_shown = replaced.filter(WAS_SHOWN).max().over("key", "origin", "part", "row", "gaag")
+        is_twin = ~WAS_SHOWN & (replaced <= last_shown).fill_null(False)
+        others = others.filter(~is_twin).drop("shown", *TO_LEARN_FROM)
         records = self.rows(first, last, where=where)
         return pl.concat(
             [records.with_columns(counts=True), others.with_columns(counts=False)], how="diagonal"
