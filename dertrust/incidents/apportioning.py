@@ -68,7 +68,7 @@ def hours_covered(pieces: pl.DataFrame) -> Floats:
     ends = (q("start", "end") - q("opens").dt.truncate("1d")).dt.total_seconds() / HOUR
     start, end = pieces.select(ends).to_numpy().T[..., None]
     covered = (end - np.arange(HOURS)).clip(0, 1) - (start - np.arange(HOURS)).clip(0, 1)
-    return np.where(pieces.select(IS_METER).to_numpy(), np.ceil(covered), covered)
+    return np.asarray(np.where(pieces.select(IS_METER).to_numpy(), np.ceil(covered), covered))
 
 
 @np.errstate(all="ignore")
