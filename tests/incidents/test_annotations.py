@@ -1,6 +1,7 @@
 """`dertrust annotate`: what each cause does to the records, and that it lasts until withdrawn."""
 
 import json
+import os
 import shlex
 from datetime import date, timedelta
 
@@ -433,3 +434,15 @@ def test_no_mix_of_annotations_makes_or_loses_energy(report, annotate, rng):
             > -1e-6
         )
         assert not after["reason"].str.contains("impossible").any()
+
+
+def test_a_night_applies_what_was_announced_before_it(readings, deliver, annotate, save):
+    days = readings(left(0, PV1 & (DAY == 29)))
+    deliver(days.filter(DAY < 29))
+    assert "No stored record lies in that stretch" in annotate("external", 29, date.max)
+    last = days.filter(day=29).write_csv(datetime_format="%F %R")
+    os.utime(save("night/meters-last.csv", last), (1e9, 1e9))
+    main(["nightly", "night", "--out", "store"])
+    assert record(29)["external_kwh"] == pytest.approx(764 * 0.7, rel=0.02)
+    assert Store("store").summary()["newly_untrusted"] == []
+    assert Store("store").history()["counts"].all()
