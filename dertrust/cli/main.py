@@ -27,6 +27,7 @@ COMMANDS = (
     "inspect",
     "incidents",
     "statement",
+    "annotate",
     "standing",
     "admit",
     "report",

@@ -23,7 +23,7 @@ _ERRORS_IN_RANGE = 3.3
 COLUMNS = [
     *("der_id", "der_type", "site", *ENDS, "period_hours", "reader", *QUANTITY_NAMES),
     *("eg_source", "eg_low", "eg_high", "coverage", "low_resource", "stopped_at", "annotation"),
-    *("verdict", "doubt", "doubt_code", "bound_reputation"),
+    *("verdict", "doubt", "doubt_code", "bound_reputation", "external_kwh", "curtailed_kwh"),
 ]
 
 q = pl.col
@@ -76,7 +76,10 @@ def _figures() -> dict[str, pl.Expr]:
     # A dead day is an outage, even where its sensor seems to have died with it.
     is_clear = (fault.is_null() | fails) & q("annotation").ne_missing("meter")
     is_clear &= (q("coverage").fill_null(1.0) >= LEAST_SHOWN) & q("low_resource").ne_missing(True)
-    shows = is_clear & (free > LEAST_SHOWN * q("eg")) & q("gaag").is_not_null()
+    gross = pl.sum_horizontal("eg", "external_kwh", "curtailed_kwh")
+    # An excuse takes in whatever else was lost in its hours, so it must not pass for a repair.
+    is_free = (free > 0.9 * gross) | (q("gaag") < 0.7 * free)
+    shows = is_clear & (free > LEAST_SHOWN * gross) & is_free & q("gaag").is_not_null()
     hours = pl.sum_horizontal("sh", "foh")
     by_energy = pl.when(q("gaag") <= DEAD * free).then(1.0).otherwise(q("fug") / free)
     # No day is so dull that an array makes nothing at all.

@@ -196,3 +196,14 @@ def test_a_failed_nights_headline_says_why(save, capsys):
     headline = capsys.readouterr().out.splitlines()[0]
     assert "FAILED" in headline
     assert "refused" in headline
+
+
+def test_an_excuse_within_a_loss_is_no_repair(solar, export, score_paths, listed):
+    path, fleet = export(solar(4, days=70).with_columns(q("kw") * during(PV1 & (DAY >= 30), 0.5)))
+    score_paths(path, fleet=fleet, out="store")
+    [before] = listed("store", "--all")
+    stretch = ("--from", on(45), "--to", on(48), "--as", "curtailed", "--note", "an order")
+    assert main(["annotate", "store", "PV1", *stretch]) == 0
+    [after] = listed("store", "--all")
+    assert (after["id"], after["until"]) == (before["id"], None)
+    assert after["lost_kwh"] < before["lost_kwh"]

@@ -23,6 +23,8 @@ _MOST_OUTPUT_RATIO = 10.0
 
 def batch_failures(rows: pl.DataFrame) -> list[str]:
     """A line for each expectation that the rows fail."""
+    # Records that an operator has marked as wrong say nothing about tonight's delivery.
+    rows = rows.filter(pl.col("annotation").ne_missing("meter"))
     if rows.is_empty():
         return []
     # On a dark or calm day a unit rightly draws more than it makes.

@@ -32,7 +32,7 @@ q = pl.col
 # What the checks, the drift and the changes need of a record, in about a hundred bytes.
 _IN_BRIEF = (
     q(*QUANTITY_NAMES, *METRIC_NAMES, "trust").cast(pl.Float32),
-    q("verdict", "kind").cast(pl.Categorical),
+    q("verdict", "kind", "annotation").cast(pl.Categorical),
     q("der_id", "low_resource", "day"),
     q("key").hash(),
     pl.when(q("layout").is_not_null()).then(q("layout").hash()),
