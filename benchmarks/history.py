@@ -8,10 +8,10 @@ import polars as pl
 
 from dertrust.bundle import open_bundle
 from dertrust.core.quantities import QUANTITIES
-from dertrust.pipeline.arrival import Run
-from dertrust.pipeline.keys import DAY, KIND, identified_keys
 from dertrust.pipeline.scorer import Scorer
-from dertrust.pipeline.settling import store_accounts
+from dertrust.pipeline.storing.arrival import Run
+from dertrust.pipeline.storing.keys import DAY, KIND, identified_keys
+from dertrust.pipeline.storing.settling import store_accounts
 from dertrust.store import Store
 from dertrust.synthetic.fleet import fleet_units
 from dertrust.synthetic.logs import printed_label

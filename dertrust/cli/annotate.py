@@ -57,8 +57,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     _check_call(args)
 
+    from dertrust.pipeline.annotating import annotate, ders_meant, withdraw
     from dertrust.pipeline.fleet_memory import remembered_fleet, with_remembered_fleet
-    from dertrust.pipeline.rescore import annotate, ders_meant, withdraw
     from dertrust.store import Store
 
     store = Store(args.store)

@@ -16,7 +16,7 @@ from dertrust.incidents.days import COLUMNS
 from dertrust.incidents.detection import Watch
 from dertrust.incidents.following import FOUND_SCHEMA, as_incidents, follow, still_open
 from dertrust.incidents.schema import Incidents
-from dertrust.pipeline.keys import LAST_DAY
+from dertrust.pipeline.storing.keys import LAST_DAY
 from dertrust.store import Store
 from dertrust.store.folder import StoreError
 from dertrust.store.schema import UNDATED

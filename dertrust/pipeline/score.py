@@ -28,7 +28,7 @@ def score_inputs(
     if out is None:
         batches = scorer.score_files(files, frames)
     else:
-        from dertrust.pipeline.intake import score_into
+        from dertrust.pipeline.storing.intake import score_into
         from dertrust.store import Store
 
         batches = score_into(Store(os.fspath(out), create=True), scorer, files)

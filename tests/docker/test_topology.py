@@ -20,7 +20,7 @@ from dertrust.fleet.file import load_fleet
 from dertrust.pipeline.nightly.plan import plan_night
 from dertrust.pipeline.nightly.shards import score_shard
 from dertrust.pipeline.nightly.summary import summarise
-from dertrust.pipeline.telemetry import origin_of
+from dertrust.pipeline.storing.telemetry import origin_of
 from dertrust.platform.project.airflow_runs import interrupt_on_termination
 from dertrust.platform.project.layout import SCORING_DAG, TRAINING_DAG, Project
 from dertrust.platform.project.sample import write_sample

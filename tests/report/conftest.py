@@ -5,11 +5,11 @@ import polars as pl
 import pytest
 
 from dertrust.bundle import open_bundle
-from dertrust.pipeline.arrival import Run
-from dertrust.pipeline.keys import DAY, KIND, identified_keys
 from dertrust.pipeline.scorer import Scorer
-from dertrust.pipeline.settling import store_accounts
 from dertrust.pipeline.standings import standings_for_report
+from dertrust.pipeline.storing.arrival import Run
+from dertrust.pipeline.storing.keys import DAY, KIND, identified_keys
+from dertrust.pipeline.storing.settling import store_accounts
 from dertrust.report.page import write_report
 from dertrust.store import Store
 

@@ -14,8 +14,8 @@ import pytest
 from dertrust.bundle import open_bundle
 from dertrust.cli.main import main
 from dertrust.files.finding import find_files
-from dertrust.pipeline.intake import score_into
 from dertrust.pipeline.scorer import open_scorer
+from dertrust.pipeline.storing.intake import score_into
 from dertrust.store import Store
 from dertrust.store.folder import LocalFolder
 from dertrust.synthetic.telemetry import wind_readings, write_export

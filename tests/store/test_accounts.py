@@ -143,7 +143,7 @@ def test_a_replaced_account_stays_readable_with_when_and_why(dated, log, score, 
 def test_rows_of_one_table_and_files_of_one_moment_do_not_replace_each_other(
     save, log, table, score, stored, monkeypatch
 ):
-    monkeypatch.setattr("dertrust.pipeline.documents.ROWS_A_COMMIT", 1)
+    monkeypatch.setattr("dertrust.pipeline.storing.documents.ROWS_A_COMMIT", 1)
     sound = table(10_001).splitlines()[:0:-1]
     score(save("a.csv", table(1, GAAG=0) + "\n".join(sound)))
     assert "a.csv, row 2" in stored().filter(der_id="PV-0", verdict="untrusted")["dispute"].item()

@@ -6,7 +6,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from dertrust.cli.main import main
-from dertrust.pipeline import documents
+from dertrust.pipeline.storing import documents
 from dertrust.store import Store
 
 

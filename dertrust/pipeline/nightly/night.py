@@ -6,9 +6,9 @@ from pathlib import Path
 
 from dertrust.bundle import open_bundle
 from dertrust.fleet.file import Fleet, load_fleet
-from dertrust.pipeline.arrival import Run
 from dertrust.pipeline.fleet_memory import remembered_fleet
 from dertrust.pipeline.scorer import Scorer
+from dertrust.pipeline.storing.arrival import Run
 from dertrust.store import Store
 
 

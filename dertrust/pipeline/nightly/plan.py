@@ -12,13 +12,13 @@ from dertrust.bundle import Bundle
 from dertrust.errors import UsageError
 from dertrust.files.finding import InputFile, NotFound, find_files, is_url
 from dertrust.files.limits import MEGABYTE
-from dertrust.pipeline.arrival import new_run
-from dertrust.pipeline.documents import GROUP_FILES, groups
 from dertrust.pipeline.fleet_memory import remember_fleet
-from dertrust.pipeline.intake import by_feed
 from dertrust.pipeline.nightly.night import Night
 from dertrust.pipeline.nightly.shards import Shard, write_shards
 from dertrust.pipeline.nightly.unfinished import SETTLE_SECONDS, has_unfinished_name, still_changing
+from dertrust.pipeline.storing.arrival import new_run
+from dertrust.pipeline.storing.documents import GROUP_FILES, groups
+from dertrust.pipeline.storing.intake import by_feed
 from dertrust.store import Store
 from dertrust.store.ledger import DOCUMENTS
 from dertrust.store.paths import as_text

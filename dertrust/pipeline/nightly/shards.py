@@ -7,9 +7,9 @@ from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from dertrust.files.finding import InputFile
-from dertrust.pipeline.intake import store_feed
 from dertrust.pipeline.nightly.night import Night
 from dertrust.pipeline.nightly.unfinished import has_changed
+from dertrust.pipeline.storing.intake import store_feed
 from dertrust.store.store import Store
 
 logger = logging.getLogger(__name__)

@@ -15,7 +15,6 @@ from dertrust.core.quantities import QUANTITY_NAMES
 from dertrust.fleet.identity import ROSTER_SCHEMA
 from dertrust.incidents.schema import IS_OPEN
 from dertrust.pipeline.incidents import stored_incidents
-from dertrust.pipeline.learned import learn_expectations
 from dertrust.pipeline.nightly import changes
 from dertrust.pipeline.nightly.checks import batch_failures
 from dertrust.pipeline.nightly.drift import drift
@@ -24,6 +23,7 @@ from dertrust.pipeline.nightly.night import Night
 from dertrust.pipeline.nightly.plan import MOST_LISTED
 from dertrust.pipeline.nightly.shards import unfinished_shards
 from dertrust.pipeline.standings import HISTORY, current_standings
+from dertrust.pipeline.storing.learned import learn_expectations
 from dertrust.store import Store
 from dertrust.store.schema import STORED_SCHEMA
 

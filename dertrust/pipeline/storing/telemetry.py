@@ -13,12 +13,12 @@ from dertrust.files.finding import InputFile, Refusal
 from dertrust.files.limits import MAX_FILE_BYTES
 from dertrust.fleet.source import Source
 from dertrust.parsing.dates import DateOrder
-from dertrust.pipeline.arrival import Arrival, Run, take_files
 from dertrust.pipeline.expecting import as_measured
-from dertrust.pipeline.keys import DAY, KIND, identified_keys
 from dertrust.pipeline.scorer import Batch, Scorer
-from dertrust.pipeline.settling import Withdrawal, store_accounts
-from dertrust.pipeline.versions import (
+from dertrust.pipeline.storing.arrival import Arrival, Run, take_files
+from dertrust.pipeline.storing.keys import DAY, KIND, identified_keys
+from dertrust.pipeline.storing.settling import Withdrawal, store_accounts
+from dertrust.pipeline.storing.versions import (
     Copy,
     Versions,
     as_late_as,

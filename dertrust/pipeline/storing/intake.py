@@ -7,13 +7,18 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from dertrust.files.finding import InputFile
-from dertrust.pipeline.arrival import Run
-from dertrust.pipeline.documents import store_documents
 from dertrust.pipeline.expecting import with_expectations
 from dertrust.pipeline.fleet_memory import remember_fleet, with_remembered_fleet
-from dertrust.pipeline.learned import as_stored, is_worked_on, learn_expectations, stretches_of
 from dertrust.pipeline.scorer import Batch, Scorer, split_by_source
-from dertrust.pipeline.telemetry import TelemetryFeed
+from dertrust.pipeline.storing.arrival import Run
+from dertrust.pipeline.storing.documents import store_documents
+from dertrust.pipeline.storing.learned import (
+    as_stored,
+    is_worked_on,
+    learn_expectations,
+    stretches_of,
+)
+from dertrust.pipeline.storing.telemetry import TelemetryFeed
 from dertrust.store import Store
 from dertrust.store.ledger import DOCUMENTS
 

@@ -12,9 +12,14 @@ import polars as pl
 
 from dertrust.core.quantities import QUANTITY_NAMES
 from dertrust.core.records import RECORD_SCHEMA, SAME_FIGURE, SEVERITY, TO_LEARN_FROM
-from dertrust.pipeline.arrival import Run
-from dertrust.pipeline.learned import IN_DISPUTE, records_as_read, save_records, stretches_of
-from dertrust.pipeline.replacing import (
+from dertrust.pipeline.storing.arrival import Run
+from dertrust.pipeline.storing.learned import (
+    IN_DISPUTE,
+    records_as_read,
+    save_records,
+    stretches_of,
+)
+from dertrust.pipeline.storing.replacing import (
     PATH,
     WHERE_FOUND,
     dated_as_first_said,

@@ -11,12 +11,19 @@ from dertrust.files.finding import InputFile, Refusal
 from dertrust.files.folders import sender_of
 from dertrust.files.limits import MEGABYTE
 from dertrust.fleet.identity import SITE_SEPARATOR
-from dertrust.pipeline.arrival import Arrival, Run, take_files
-from dertrust.pipeline.keys import DAY, FIRST_DAY, IS_IDENTIFIED, KIND, KeyMaker, identified_keys
-from dertrust.pipeline.replacing import DATES, PATH, SHEET
 from dertrust.pipeline.scorer import Batch, Scorer, split_by_source
-from dertrust.pipeline.settling import POSITION, Withdrawal, store_accounts
-from dertrust.pipeline.telemetry import TelemetryFeed
+from dertrust.pipeline.storing.arrival import Arrival, Run, take_files
+from dertrust.pipeline.storing.keys import (
+    DAY,
+    FIRST_DAY,
+    IS_IDENTIFIED,
+    KIND,
+    KeyMaker,
+    identified_keys,
+)
+from dertrust.pipeline.storing.replacing import DATES, PATH, SHEET
+from dertrust.pipeline.storing.settling import POSITION, Withdrawal, store_accounts
+from dertrust.pipeline.storing.telemetry import TelemetryFeed
 from dertrust.store import Store
 from dertrust.store.ledger import DOCUMENTS, Entry
 from dertrust.store.paths import as_text
