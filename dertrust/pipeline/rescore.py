@@ -1,4 +1,4 @@
-"""Scores stored days anew, after a change of model, fleet file or annotations."""
+"""Scores stored days anew, after a change of model or fleet file."""
 
 from dataclasses import dataclass, field
 from datetime import date
@@ -14,9 +14,7 @@ from dertrust.pipeline.scorer import Scorer
 from dertrust.pipeline.storing.arrival import Run
 from dertrust.pipeline.storing.documents import ROWS_A_COMMIT, store_documents
 from dertrust.pipeline.storing.keys import FIRST_DAY, IS_IDENTIFIED, identified_keys
-from dertrust.pipeline.storing.learned import (
-    learn_expectations,
-)
+from dertrust.pipeline.storing.learned import learn_expectations
 from dertrust.pipeline.storing.settling import (
     POSITION,
     Withdrawal,
@@ -26,9 +24,6 @@ from dertrust.pipeline.storing.settling import (
 from dertrust.pipeline.storing.telemetry import TelemetryFeed
 from dertrust.store import Store
 from dertrust.store.ledger import DOCUMENTS
-
-if TYPE_CHECKING:
-    pass
 
 q = pl.col
 
