@@ -26,6 +26,7 @@ COMMANDS = (
     "explain",
     "inspect",
     "incidents",
+    "annotate",
     "statement",
     "standing",
     "admit",
