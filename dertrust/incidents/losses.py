@@ -30,10 +30,13 @@ CAUSES = (*NAMED, "low_output", "unknown")
 LONGEST_DAYS = 367
 # With no other DER to show the weather, a missing day is like the mean of so many days before it.
 _LATELY = (14, 31, 62)
+# For a solar record that does not tell its daylight from its night.
+_DAYLIGHT_HOURS = 12
 # Sizes and weather are each estimated from the other, which settles within these rounds.
 _ROUNDS = 5
 
 _DER_DAY = ("der_id", "day")
+_SAID = (*NAMED, "meter")
 _LIKE = ("site", "der_type")
 
 q = pl.col
@@ -42,19 +45,20 @@ _EXPECTED = pl.sum_horizontal("actual", *CAUSES)
 
 
 def daily_losses(
-    records: pl.DataFrame, ders: pl.DataFrame, annotations: pl.DataFrame, first: int, last: int
+    records: pl.DataFrame, ders: pl.DataFrame, stretches: pl.DataFrame, first: int, last: int
 ) -> pl.DataFrame:
     """A row for each of the `ders` and each day from `first` up to `last`.
 
     `ders` has `site`, `der_type`, and the days `opens` and `closes` between which each should have
-    reported. The `records` of other days only help to value the gaps.
+    reported. The `records` of other days only help to value the gaps, and the annotated
+    `stretches` to explain them.
     """
     records = _with_spans(records.drop(_LIKE).join(ders, on="der_id"))
     wanted = ders.select("der_id", day=pl.int_ranges(first, last)).explode("day")
     days = (
         wanted.join(_energy(records), on=_DER_DAY, how="full", coalesce=True)
         .join(_hours(records), on=_DER_DAY, how="left")
-        .join(_annotated(annotations, ders), on=_DER_DAY, how="left")
+        .join(_annotated(stretches, ders), on=_DER_DAY, how="left")
         .fill_null(0)
         .join(ders, on="der_id")
         .sort(_DER_DAY)
@@ -87,7 +91,7 @@ def _with_spans(records: pl.DataFrame) -> pl.DataFrame:
             first=_in_days(start),
             last=_in_days(pl.when(end > start).then(end).otherwise(start + length)),
             coverage=q("coverage").fill_null(1.0),
-            in_doubt=is_odd | (~is_harmless).fill_null(False),
+            in_doubt=is_odd | (~is_harmless & q("annotation").ne_missing("meter")).fill_null(False),
         )
         .with_columns(length=q("last") - q("first"))
         .filter(q("length") > 0, q("length") <= LONGEST_DAYS)
@@ -96,7 +100,6 @@ def _with_spans(records: pl.DataFrame) -> pl.DataFrame:
 
 def _energy(records: pl.DataFrame) -> pl.DataFrame:
     """`actual` and the CAUSES by day, with the shares of the day that each kind of record tells."""
-    records = records.with_columns(gaag=pl.when(q("annotation").ne_missing("meter")).then("gaag"))
     has_output, has_eg = q("gaag").is_not_null(), q("eg").is_not_null()
     # Outages cannot have taken more than was expected, whatever a report says.
     outages = pl.sum_horizontal(NAMED[cause] for cause in OUTAGES)
@@ -115,6 +118,7 @@ def _energy(records: pl.DataFrame) -> pl.DataFrame:
     has_gap = (q("gap_hours") > 0).fill_null(False) & (q("coverage") < 1)
     excused = q("doubt_code").eq_missing(Doubt.LONG_EXCUSE) * (q("external") + q("curtailed"))
     gap = has_gap * (q("gap_kwh").fill_null(0.0) - excused).clip(0)
+    is_sensed = (q("reference_kwh") > 0) & has_output & q("annotation").ne_missing("meter")
     records = records.with_columns(
         actual=q("gaag").fill_null(0.0),
         forced=q("forced") + stopped,
@@ -123,8 +127,8 @@ def _energy(records: pl.DataFrame) -> pl.DataFrame:
         unknown=~has_output * rest.clip(0) + gap,
         # The output that counts towards availability, and towards the performance ratio.
         compared=(has_eg | q("fug").is_not_null()) * q("gaag").fill_null(0.0),
-        sensed=pl.when(q("reference_kwh") > 0).then("gaag").fill_null(0.0),
-        reference=has_output * q("reference_kwh").fill_null(0.0),
+        sensed=pl.when(is_sensed).then("gaag").otherwise(0.0),
+        reference=pl.when(is_sensed).then("reference_kwh").otherwise(0.0),
         # A few readings in the night give no value for the rest of the day.
         valued=pl.when(has_gap & (gap == 0) & (q("coverage") < 0.5)).then("coverage").otherwise(1),
         read=has_output * q("coverage"),
@@ -142,17 +146,23 @@ def _hours(records: pl.DataFrame) -> pl.DataFrame:
     """`up` and `down` by day. Excused stops are in neither, nor is a solar unit's night."""
     own = pl.sum_horizontal(NAMED[cause] for cause in OUTAGES)
     # A report gives no hours of planned work, but they are what its other hours leave over.
-    left_over = (q("period_hours") - q("sh") - q("foh") - q("ruh")).clip(0)
-    planned = pl.when(pl.sum_horizontal("pug", "mug") > 0).then(left_over).fill_null(0.0)
-    down = q("down_hours").fill_null(q("foh") + planned)
+    left_over = q("period_hours") - q("sh") - q("foh") - q("ruh") - q("gap_hours").fill_null(0.0)
+    planned = pl.when(pl.sum_horizontal("pug", "mug") > 0).then(left_over.clip(0)).fill_null(0.0)
+    daylight = pl.when(_SOLAR).then(_DAYLIGHT_HOURS * q("length").ceil())
+    stated = pl.min_horizontal(q("foh") + planned, daylight)
     # An annotation moves energy between the causes, and the hours go with it.
-    own_share = (own / (own + pl.sum_horizontal("external_kwh", "curtailed_kwh"))).fill_nan(0)
-    is_excused = q("annotation").is_in(["external", "curtailed"])
-    down = pl.when(is_excused).then(down * own_share).otherwise(down)
+    own_share = own / (own + pl.sum_horizontal("external_kwh", "curtailed_kwh"))
+    down = (
+        pl.when(q("annotation").is_in(["external", "curtailed"]))
+        .then(pl.min_horizontal((q("down_hours") * own_share).fill_nan(None), stated))
+        .when(q("annotation").is_null() | ((q("annotation") != "meter") & (q("down_hours") > 0)))
+        .then("down_hours")
+        .fill_null(stated)
+    )
     calm = pl.when(~_SOLAR).then("ruh").fill_null(0.0)
     # A turbine that is down whenever there is wind is not available in the calms between.
     is_dead = (q("sh") == 0) & (down > 0) & q("low_resource").ne_missing(True)
-    records = records.filter(q("annotation").ne_missing("meter")).drop_nulls(["sh", "foh"])
+    records = records.drop_nulls(["sh", "foh"])
     records = records.with_columns(up=q("sh") + calm * ~is_dead, down=down + calm * is_dead)
     return _by_day(records, (q("coverage") < LEAST_COVERAGE,), ("up", "down"), ("timed",))
 
@@ -171,12 +181,12 @@ def _by_day(
     pieces = _pieces(records).join(
         records.select("record", "length", *amounts, *shares), on="record", maintain_order="left"
     )
-    pieces = pieces.with_columns(wins=q("cut").is_first_distinct())
+    told = (q(amounts) * q("days") / q("length")).first().over("cut").name.prefix("told_")
+    pieces = pieces.with_columns(told, wins=q("cut").is_first_distinct())
     won = (q("days") * q("wins")).sum().over("record")
 
     def left(name: str) -> pl.Expr:
-        told = (q(name) * q("days") / q("length")).first().over("cut")
-        rest = q(name) - (told * ~q("wins")).sum().over("record")
+        rest = q(name) - (q(f"told_{name}") * ~q("wins")).sum().over("record")
         return rest.clip(q(name).clip(None, 0), q(name).clip(0)) * q("days") / won
 
     pieces = pieces.with_columns(*map(left, amounts), q(shares) * q("days")).filter("wins")
@@ -204,22 +214,15 @@ def _split_at_midnight(spans: pl.DataFrame) -> pl.DataFrame:
     return spans.with_columns(q("first", "last").clip(q("day"), q("day") + 1))
 
 
-def _annotated(annotations: pl.DataFrame, ders: pl.DataFrame) -> pl.DataFrame:
-    """The share of each day that has been given each cause. Of two that overlap, the later."""
-    spans = (
-        annotations.sort("made", maintain_order=True)
-        .reverse()
-        .join(ders, on="der_id", maintain_order="left")
-        .drop_nulls("opens")
-        .with_columns(
-            first=_in_days(q("start")).clip("opens"), last=_in_days(q("end")).clip(None, "closes")
-        )
-        .filter(q("last") > q("first"), q("cause").is_in(list(NAMED)))
-        .with_row_index("record")
+def _annotated(stretches: pl.DataFrame, ders: pl.DataFrame) -> pl.DataFrame:
+    """The share of each day that has been given each cause."""
+    spans = stretches.join(ders.drop_nulls("opens"), on="der_id").with_columns(
+        first=_in_days(q("start")).clip("opens"), last=_in_days(q("end")).clip(None, "closes")
     )
-    pieces = _pieces(spans).unique("cut", keep="first").join(spans, on="record")
-    return pieces.group_by(_DER_DAY).agg(
-        (q("days") * (q("cause") == cause)).sum().alias(f"said_{cause}") for cause in NAMED
+    days = _split_at_midnight(spans.filter(q("last") > q("first"))).group_by(_DER_DAY)
+    return days.agg(
+        ((q("last") - q("first")) * (q("cause") == cause)).sum().alias(f"said_{cause}")
+        for cause in _SAID
     )
 
 
@@ -238,9 +241,7 @@ def _with_gaps_valued(days: pl.DataFrame) -> pl.DataFrame:
         days = days.with_columns(weather=ratio("size", *_LIKE, "day"))
         days = days.with_columns(size=ratio("weather", "der_id"))
     weather = days.group_by(*_LIKE, "day").agg(q("weather").first()).sort("day")
-    means = (
-        q("weather").rolling_mean_by("day", f"{width}i").over(_LIKE) for width in _LATELY
-    )
+    means = (q("weather").rolling_mean_by("day", f"{width}i").over(_LIKE) for width in _LATELY)
     weather = weather.select(*_LIKE, "day", usual=pl.coalesce(means))
     days = days.join(weather, on=[*_LIKE, "day"], nulls_equal=True, maintain_order="left")
     missing = is_due * (1 - q("valued")).round(3).clip(0)
@@ -272,8 +273,17 @@ def _with_gaps_explained(days: pl.DataFrame) -> pl.DataFrame:
         .otherwise(24.0)
         .over("der_id")
         .fill_null(0.0),
-        said=pl.sum_horizontal(f"said_{cause}" for cause in NAMED),
     )
+    # A gap is taken to lie in an annotated stretch as far as it fits beside the loss that was read.
+    room = {c: (q(f"said_{c}") * _EXPECTED - (q(c) if c in NAMED else 0)).clip(0) for c in _SAID}
+    days = days.with_columns(
+        pl.when(q("unknown") > 0, q(f"said_{cause}") < 1)
+        .then(room[cause] / q("unknown"))
+        .otherwise(f"said_{cause}")
+        .alias(f"said_{cause}")
+        for cause in _SAID
+    )
+    said = pl.sum_horizontal(f"said_{cause}" for cause in _SAID)
     # A log with no readings beside it tells how much of the day was an outage.
     logged = pl.when(q("read") == 0).then(q("down") / q("usual_hours")).fill_nan(0).fill_null(0)
     told = {
@@ -283,7 +293,9 @@ def _with_gaps_explained(days: pl.DataFrame) -> pl.DataFrame:
         for cause in NAMED
     }
     days = days.with_columns(
-        (q(f"said_{cause}") + (1 - q("said")).clip(0) * told[cause]).alias(f"share_{cause}")
+        (q(f"said_{cause}") / said.clip(1) + (1 - said).clip(0) * told[cause]).alias(
+            f"share_{cause}"
+        )
         for cause in NAMED
     )
     outage = pl.sum_horizontal(f"share_{cause}" for cause in OUTAGES)

@@ -12,6 +12,7 @@ from dertrust.core.quantities import QUANTITY_NAMES
 from dertrust.errors import UsageError
 from dertrust.fleet.identity import SITE_SEPARATOR
 from dertrust.fleet.spelling import plain_name
+from dertrust.incidents.annotations import stretches_in_force
 from dertrust.incidents.losses import CAUSES, LONGEST_DAYS, NAMED, OUTAGES, daily_losses
 from dertrust.incidents.schema import Incidents, Kind
 from dertrust.store import Store
@@ -76,12 +77,14 @@ def monthly_statement(
     ders = everyone.filter(site=site) if site else everyone
     if not ders["opens"].count():
         raise UsageError(_why_empty(everyone, first, site))
-    annotations = store.annotations.read().filter(
+    aliases, annotations = fleet.aliases if fleet else {}, store.annotations.read()
+    stretches = stretches_in_force(annotations, aliases)
+    annotations = annotations.with_columns(q("der_id").replace(aliases)).filter(
         q("withdrawn").is_null(), q("end") > first, q("start") < last + timedelta(1)
     )
-    annotations = annotations.join(ders, on="der_id", how="semi", maintain_order="left")
+    annotations = annotations.join(ders, on="der_id", how="semi")
     span = day_number(first), day_number(last) + 1
-    days = daily_losses(records.filter(is_placed), ders.drop("tariff"), annotations, *span)
+    days = daily_losses(records.filter(is_placed), ders.drop("tariff"), stretches, *span)
 
     sums = days.group_by("der_id").agg(q(*_KWH, *_SUMMED, *_REMARKED).sum())
     sums = ders.join(sums, on="der_id", maintain_order="left").rename(_KWH)
@@ -219,7 +222,9 @@ def _incidents(
     during = during.sort("since", "id").unique(["der_id", "day"], keep="last")
     lost = during.group_by("id").agg(
         lost_kwh=q("lost").sum().clip(0).round(3),
-        cost=pl.when(q("tariff").count() > 0).then((q("lost") * q("tariff")).sum().clip(0).round(2)),
+        cost=pl.when(q("tariff").count() > 0).then(
+            (q("lost") * q("tariff")).sum().clip(0).round(2)
+        ),
     )
     return (
         episodes.group_by("id")

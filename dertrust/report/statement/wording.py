@@ -63,7 +63,7 @@ ANNOTATED = {cause: ENERGIES[name].name for cause, name in zip(CAUSES, LOST, str
 
 
 def title(statement: Statement) -> str:
-    return f"{statement.site or 'All sites'}, {statement.first:%B %Y}"
+    return f"{statement.site or 'The fleet'}, {statement.first:%B %Y}"
 
 
 def cost_name(statement: Statement) -> str:

@@ -57,7 +57,11 @@ def _losses(book: Any, statement: Statement) -> None:
         (ENERGIES[name].name, totals[name], statement.costs.get(cause))
         for name, cause in zip(LOST, CAUSES, strict=True)
     ]
-    lost = ("Expected less generated", totals["expected_kwh"] - totals["actual_kwh"], totals["cost"])
+    lost = (
+        "Expected less generated",
+        totals["expected_kwh"] - totals["actual_kwh"],
+        totals["cost"],
+    )
     columns = [Column("Cause", 28), Column("Lost (kWh)", 14, _KWH), cost]
     _sheet(book, statement, "Losses", columns, rows, lost)
 
