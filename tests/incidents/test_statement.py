@@ -118,8 +118,11 @@ def losses(line):
 
 
 def sheets(path):
-    book = CalamineWorkbook.from_path(path, load_merged_cells=False)
-    return {name: book.get_sheet_by_name(name).to_python() for name in book.sheet_names}
+    book = CalamineWorkbook.from_path(path)
+    return {
+        name: book.get_sheet_by_name(name, load_merged_cells=False).to_python()
+        for name in book.sheet_names
+    }
 
 
 @pytest.fixture
