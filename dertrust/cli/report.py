@@ -18,8 +18,12 @@ HELP = "the morning report of a store, as one HTML file"
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("store", metavar="STORE", help="a folder or an s3:// URL")
-    add("--html", metavar="FILE", required=True, help="where to write the report")
-    add("--der", metavar="ID", help="write only this DER's page, with nothing of the others")
+    add("--html", metavar="FILE", required=True, help="where to write; only a report is replaced")
+    add(
+        "--der",
+        metavar="ID",
+        help="a DER's name or alias: write its page, with nothing of the others",
+    )
     add(
         "--fleet",
         metavar="FILE",
@@ -30,12 +34,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from dertrust.pipeline.fleet_memory import with_remembered_fleet
-    from dertrust.pipeline.standings import standings_for_report
-    from dertrust.report.page import write_report
+    from dertrust.pipeline.standings import report_store
     from dertrust.store import Store
 
     store = Store(args.store)
     scorer = with_remembered_fleet(store, scorer_of(args))
-    write_report(store, args.html, standings_for_report(store, scorer), scorer.network, args.der)
+    report_store(store, scorer, args.html, args.der)
     tell(f"Wrote {args.html}")
     return 0

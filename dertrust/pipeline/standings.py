@@ -15,6 +15,7 @@ import polars as pl
 from dertrust.core.metrics import METRIC_NAMES
 from dertrust.core.records import RECORD_SCHEMA
 from dertrust.fleet.identity import ROSTER_SCHEMA
+from dertrust.pipeline.incidents import stored_incidents
 from dertrust.pipeline.scorer import Scorer
 from dertrust.store import Store
 from dertrust.store.folder import StoreError
@@ -29,7 +30,7 @@ ROWS_AT_ONCE = 50_000
 
 _FILE = "standing/lines.parquet"
 _COLUMNS = [
-    *(name for name in RECORD_SCHEMA if name not in ("notes", "evidence", "abstained", "layout")),
+    *(name for name in RECORD_SCHEMA if name not in ("notes", "evidence", "layout")),
     *(*METRIC_NAMES, "trust", "verdict", "row", "day", "key", "generation"),
 ]
 
@@ -40,6 +41,20 @@ def standings_for_report(store: Store, scorer: Scorer) -> Standings:
     """As the last night left them, unless records, the model or the fleet file have changed."""
     roster = scorer.fleet.roster if scorer.fleet else None
     return current_standings(store, scorer, last_day_due(store), roster)
+
+
+def report_store(
+    store: Store, scorer: Scorer, path_or_url: str | Path, der: str | None = None
+) -> None:
+    """Writes the morning report, or the page of one DER, from today's standings and incidents."""
+    # The templates' library is slow to import, and scoring needs none of it.
+    from dertrust.report.page import Findings, write_report
+
+    standings = standings_for_report(store, scorer)
+    incidents = stored_incidents(store, scorer.fleet, standings.as_of)
+    write_report(
+        store, path_or_url, Findings(standings, incidents, scorer.network, scorer.fleet), der
+    )
 
 
 def last_day_due(store: Store) -> date | None:
@@ -65,6 +80,9 @@ def current_standings(
     roster = listed if roster is None else roster.sort("der_id")
     news_since = was.get("news_since") if news_since is None else news_since
     now = {"as_of": str(as_of), "model": scorer.model_name, "news_since": news_since}
+    if stored.schema != LINE_SCHEMA:
+        # An earlier release wrote them.
+        stored, was = LINE_SCHEMA.to_frame(), {}
     removed = manifest.facts.get("last_removal", -1) > was.get("generation", -1)
     since = -1 if removed else was.get("generation", -1)
     if now.items() <= was.items() and roster.equals(listed) and not store.scores.partitions(since):

@@ -4,17 +4,20 @@ import base64
 import gzip
 import json
 from datetime import date, timedelta
+from typing import Any
 
 import polars as pl
 
+from dertrust.core.fleet_day import SPANS_DAYS
 from dertrust.core.metrics import METRIC_NAMES
-from dertrust.core.periods import IS_DATED
+from dertrust.core.periods import IS_DATED, with_typed_periods
 from dertrust.core.quantities import QUANTITY_NAMES
 from dertrust.core.records import JUDGED_SCHEMA, RECORD_SCHEMA, SEVERITY
 from dertrust.store import Store
+from dertrust.trust.caveats import LEAST_COVERAGE
 from dertrust.trust.network import TrustNetwork
 from dertrust.trust.remedy import remedies
-from dertrust.trust.status import SPANS_DAYS, SUBJECT, energy_lost, trust_is_bound
+from dertrust.trust.status import DAYS, SUBJECT, energy_lost, trust_is_bound
 
 DERS_PER_BLOCK = 100
 # Shared among the DERs, so that a small fleet shows years and 5,000 DERs show 100 days.
@@ -22,15 +25,32 @@ MOST_POINTS = 500_000
 # Records that come with their reasons and log lines: so many at most, in so many bytes.
 MOST_RECORDS = 15_000
 MOST_RECORD_BYTES = 4_500_000
+ENERGY_STEPS = 500
 
 q = pl.col
 
+_EXCUSED = {
+    "planned": "pug",
+    "maintenance": "mug",
+    "external": "external_kwh",
+    "curtailed": "curtailed_kwh",
+}
+CAUSES = {
+    "planned": "Planned work",
+    "maintenance": "Maintenance",
+    "external": "An outside cause, such as the grid",
+    "curtailed": "Curtailed",
+    "forced": "Marked as a forced outage",
+    "meter": "Marked as wrong readings",
+    "accepted": "Accepted as the new normal",
+}
 _DRAWN = [
     *(*METRIC_NAMES, "trust", "verdict", "der_id", "key"),
-    *("day", "period_start", "period_end", "period_hours"),
+    *("day", "period_start", "period_end", "period_hours", "coverage", "annotation"),
+    *("eg", "gaag", *_EXCUSED.values()),
 ]
 _ABOUT = (
-    *("name", "der_type", "status", "by_standing", "silent", "last_seen", "change"),
+    *("name", "der_type", "site", "status", "by_standing", "silent", "last_seen", "change"),
     *("standing", "standing_trust", "standing_reason", "standing_lost", "standing_remedy"),
 )
 
@@ -72,19 +92,37 @@ def full_records(store: Store, points: pl.DataFrame, network: TrustNetwork) -> p
 
 
 def data_blocks(
-    lines: pl.DataFrame, points: pl.DataFrame, records: pl.DataFrame
+    lines: pl.DataFrame, points: pl.DataFrame, records: pl.DataFrame, episodes: pl.DataFrame
 ) -> dict[str, dict[int, str]]:
-    return {"ders": _history_blocks(lines, points), "records": _record_blocks(records)}
+    return {"ders": _history_blocks(lines, points, episodes), "records": _record_blocks(records)}
 
 
-def _history_blocks(lines: pl.DataFrame, points: pl.DataFrame) -> dict[int, str]:
+def _history_blocks(
+    lines: pl.DataFrame, points: pl.DataFrame, episodes: pl.DataFrame
+) -> dict[int, str]:
     """Scores are in hundredths, and days are steps from 1970, both of which compress well."""
     day = q("day").to_physical()
+    # What an outside cause took is left out of `eg`, and an owner expected it all the same.
+    expected = q("eg") + pl.sum_horizontal("external_kwh", "curtailed_kwh")
+    points = with_typed_periods(points).with_columns(
+        made=q("gaag") / DAYS.fill_null(1),
+        expected=expected / DAYS.fill_null(1),
+        at_most=trust_is_bound(),
+    )
+    # A share of the DER's best day, which is as fine as its chart.
+    top = pl.max_horizontal(q("made", "expected").abs()).max().clip(1e-9)
     histories = points.group_by("line").agg(
+        *(
+            (q(name) / top * ENERGY_STEPS).round().cast(pl.Int16, strict=False)
+            for name in ("made", "expected")
+        ),
         *((q(name) * 100).round().cast(pl.Int16) for name in METRIC_NAMES),
         # Rounded down, so that 0.697 is not drawn on the line of θ.
         trust=(100 * q("trust")).floor().cast(pl.Int16),
         verdict=SEVERITY,
+        kwh_a_step=top / ENERGY_STEPS,
+        bounds=q("point").filter("at_most"),
+        partial=q("point").filter(q("coverage") < LEAST_COVERAGE),
         steps=day.diff().fill_null(day.first()),
         undated=q("point").filter(~IS_DATED),
         reports=q("point").filter(SPANS_DAYS),
@@ -92,7 +130,25 @@ def _history_blocks(lines: pl.DataFrame, points: pl.DataFrame) -> dict[int, str]
     )
     histories = histories.select("line", history=pl.struct(pl.exclude("line")))
     about = lines.select("line", *_ABOUT).with_columns(q(pl.Float64).round(4))
-    return _blocks(about.join(histories, on="line", how="left"))
+    shown = pl.struct("id", "kind", "since", "until", "reason", "^lost_kwh.*$", "^cost.*$")
+    incidents = episodes.group_by("der_id").agg(incidents=shown.reverse())
+    incidents = incidents.join(lines.select("der_id", "line"), on="der_id").drop("der_id")
+    for part in (histories, incidents, _by_cause(points)):
+        about = about.join(part, on="line", how="left")
+    return _blocks(about)
+
+
+def _by_cause(points: pl.DataFrame) -> pl.DataFrame:
+    """For each line and cause, the points that have it and the kWh that it took in each."""
+
+    def of(cause: str) -> pl.DataFrame:
+        kwh = q(_EXCUSED[cause]) if cause in _EXCUSED else pl.lit(None, pl.Float64)
+        found = points.filter((kwh > 0) | (q("annotation") == cause))
+        found = found.select("line", "point", kwh=kwh.round(1)).group_by("line").agg("point", "kwh")
+        return found.with_columns(cause=pl.lit(cause))
+
+    causes = pl.concat(map(of, CAUSES))
+    return causes.group_by("line").agg(causes=pl.struct("cause", "point", "kwh"))
 
 
 def _record_blocks(records: pl.DataFrame) -> dict[int, str]:
@@ -106,7 +162,6 @@ def _record_blocks(records: pl.DataFrame) -> dict[int, str]:
         *("reason", "remedy", "notes", "abstained"),
         q("trust", "reference_trust", "coverage").round(4),
         evidence=pl.Series([_excerpts(text) for text in records["evidence"]], dtype=pl.String),
-        at_most=trust_is_bound(),
         lost=energy_lost().round(2),
         quantities=pl.concat_list(q(*QUANTITY_NAMES).round(3)),
         **{name: by_metric(f"{name}_") for name in ("bound", "shapley", "attention")},
@@ -120,15 +175,21 @@ def _record_blocks(records: pl.DataFrame) -> dict[int, str]:
 
 
 def _excerpts(evidence: str | None) -> str | None:
-    """Only the text of each quantity's evidence, and the model's confidence if it had a doubt."""
+    """Of each quantity's evidence, the text, the model's confidence, and where the figure is."""
     if evidence is None:
         return None
     found = json.loads(evidence)
-    excerpts = [
-        [found[name]["excerpt"], round(found[name]["confidence"], 3)] if name in found else None
-        for name in QUANTITY_NAMES
-    ]
+    excerpts = [_excerpt(found[name]) if name in found else None for name in QUANTITY_NAMES]
     return json.dumps(excerpts, ensure_ascii=False, separators=(",", ":"))
+
+
+def _excerpt(found: dict[str, Any]) -> list[Any]:
+    text, mark = found["excerpt"], []
+    if "at" in found:
+        mark = [found["at"], found["end"] - found["start"]]
+    elif "column" in found and text.startswith(label := f"{found['column']}: "):
+        mark = [len(label), len(text) - len(label)]
+    return [text, round(found["confidence"], 3), *mark]
 
 
 def _blocks(frame: pl.DataFrame) -> dict[int, str]:

@@ -2,28 +2,34 @@
 
 import base64
 import hashlib
+import re
 from dataclasses import asdict
 from datetime import date, datetime
 from functools import cache
 from importlib.resources import files
 from math import floor
-from typing import Any
+from typing import IO, Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from dertrust.core.metrics import METRIC_NAMES
 from dertrust.core.quantities import QUANTITIES
 from dertrust.core.records import VERDICTS_WORST_FIRST
-from dertrust.report.blocks import DERS_PER_BLOCK, packed
+from dertrust.report.blocks import CAUSES, DERS_PER_BLOCK, packed
 from dertrust.trust.status import STATUSES
 
 _SCRIPTS = ("wording.js", "blocks.js", "charts.js", "der.js", "table.js", "main.js")
+_HEADER = re.compile(rb"<header>\s*<p><strong>dertrust</strong> (?:Morning|Trust) report")
+_MOST_BEFORE_HEADER = 100_000
 
 
 def render(template: str, **content: Any) -> str:
     # What the scripts need to know.
     constants = {
         "theta": content["theta"],
+        "asOf": str(content["as_of"]),
+        "currency": content["currency"],
+        "causes": CAUSES,
         "trend": content.get("trend"),
         "dersPerBlock": DERS_PER_BLOCK,
         "metrics": METRIC_NAMES,
@@ -33,6 +39,12 @@ def render(template: str, **content: Any) -> str:
     }
     written = datetime.now().astimezone().strftime("%Y-%m-%d %H:%M %Z")
     return _templates().get_template(template).render(content, constants=constants, written=written)
+
+
+def is_report(file: IO[bytes]) -> bool:
+    """Whether `render` wrote it, in this release or an earlier one."""
+    head = file.read(_MOST_BEFORE_HEADER)
+    return head.startswith(b"<!doctype html>") and bool(_HEADER.search(head))
 
 
 @cache
@@ -47,7 +59,7 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(figure=_figure, score=_score, day=_day)
+    environment.filters.update(figure=_figure, score=_score, day=_day, money=_money)
     environment.globals.update(
         statuses=STATUSES,
         script=script,
@@ -66,6 +78,10 @@ def _figure(value: float | None) -> str:
     if value is None:
         return "unknown"
     return f"{value:,.0f}" if value >= 10 or value == round(value) else f"{value:.1f}"
+
+
+def _money(cost: float) -> str:
+    return f"{cost:,.{0 if cost >= 1000 else 2}f}"
 
 
 def _score(trust: float | None) -> str:

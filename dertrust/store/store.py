@@ -8,6 +8,8 @@ from typing import Any, cast
 
 import polars as pl
 
+from dertrust.core import fleet_day
+from dertrust.core.periods import IS_DATED
 from dertrust.core.records import TO_LEARN_FROM
 from dertrust.errors import UsageError
 from dertrust.files.finding import find_files, is_url
@@ -100,19 +102,17 @@ class Store:
         return {UNDATED, *(m for m in stored if any(low <= m <= high for low, high in bounds))}
 
     def last_day(self) -> date | None:
-        """The latest day that a DER has reported.
+        """The last day that the fleet should have reported, going by its records.
 
-        The few rows that spill past an export's last midnight do not count, and neither does a
-        date in the future or that of an undated record's file, unless there is nothing else.
+        The day of an undated record's file does not count, unless there is nothing else.
         """
         tomorrow = datetime.now(UTC).date() + timedelta(1)
-        reported = (pl.col("day") <= tomorrow) & (pl.col("coverage").fill_null(1.0) >= 0.5)
         for month in sorted(self.months([(date.min, tomorrow)]) - {UNDATED}, reverse=True):
-            if (days := self.scores.read([month], ["day"], reported)).height:
-                break
-        else:
-            days = self.scores.read(columns=["day"])
-        return cast(date | None, days["day"].max())
+            if (days := self.scores.read([month], ["day"], fleet_day.is_reported())).height:
+                last = cast(date, days["day"].max())
+                eve = last - timedelta(1)
+                return fleet_day.fleet_day(self.rows(eve, last, fleet_day.COLUMNS, IS_DATED))
+        return cast(date | None, self.scores.read(columns=["day"])["day"].max())
 
     def refused(self) -> pl.DataFrame:
         """`source`, `cause`, `row` and `part` of all that stands refused."""

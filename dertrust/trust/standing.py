@@ -3,13 +3,13 @@
 `first` and `last` are days from 1970 on the DER's own clock, with fractions. `last` is exclusive.
 """
 
-from datetime import date, timedelta
-from typing import cast
+from datetime import date
 
 import polars as pl
 
 from dertrust.core.doubts import Doubt, first_doubt
-from dertrust.core.periods import DAY, ENDS, day_number, with_iso_periods
+from dertrust.core.fleet_day import LEAST_OF_A_DAY, fleet_day
+from dertrust.core.periods import DAY, ENDS, day_number, last_day, with_iso_periods
 from dertrust.core.quantities import QUANTITY_NAMES
 from dertrust.core.records import RECORD_SCHEMA, as_records
 from dertrust.trust.caveats import LEAST_COVERAGE, SURELY_SHORT, is_judged_by_total, lacks_hours
@@ -28,6 +28,8 @@ MOST_IMPOSSIBLE_SHARE = 0.1
 VAGUE_EXPECTATION = 1.35
 # A DER is silent once a report is overdue: a daily one by a day, a monthly one by about a week.
 OVERDUE = 1.25
+# A pause that keeps coming back is part of a DER's rhythm, up to the days from Friday to Monday.
+LONGEST_PAUSE, LEAST_PAUSES = 3, 3
 
 # Quantities that are set against each other in a ratio, and so must come from the same records;
 # then the parts of the first of them, which a record may leave out.
@@ -48,23 +50,24 @@ def standing(
     as_of: date | str | None = None,
     roster: pl.DataFrame | None = None,
     days: int = STANDING_DAYS,
+    with_early: bool = False,
 ) -> pl.DataFrame:
     """One judged row for each DER of `rows` or of the `roster`, over the last `days` it reported.
 
-    `as_of` is the last day that should have been reported: by default the latest that any DER
-    has. Beside the columns of `judge` are `days` of evidence, `last_seen`, `silent`, and `idle`
-    for a DER with no expected generation that used to generate and now makes nothing.
+    `as_of` is the last day that should have been reported, by default `latest_day`. Without it, or
+    `with_early`, the next day's records count too: a log may be stamped just after midnight.
+
+    Beside the columns of `judge` are `days` of evidence, `last_seen`, `silent`, `due` (the day on
+    which it falls silent), and `idle` for a DER with no expected generation that used to generate
+    and now makes nothing.
     """
     records = _reports(rows, network, roster)
-    if as_of is None:
-        today = pl.lit(_end_of_latest_day(records), pl.Float64)
-        # The day that has only begun counts too.
-        horizon = today + 1
-    else:
-        today = horizon = pl.lit(day_number(date.fromisoformat(str(as_of)[:10])) + 1.0)
-    records = records.filter((q("first") < horizon).fill_null(True))
-    overdue = today - q("closes").ceil() >= (OVERDUE * q("cadence")).floor().clip(1)
-    totals = _totals(records, days).with_columns(silent=overdue.fill_null(False))
+    day = latest_day(records) if as_of is None else date.fromisoformat(str(as_of)[:10])
+    today = pl.lit(day and day_number(day) + 1, pl.Float64)
+    is_early = pl.lit(as_of is None) | ((COVERAGE >= LEAST_OF_A_DAY) & with_early)
+    records = records.filter((q("first") < today + is_early.cast(pl.Int8)).fill_null(True))
+    totals = _totals(records, days)
+    totals = totals.with_columns(silent=(q("due").to_physical() < today).fill_null(False))
     return _judged(_with_unheard(totals, roster), network)
 
 
@@ -81,16 +84,8 @@ def admission(
 
 def latest_day(rows: pl.DataFrame) -> date | None:
     """The last day that should have been reported, going by these rows."""
-    end = _end_of_latest_day(_with_periods(as_records(rows)))
-    return None if end is None else date(1970, 1, 1) + timedelta(end - 1)
-
-
-def _end_of_latest_day(records: pl.DataFrame) -> float | None:
-    """Neither one row past midnight nor a mistyped year may make the whole fleet look silent."""
-    is_past = q("first") <= day_number(date.today()) + 1
-    choices = (is_past & (COVERAGE >= 0.5), is_past, q("last").is_not_null())
-    latest = pl.coalesce(q("last").filter(choice).max() for choice in choices)
-    return cast(float | None, records.select(latest.ceil()).item())
+    day = last_day(*(q(name) for name in ENDS))
+    return fleet_day(as_records(rows).with_columns(day=day))
 
 
 def _reports(
@@ -114,11 +109,13 @@ def _reports(
 
 
 def _totals(records: pl.DataFrame, days: int) -> pl.DataFrame:
+    steps = q("last").unique(maintain_order=True).diff().drop_nulls().tail(days)
+    pause = steps.top_k(LEAST_PAUSES).min().clip(upper_bound=LONGEST_PAUSE)
     history = (
         records.sort("last")
         .group_by("der_id")
         .agg(
-            cadence=pl.max_horizontal(LENGTH.last(), q("last").unique().diff().tail(days).median()),
+            cadence=pl.max_horizontal(LENGTH.last(), steps.median(), pause),
             idle=_is_idle(),
         )
     )
@@ -155,7 +152,12 @@ def _totals(records: pl.DataFrame, days: int) -> pl.DataFrame:
     absent = (q("closes") - q("opens") - q("full_days")).round(6).clip(0)
     # Where a quantity is missing altogether, that is the better reason.
     absent = pl.when(q("full_days") > 0).then(absent)
+    allowed = (OVERDUE * q("cadence")).floor().clip(1)
     return totals.join(history, on="der_id").with_columns(
+        due=(q("closes").ceil() - 1 + allowed)
+        .clip(upper_bound=day_number(date.max))
+        .cast(pl.Int32)
+        .cast(pl.Date),
         gap_hours=q("gap_hours").fill_null(0.0) + 24 * absent,
         gap_kwh=q("gap_kwh").fill_null(0.0) + q("eg") * absent / q("full_days").clip(1),
     )
@@ -187,7 +189,9 @@ def _judged(totals: pl.DataFrame, network: TrustNetwork) -> pl.DataFrame:
         reader=pl.lit("standing"),
     )
     records = as_records(records.with_columns(**first_doubt(_doubts())))
-    rows = judge(records.select(*RECORD_SCHEMA, "days", "last_seen", "silent", "idle"), network)
+    rows = judge(
+        records.select(*RECORD_SCHEMA, "days", "last_seen", "silent", "due", "idle"), network
+    )
     never = q("silent") & q("last_seen").is_null()
     return with_iso_periods(rows).with_columns(
         reason=pl.when(never)

@@ -7,40 +7,52 @@ from typing import NamedTuple
 import polars as pl
 
 from dertrust.core.doubts import Doubt
+from dertrust.core.fleet_day import LEAST_OF_A_DAY, SPANS_DAYS
 from dertrust.core.metrics import METRIC_NAMES
-from dertrust.core.periods import IS_DATED
+from dertrust.core.periods import IS_DATED, with_typed_periods
 from dertrust.core.records import SEVERITY
-from dertrust.trust.impossible import LOSSES, known_sum
+from dertrust.trust.caveats import (
+    LEAST_COVERAGE,
+    LEAST_OF_EXPECTED,
+    SURELY_SHORT,
+    is_judged_by_total,
+    lacks_hours,
+)
+from dertrust.trust.impossible import LOSSES, is_impossible, known_sum
 from dertrust.trust.network import TrustNetwork
 from dertrust.trust.remedy import remedies
 from dertrust.trust.standing import standing
 from dertrust.trust.wording import joined, phrase
 
-# A day with less of its hours is a stub, as when a file spills one row past midnight.
-LEAST_OF_A_DAY = 0.5
+# Stops or gaps of this many hours are worth a look in a record that cannot be trusted.
+NOTABLE_HOURS = 1
 
 q = pl.col
 
 # What gets a line: a DER, or a record that names none.
 SUBJECT = pl.coalesce("der=" + q("der_id"), "record=" + q("key"))
-SPANS_DAYS = q("period_hours") > 25
+# The days of a typed period, at least 1. Null where its length is unknown.
+_HOURS = pl.coalesce("period_hours", (q("period_end") - q("period_start")).dt.total_hours())
+DAYS = pl.when(_HOURS > 25).then(_HOURS / 24).when(_HOURS.is_not_null() | IS_DATED).then(1.0)
 
 LINE_SCHEMA = pl.Schema(
     {
-        **dict.fromkeys(("subject", "der_id", "der_type", "status"), pl.String()),
+        **dict.fromkeys(("subject", "der_id", "der_type", "site", "status"), pl.String()),
         # Whether the status is for its standing, and not for its latest record.
         **dict.fromkeys(("needs_attention", "by_standing"), pl.Boolean()),
         # Of its latest record. `at_most` says that the trust is only a bound.
         **dict.fromkeys(("key", "source", "verdict"), pl.String()),
         "row": pl.Int64(),
         **dict.fromkeys(("day", "last_day"), pl.Date()),
-        **dict.fromkeys(("trust", "lost"), pl.Float64()),
+        **dict.fromkeys(("trust", "lost_a_day"), pl.Float64()),
         **dict.fromkeys(("dated", "at_most"), pl.Boolean()),
         # Of its standing.
         **dict.fromkeys(("standing", "standing_reason", "standing_remedy"), pl.String()),
-        **dict.fromkeys(("standing_trust", "standing_lost"), pl.Float64()),
+        **dict.fromkeys(("standing_trust", "standing_lost", "standing_lost_a_day"), pl.Float64()),
         "last_seen": pl.String(),
         "silent": pl.Boolean(),
+        # The day on which it falls silent, or fell, with no further report.
+        "due": pl.Date(),
         # What changed since yesterday, in words, and whether that is the verdict.
         "change": pl.String(),
         **dict.fromkeys(("new_verdict", "has_yesterday"), pl.Boolean()),
@@ -71,10 +83,16 @@ STATUSES = {
     "untrusted": Status("Untrusted", "✕", "Its latest record is under θ."),
     "failing": Status("Poor standing", "▼", "Its last 30 days, taken together, are under θ."),
     "silent": Status("Silent", "○", "Its next report is overdue."),
+    # Only the report, which knows the incidents, gives this one.
+    "incident": Status("Open incident", "!", "It has a problem that is not yet repaired."),
     "unscored": Status("Unscored", "?", "Nothing in its latest record bounds any metric."),
-    "provisional": Status("Provisional", "◆", "Its figures are incomplete or in doubt."),
+    "provisional": Status("Provisional", "◆", "Its figures are in doubt, or fall short."),
+    "nameless": Status("No DER id", "#", "The record names no DER, so none can be followed."),
+    "sound": Status(
+        "Sound", "●", "It is sound on all that it reports, which is too little for trust.", False
+    ),
     "unproven": Status(
-        "Short history", "◐", "Its latest record is trusted, but too few days are known.", False
+        "Short history", "◐", "Nothing is amiss, but too few days are known.", False
     ),
     "trusted": Status("Trusted", "✓", "Its latest record and its standing are trusted.", False),
 }
@@ -88,7 +106,9 @@ def energy_lost() -> pl.Expr:
 
 
 def trust_is_bound() -> pl.Expr:
-    return q("trust").is_not_null() & pl.any_horizontal(q(*METRIC_NAMES).is_null())
+    """Whether what is missing, a metric or much of the day, could lower the trust."""
+    lacks = pl.any_horizontal(q(*METRIC_NAMES).is_null(), q("coverage") < LEAST_COVERAGE)
+    return (q("trust").is_not_null() & (q("verdict") != "trusted") & lacks).fill_null(False)
 
 
 def assess(
@@ -99,16 +119,18 @@ def assess(
     is_new: pl.Expr,
 ) -> pl.DataFrame:
     """A line for each `subject` of the stored `rows`, and for each DER of the roster."""
-    standings = standing(rows, network, as_of, roster)
+    standings = standing(rows, network, as_of, roster, with_early=True)
     standings = standings.with_columns(remedies(standings, network))
     # A weekly or monthly report is news on the night it comes, days after its period ends.
     came_late = SPANS_DAYS & (q("day") == q("day").max().over("subject")) & is_new
     earlier = rows.filter(q("day") < pl.lit(as_of, pl.Date), ~came_late.fill_null(False))
     day_before = as_of and as_of - timedelta(1)
-    was = _lines(earlier, standing(earlier, network, day_before, roster), day_before)
-    was = was.select("subject", q("verdict", "standing", "silent").name.prefix("was_"))
+    was = _lines(earlier, standing(earlier, network, day_before, roster), day_before, network.theta)
+    was = was.select(
+        "subject", q("verdict", "standing", "silent", "needs_attention").name.prefix("was_")
+    )
     lines = (
-        _lines(rows, standings, as_of)
+        _lines(rows, standings, as_of, network.theta)
         .join(was, on="subject", how="left")
         .join(standings.select("der_id", standing_remedy="remedy"), on="der_id", how="left")
         .join(roster.drop("subject").with_columns(listed=True), on="der_id", how="left")
@@ -117,21 +139,26 @@ def assess(
     return lines.select(*LINE_SCHEMA).cast(LINE_SCHEMA)
 
 
-def _lines(rows: pl.DataFrame, standings: pl.DataFrame, as_of: date | None) -> pl.DataFrame:
-    latest = _latest_records(rows, as_of).select(
-        *("subject", "der_id", "der_type", "source", "row", "key", "verdict", "trust"),
+def _lines(
+    rows: pl.DataFrame, standings: pl.DataFrame, as_of: date | None, theta: float
+) -> pl.DataFrame:
+    latest = with_typed_periods(_latest_records(rows, as_of)).select(
+        *("subject", "der_id", "der_type", "site", "source", "row", "key", "verdict", "trust"),
         *("day", "last_day"),
         dated=IS_DATED,
         at_most=trust_is_bound(),
-        lost=energy_lost(),
+        lost_a_day=energy_lost() / DAYS,
+        sound=_is_sound(theta),
     )
-    standings = standings.select(
-        *("der_id", "silent", "last_seen"),
+    standings = with_typed_periods(standings).select(
+        *("der_id", "silent", "due", "last_seen"),
         standing="verdict",
         standing_trust="trust",
         standing_reason="reason",
         standing_lost=energy_lost(),
-        unproven=q("doubt_code") == Doubt.SHORT_HISTORY.value,
+        standing_lost_a_day=energy_lost() / DAYS,
+        standing_sound=_is_sound(theta),
+        unproven=q("doubt_code").eq_missing(Doubt.SHORT_HISTORY.value),
     )
     lines = (
         latest.join(standings, on="der_id", how="full", coalesce=True)
@@ -139,16 +166,48 @@ def _lines(rows: pl.DataFrame, standings: pl.DataFrame, as_of: date | None) -> p
         .with_columns(status=_status())
     )
     urgent = [name for name, status in STATUSES.items() if status.needs_attention]
-    by_record = q("status").eq_missing(q("verdict")) | (q("status") == "unproven")
-    return lines.with_columns(needs_attention=q("status").is_in(urgent), by_standing=~by_record)
+    by_standing = q("status").is_in(["failing", "silent"]) | (
+        (q("status") == "provisional") & ((q("verdict") == "trusted") | q("sound"))
+    )
+    return lines.with_columns(needs_attention=q("status").is_in(urgent), by_standing=by_standing)
+
+
+def _is_sound(theta: float) -> pl.Expr:
+    """Whether a record shows nothing amiss, and is held back only by what its DER never reports
+    or by weather that nothing measured."""
+    due = pl.coalesce("eg_low", "eg")
+    is_firm = is_judged_by_total() | q("eg_low").is_not_null()
+    least = pl.when(is_firm).then(LEAST_OF_EXPECTED).otherwise(SURELY_SHORT) * due
+    is_short = ((q("gaag") < least) | (q("gaag") <= 0)) & q("low_resource").ne_missing(True)
+    # Output far above a learned expectation is a gain that has yet to be learned.
+    is_gain = (q("eg_low").is_not_null() & (q("gaag") > q("eg"))).fill_null(False)
+    wants_eg = q("doubt_code").is_in([Doubt.FEW_PEERS.value, Doubt.NO_EXPECTATION.value])
+    amiss = (
+        q("gaag").is_null(),
+        is_short,
+        q("trust") < theta,
+        is_impossible() & ~is_gain,
+        q("doubt").is_not_null() & ~wants_eg.fill_null(False),
+        q("abstained").is_not_null(),
+        q("coverage") < LEAST_COVERAGE,
+        lacks_hours(),
+        q("gap_hours") >= NOTABLE_HOURS * DAYS.fill_null(1),
+        q("foh") >= NOTABLE_HOURS * DAYS.fill_null(1),
+        (q("cuxmsg") > 0) & q("cexmsg").is_null(),
+    )
+    return ~pl.any_horizontal(each.fill_null(False) for each in amiss)
 
 
 def _changes() -> dict[str, pl.Expr]:
     def step(name: str) -> pl.Expr:
-        return pl.when(q(name) != q(f"was_{name}")).then(phrase("{} → {}", f"was_{name}", name))
+        # A lone array's verdict follows the clouds, which is no news.
+        matters = q("needs_attention") | q("was_needs_attention")
+        return pl.when(q(name) != q(f"was_{name}"), matters).then(
+            phrase("{} → {}", f"was_{name}", name)
+        )
 
     # Every record that names no DER is a first, so a sound one is no news.
-    is_news = q("der_id").is_not_null() | q("needs_attention")
+    is_news = q("status") != "nameless"
     first = pl.when(q("was_verdict").is_null(), is_news).then(phrase("first record: {}", "verdict"))
     verdict = pl.coalesce(step("verdict"), first)
     silence = pl.when(q("silent") != q("was_silent")).then(
@@ -169,7 +228,7 @@ def worst_first(lines: pl.DataFrame, as_of: date | None) -> pl.DataFrame:
     return lines.sort(
         q("status").cast(pl.Enum(list(STATUSES))),
         q("silent") | is_past,
-        -q("lost").fill_null(0.0),
+        -q("lost_a_day").fill_null(0.0),
         "trust",
         "subject",
     )
@@ -191,14 +250,18 @@ def _latest_records(rows: pl.DataFrame, as_of: date | None) -> pl.DataFrame:
 
 def _status() -> pl.Expr:
     verdict, standing_verdict = q("verdict"), q("standing")
-    doubted = (standing_verdict != "trusted") & ~q("unproven").fill_null(False)
+    is_new = q("unproven").fill_null(True)
+    doubted = (standing_verdict != "trusted") & ~is_new & ~q("standing_sound")
     applies = {
         "untrusted": verdict == "untrusted",
         "failing": standing_verdict == "untrusted",
         "silent": q("silent"),
-        "unscored": verdict == "unscored",
-        "provisional": (verdict == "provisional") | doubted,
-        "unproven": q("der_id").is_not_null() & standing_verdict.ne_missing("trusted"),
+        "unscored": (verdict == "unscored") & ~(q("sound") & is_new & q("dated")),
+        "provisional": ((verdict == "provisional") & ~q("sound")) | doubted,
+        "nameless": q("der_id").is_null(),
+        "sound": (verdict == "provisional") | ((standing_verdict != "trusted") & ~is_new),
+        # An expectation takes a few days to learn, and until then output alone is unscored.
+        "unproven": is_new,
         "trusted": pl.lit(True),
     }
-    return pl.coalesce(pl.when(applies[name]).then(pl.lit(name)) for name in STATUSES)
+    return pl.coalesce(pl.when(holds).then(pl.lit(name)) for name, holds in applies.items())

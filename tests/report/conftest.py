@@ -1,5 +1,6 @@
 import shutil
 from datetime import date, timedelta
+from types import SimpleNamespace
 
 import polars as pl
 import pytest
@@ -9,8 +10,8 @@ from dertrust.pipeline.arrival import Run
 from dertrust.pipeline.keys import DAY, KIND, identified_keys
 from dertrust.pipeline.scorer import Scorer
 from dertrust.pipeline.settling import store_accounts
-from dertrust.pipeline.standings import standings_for_report
-from dertrust.report.page import write_report
+from dertrust.pipeline.standings import report_store
+from dertrust.report import page
 from dertrust.store import Store
 
 TODAY = date(2026, 6, 30)
@@ -24,7 +25,21 @@ FIGURES = {
     "weak": SOUND | {"gaag": 450},
     "partial": SOUND | {"cexmsg": None, "cuxmsg": None},
     "blank": {"sh": 20},
+    "dead": SOUND | {"gaag": 0, "fug": 1000, "foh": 20, "sh": 0},
+    "dusty": SOUND | {"gaag": 820},
+    "output": {"gaag": 970},
 }
+
+
+@pytest.fixture(autouse=True)
+def set_morning(monkeypatch):
+    """Reports are written on the morning after `TODAY`, or so many days after it."""
+
+    def set_to(days):
+        monkeypatch.setattr(page, "date", SimpleNamespace(today=lambda: TODAY + timedelta(days)))
+
+    set_to(1)
+    return set_to
 
 
 @pytest.fixture(scope="session")
@@ -99,17 +114,18 @@ def browser():
 def open_page(browser):
     """Opens a file offline. The test fails on any script error, dialog or request."""
     faults = []
-    context = browser.new_context(offline=True, viewport={"width": 1366, "height": 768})
+    context = browser.new_context(offline=True)
 
-    def open_file(path, address=""):
-        page = context.new_page()
-        page.on("pageerror", faults.append)
-        page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-        page.on("console", lambda line: line.type == "error" and faults.append(line.text))
-        page.on("request", lambda sent: sent.is_navigation_request() or faults.append(sent.url))
-        page.goto(path.as_uri() + address)
-        page.wait_for_selector("body[aria-busy=false]")
-        return page
+    def open_file(path, address="", width=1366):
+        tab = context.new_page()
+        tab.set_viewport_size({"width": width, "height": 768})
+        tab.on("pageerror", faults.append)
+        tab.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+        tab.on("console", lambda line: line.type == "error" and faults.append(line.text))
+        tab.on("request", lambda sent: sent.is_navigation_request() or faults.append(sent.url))
+        tab.goto(path.as_uri() + address)
+        tab.wait_for_selector("body[aria-busy=false]")
+        return tab
 
     yield open_file
     context.close()
@@ -119,8 +135,7 @@ def open_page(browser):
 @pytest.fixture
 def report_of(scorer, tmp_path):
     def write(store, fleet=None, der_id=None):
-        standings = standings_for_report(store, Scorer(scorer.bundle, fleet))
-        write_report(store, tmp_path / "report.html", standings, scorer.network, der_id)
+        report_store(store, Scorer(scorer.bundle, fleet), tmp_path / "report.html", der_id)
         return tmp_path / "report.html"
 
     return write

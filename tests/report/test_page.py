@@ -7,20 +7,16 @@ from datetime import date
 import pytest
 
 from dertrust.cli.main import main
-from dertrust.pipeline.standings import standings_for_report
 from dertrust.report import blocks, page
-from dertrust.report.page import write_report
 from dertrust.store import Store
 from dertrust.synthetic.telemetry import write_sample
 
 MARKUP = "</script><img src=x onerror=alert(1)><!--\"'&amp;{{7*7}}"
 
 
-@pytest.fixture(scope="module")
-def fleet_report(fleet_store, scorer, tmp_path_factory):
-    path = tmp_path_factory.mktemp("report") / "report.html"
-    write_report(fleet_store, path, standings_for_report(fleet_store, scorer), scorer.network)
-    return path
+@pytest.fixture
+def fleet_report(fleet_store, report_of):
+    return report_of(fleet_store)
 
 
 def listed(tab):
@@ -37,18 +33,13 @@ def wait_for_der(tab):
 
 def test_the_first_screen_says_who_what_changed_and_why(open_page, fleet_report):
     tab = open_page(fleet_report)
-    assert tab.inner_text("#today h1") == "6 of 9 DERs need attention"
-    worst, change = (tab.locator(f"#{name} li").first for name in ("attention", "changes"))
-    assert worst.inner_text().split()[:6] == [
+    assert tab.inner_text("#today h1") == "5 of 9 DERs need attention"
+    named = tab.locator("#incidents tbody th, #attention th").all_inner_texts()
+    assert (named[0], set(named)) == (
         "tripped",
-        "✕Untrusted",
-        "800",
-        "kWh",
-        "lost",
-        "Forced",
-    ]
-    assert "tripped\ntrusted → untrusted" in change.inner_text()
-    assert all(item.bounding_box()["y"] < 400 for item in (worst, change))
+        {"tripped", "soiled", "quiet", "repaired", "blank"},
+    )
+    assert "tripped\ntrusted → untrusted" in tab.locator("#changes li").first.inner_text()
     assert "last seen 2026-06-29" in tab.inner_text("#silent")
     assert tab.locator("#trend .bars .point").count() > 20
 
@@ -57,16 +48,36 @@ def test_the_table_sorts_and_filters_from_the_keyboard(open_page, fleet_report):
     tab = open_page(fleet_report)
     tab.get_by_role("button", name="Trust", exact=True).press("Enter")
     assert listed(tab)[0] == "blank"
-    assert set(listed(tab)[-3:]) == {"new", "monthly", "healthy"}
-    tab.get_by_role("button", name="Energy lost").press("Enter")
-    assert listed(tab)[:4] == ["blank", "monthly", "tripped", "soiled"]
-    tab.get_by_role("button", name="Energy lost").press("Enter")
+    assert set(listed(tab)[-4:]) == {"new", "monthly", "healthy", "partial"}
+    # The monthly report has lost the most, but over 30 days.
+    tab.get_by_role("button", name="Lost, kWh a day").press("Enter")
+    assert listed(tab)[:3] == ["blank", "tripped", "soiled"]
+    tab.get_by_role("button", name="Lost, kWh a day").press("Enter")
     assert listed(tab)[-1] == "blank"
     tab.locator(".tiles [data-show=untrusted]").press("Enter")
     assert listed(tab) == ["soiled", "tripped"]
-    tab.keyboard.press("Shift+Tab")
-    tab.keyboard.type("forced OUTAGE")
+    tab.type("#search", "TRIP wind")
     assert listed(tab) == ["tripped"]
+
+
+def test_type_site_and_status_filter_together(open_page, store_of, records, report_of):
+    store = store_of(
+        records("A", "weak", site="north", der_type="solar"),
+        records("B", "sound", site="north", der_type="solar"),
+        records("solar north", "weak", site="north"),
+        records("D", "weak", site=MARKUP, der_type="solar"),
+    )
+    tab = open_page(report_of(store))
+    for name, choice, left in (
+        ("der_type", "solar", 3),
+        ("site", "north", 2),
+        ("show", "untrusted", 1),
+    ):
+        tab.select_option(f"#{name}", choice)
+        assert len(listed(tab)) == left
+    assert listed(tab) == ["north/A"]
+    tab.select_option("#site", MARKUP)
+    assert listed(tab) == [f"{MARKUP}/D"]
 
 
 def test_a_ders_page_explains_each_of_its_records(open_page, fleet_report, fleet_store):
@@ -104,6 +115,7 @@ def test_text_from_logs_stays_text(open_page, save, tmp_path):
     tab = open_page(tmp_path / "all.html")
     assert listed(tab) == [MARKUP]
     assert f"{name}.txt" in tab.inner_text("#refused")
+    assert "send it again" in tab.inner_text("#refused .advice")
     tab.locator("#fleet-table a").first.click()
     wait_for_der(tab)
     assert "</script><img" in field(tab, "evidence")
@@ -142,14 +154,17 @@ def test_an_empty_store_says_so(open_page, store_of, report_of):
 
 def test_a_failed_night_drift_and_late_news_are_shown(store_of, records, report_of):
     store = store_of(records("A", "sound", "weak", "sound", "sound"))
+    cleared = {"der_id": "A", "day": "2026-06-27", "verdict": "trusted"}
     store.add_summary(
         {"run": "r", "as_of": "2026-07-02", "model": "m", "files": 1, "records": 4}
         | {"problems": ["a <feed> is absent"], "waiting": ["half.csv"]}
-        | {"drift": [{"text": "Productivity fell."}], "counts": {"waiting": 1}}
+        | {"drift": [{"text": "Productivity fell."}], "counts": {"waiting": 3, "cleared": 1}}
+        | {"cleared": [cleared | {"source": "b.csv", "why_replaced": "sent again"}]}
         | {"newly_untrusted": [{"der_id": "A", "day": "2026-06-28", "still": False, "reason": ""}]}
     )
     html = report_of(store).read_text(encoding="utf-8")
     said = ("a &lt;feed&gt; is absent", "1 sign of drift", "Productivity fell.", "half.csv")
+    said += ("And 2 more", "2026-06-27, now trusted", "sent again")
     for words in (*said, "2026-06-28, recovered since", "last seen 2026-06-30"):
         assert words in html
 
@@ -190,3 +205,29 @@ def test_a_wrong_call_names_the_cause(fleet_store, capsys, tmp_path):
     assert "did you mean 'tripped'" in no_der
     assert str(tmp_path) in no_file
     assert not (tmp_path / "r.html").exists()
+
+
+def test_only_a_report_is_overwritten(fleet_store, save, capsys):
+    for name, text in (("fleet.yaml", "ders: [A]"), ("index.html", "<!doctype html><p>Mine")):
+        path = save(name, text)
+        assert main(["report", fleet_store.url, "--html", name]) == 2
+        assert path.read_text() == text
+        assert "is not a report" in capsys.readouterr().err
+    path = save("r.html", "")
+    for options in ([], ["--der", "quiet"], []):
+        assert main(["report", fleet_store.url, "--html", "r.html", *options]) == 0
+        assert ("tripped" in path.read_text(encoding="utf-8")) == (not options)
+
+
+@pytest.mark.parametrize("reader", ["auto", "slm"])
+def test_each_figure_is_marked_in_its_evidence(open_page, save, tmp_path, reader):
+    save("drop/a.json", '{"der_id": "A", "note": "🌞", "EG": 1000, "GAAG": 144.5, "FOH": 2}')
+    save(
+        "drop/b.txt", "der_id: WT-02\n2026-06-01 EG: 1000 kWh\n2026-06-01 GAAG: 144.5 kWh\nFOH: 2 h"
+    )
+    save("drop/c.csv", "der_id,EG,GAAG,FOH\nC,1000,144.5,2\n")
+    main(["score", "drop", "--out", "store", "--reader", reader])
+    main(["report", "store", "--html", "r.html"])
+    for der in ("A", "WT-02", "C"):
+        tab = open_page(tmp_path / "r.html", f"#der%3D{der}")
+        assert tab.locator("mark").all_inner_texts() == ["1000", "144.5", "2"]

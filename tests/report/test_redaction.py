@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from dertrust.fleet.file import Fleet
 from dertrust.report.redaction import WITHHELD
 
 
@@ -49,9 +50,33 @@ def test_one_ders_page_holds_nothing_of_the_others(store_of, records, report_of)
         ("north/T1", "south/T1", "T1 made 450", True),
         ("north/T1", "north/T2", "T1 made 450, unlike T2", False),
         ("7", "450", "7 made 450", True),
+        ("WTG-04", "WTG-05", "WTG4 made 450, unlike WTG05", False),
+        ("WT-04", "WT-05", "it made 450, unlike Turbine 5", False),
+        ("WT-04", "WT-05", "it made 450, unlike WTG09", False),
+        ("WT-04", "WT-05", "Turbine 4 made 450", True),
+        ("T2", "T1", "2026-06-01T01:00:00 T2 made 450", True),
+        ("Alder", "Grün Hill", "450 kWh, unlike GrunHill", False),
+        ("Alder", "Birch Hill", "Alder made 450 kWh, less than Birch Hi", False),
+        ("Alder", "Birch Hill", "rch Hill made more than its 450 kWh", False),
     ],
 )
 def test_names_are_matched_whole(store_of, records, report_of, own, other, excerpt, is_kept):
     store = store_of(records(own, "weak", evidence=evidence(excerpt)), records(other, "sound"))
     page = everything_in(report_of(store, der_id=own))
     assert (excerpt in page, WITHHELD in page) == (is_kept, not is_kept)
+
+
+def test_aliases_open_a_page_and_are_kept_off_the_others(store_of, records, report_of):
+    ders = {"Alder": {"aliases": ["Top field"]}, "Birch": {"aliases": ["Old mill"]}, "Cedar": {}}
+    unread = json.dumps({"foh": "the reader is unsure of 'OLD_MILL stood for 3 h'"})
+    store = store_of(
+        records("Alder", "sound", evidence=evidence("Top field made 970 kWh")),
+        records("Alder", "sound", ago=1, evidence=evidence("970 kWh, as at Old Mill and Cedar")),
+        records("Alder", "sound", ago=2, foh=None, abstained=unread),
+        records("Alder", *["sound"] * 3, ago=3, doubt="Cedar sent it", doubt_code="bad_readings"),
+        records("Birch", "sound"),
+    )
+    page = everything_in(report_of(store, Fleet.model_validate({"ders": ders}), "Top field"))
+    assert "Top field made 970 kWh" in page
+    assert "alues are missing for forced outage hours" in page
+    assert re.findall(r"old.mill|birch|cedar", page, re.IGNORECASE) == []

@@ -9,6 +9,7 @@ from dertrust.pipeline import standings
 from dertrust.pipeline.scorer import Scorer
 from dertrust.pipeline.standings import current_standings, standings_for_report
 from dertrust.store.journal import Journal
+from dertrust.trust.standing import latest_day
 
 
 @pytest.fixture
@@ -21,16 +22,16 @@ def lines_of(scorer):
 
 def test_the_worst_come_first_and_nothing_unjudged_counts_as_healthy(lines_of, fleet_store):
     lines = lines_of(fleet_store)
-    assert lines.select("der_id", "status", "needs_attention", "lost", "change").rows() == [
+    assert lines.select("der_id", "status", "needs_attention", "lost_a_day", "change").rows() == [
         ("tripped", "untrusted", True, 800, "trusted → untrusted"),
         ("soiled", "untrusted", True, 550, None),
         ("repaired", "failing", True, 30, "untrusted → trusted"),
         ("quiet", "silent", True, 30, "fell silent"),
         ("blank", "unscored", True, None, "trusted → unscored"),
-        ("partial", "provisional", True, 30, "trusted → provisional"),
+        ("partial", "sound", False, 30, None),
         ("new", "unproven", False, 30, None),
-        ("monthly", "trusted", False, 900, None),
         ("healthy", "trusted", False, 30, None),
+        ("monthly", "trusted", False, 30, None),
     ]
 
 
@@ -117,3 +118,81 @@ def test_the_fleet_file_adds_the_unheard_and_drops_the_retired(lines_of, store_o
     store = store_of(records("old", "outage", ago=9), records("A", "sound", "sound"))
     lines = lines_of(store, fleet).filter(pl.col("needs_attention"))
     assert lines.select("der_id", "status", "change").rows() == [("unheard", "silent", None)]
+
+
+LEARNED = {"eg_source": "history", "eg": 400, "gaag": 400, "eg_low": 400, "eg_high": 1000}
+METERED = {"reader": "telemetry", "coverage": 1.0}
+
+
+@pytest.mark.parametrize(
+    ("condition", "columns", "status"),
+    [
+        ("sound", LEARNED | METERED, "sound"),
+        ("output", LEARNED, "sound"),
+        ("output", {"eg": 1000}, "sound"),
+        ("output", {}, "unproven"),
+        ("output", {"gaag": 0}, "unscored"),
+        ("output", {"eg": 1250}, "provisional"),
+        ("output", {"eg": 1000, "foh": 3}, "provisional"),
+        ("output", {"eg": 100}, "provisional"),
+        ("output", {"eg": 1000, "abstained": '{"foh": "it is ambiguous"}'}, "provisional"),
+        ("partial", {"gaag": None}, "provisional"),
+        ("sound", LEARNED | METERED | {"coverage": 0.6}, "provisional"),
+        ("sound", LEARNED | METERED | {"eg": 900}, "provisional"),
+        ("sound", LEARNED | METERED | {"doubt": "x", "doubt_code": "unit_switch"}, "provisional"),
+    ],
+)
+def test_only_what_a_der_reports_can_ask_for_attention(
+    lines_of, store_of, records, condition, columns, status
+):
+    line = lines_of(store_of(records("A", *[condition] * 3, **columns))).row(0, named=True)
+    assert (line["status"], line["needs_attention"]) == (
+        status,
+        status not in ("sound", "unproven"),
+    )
+
+
+def test_a_log_stamped_after_midnight_silences_nobody(lines_of, store_of, records):
+    store = store_of(
+        *(records(name, "sound", "sound") for name in "ABC"),
+        records("late", "sound", "sound", ago=1),
+        records("late", "outage", ago=-1),
+    )
+    assert store.last_day() == latest_day(store.rows()) == date(2026, 6, 30)
+    lines = lines_of(store)
+    assert not lines["silent"].any()
+    assert lines.filter("needs_attention").select("der_id", "status").rows() == [
+        ("late", "untrusted")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("ders", "days", "columns"), [("A", 1, METERED), ("AB", 1, {}), ("A", 2, {})]
+)
+def test_telemetry_half_the_fleet_or_a_second_day_moves_the_day_on(
+    lines_of, store_of, records, ders, days, columns
+):
+    store = store_of(
+        *(records(name, "sound", "sound") for name in "ABCD"),
+        *(records(name, *["sound"] * days, ago=-days, **columns) for name in ders),
+    )
+    assert store.last_day() == latest_day(store.rows()) == date(2026, 7, days)
+    assert set(lines_of(store).filter(silent=False)["der_id"]) == set(ders)
+
+
+def test_a_der_that_never_reports_at_weekends_is_missed_on_monday(store_of, records, scorer):
+    weeks = (records("A", *["sound"] * 5, ago=4 + 7 * week) for week in range(4))
+    store = store_of(*weeks)
+    sunday, monday = (
+        current_standings(store, scorer, date(2026, 6, day), None).lines["silent"][0]
+        for day in (28, 29)
+    )
+    assert (sunday, monday) == (False, True)
+
+
+def test_lines_that_an_earlier_release_kept_are_made_again(lines_of, store_of, records):
+    store = store_of(records("A", "sound", "weak"))
+    lines = lines_of(store)
+    with store.journal.transaction():
+        store.journal.write_table("standing/lines.parquet", lines.drop("due"))
+    assert_frame_equal(lines_of(store), lines)

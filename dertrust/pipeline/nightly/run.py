@@ -9,8 +9,7 @@ from dertrust.pipeline.nightly.night import Night
 from dertrust.pipeline.nightly.shards import score_shard
 from dertrust.pipeline.nightly.summary import mark_told, summarise
 from dertrust.pipeline.nightly.wording import summary_text
-from dertrust.pipeline.standings import standings_for_report
-from dertrust.report.page import write_report
+from dertrust.pipeline.standings import report_store
 from dertrust.store import Store
 
 logger = logging.getLogger(__name__)
@@ -32,5 +31,5 @@ def run_night(night: Night, tell: Callable[[str], object]) -> dict[str, Any]:
 
 def write_night_report(night: Night) -> None:
     store, scorer = Store(night.store), night.scorer()
-    write_report(store, store.report_url, standings_for_report(store, scorer), scorer.network)
+    report_store(store, scorer, store.report_url)
     logger.info("The report is at %s", store.report_url)

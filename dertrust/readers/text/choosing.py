@@ -16,8 +16,8 @@ from dertrust.core.quantities import QUANTITIES, QUANTITY_NAMES
 CERTAIN = 30.0
 # Below this a figure does not even count against a likelier one.
 FAINTEST_LOGIT = -4.0
-# How much of the line is kept before a figure.
-EXCERPT_BEFORE = 70
+# The most of its sentence that is kept on each side of a figure.
+EXCERPT_REACH = 200
 
 
 class Mention(NamedTuple):
@@ -29,7 +29,9 @@ class Mention(NamedTuple):
     flaw: str | None
     # As written; None where the text names none.
     unit: str | None
+    # The figure's sentence, and the character of it at which the figure starts.
     excerpt: str
+    at: int
     # The model's belief in this quantity, and in the likeliest other one for the same figure.
     logit: float
     other_logit: float
@@ -167,7 +169,7 @@ def decide(found: pl.DataFrame, calibration: Calibration) -> pl.DataFrame:
             ),
         )
     )
-    evidence = pl.struct("start", "end", "unit", "confidence", "excerpt").struct.json_encode()
+    evidence = pl.struct("start", "end", "unit", "confidence", "excerpt", "at").struct.json_encode()
     members = found.select(
         "record",
         evidence=pl.when(flaw.is_null()).then(pl.format('"{}":{}', "quantity", evidence)),

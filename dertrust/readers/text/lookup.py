@@ -17,7 +17,7 @@ from dertrust.core.quantities import (
 )
 from dertrust.parsing import dates
 from dertrust.parsing.units import find_unit, split_label
-from dertrust.readers.text.choosing import CERTAIN, EXCERPT_BEFORE, MENTION_SCHEMA
+from dertrust.readers.text.choosing import CERTAIN, EXCERPT_REACH, MENTION_SCHEMA
 from dertrust.readers.text.identity import DER_LIKE, NAME_KEYS, TAG
 from dertrust.readers.text.lexer import POINT_MAY_GROUP, label_pattern
 
@@ -136,18 +136,23 @@ class Lookup:
             pairs = pairs.with_columns(shape=pair)
         pair_start = (gap.str.len_chars() + pair.str.len_chars()).cum_sum().over("document")
         start = pair_start.cast(pl.Int64) - pair.str.len_chars() + lead
+        before = pl.col("before")
         mixed = pl.col("unit").is_null().n_unique().over("document", "dimension") > 1
         return (
             pairs.lazy()
             .join(self._shapes(pairs["shape"]).lazy(), on="shape", maintain_order="left")
-            .with_columns(start=start)
+            .with_columns(start=start, before=_since("\n", _since(", ", gap)))
             .filter(pl.col("quantity").is_not_null())
             # A figure that lacks the unit which its neighbours have may be cut, or in their unit.
             .filter(~(pl.col("misfit") | mixed).any().over("document"))
             .with_columns(
+                pl.when(before.str.len_bytes() <= EXCERPT_REACH).then(before).fill_null("…")
+            )
+            .with_columns(
                 end=pl.col("start") + pl.col("digits"),
                 value=pair.str.slice(lead, pl.col("digits")).cast(pl.Float64) * pl.col("factor"),
-                excerpt=_since("\n", _since(", ", gap)).str.tail(EXCERPT_BEFORE) + pair,
+                excerpt=before + pair,
+                at=before.str.len_chars() + lead,
                 flaw=None,
                 logit=CERTAIN,
                 other_logit=-CERTAIN,

@@ -13,7 +13,8 @@ from dertrust.core.quantities import BASE_UNITS, QUANTITIES, UNIT_FACTORS, Dimen
 from dertrust.parsing import numbers
 from dertrust.parsing.durations import parse_duration
 from dertrust.parsing.units import find_unit
-from dertrust.readers.text.choosing import CERTAIN, EXCERPT_BEFORE, FAINTEST_LOGIT, Mention
+from dertrust.readers.text.choosing import CERTAIN, FAINTEST_LOGIT, Mention
+from dertrust.readers.text.excerpts import Sentences
 from dertrust.readers.text.identity import TAG
 from dertrust.readers.text.lexer import Lexed, Value, clock_unit, decimal_mark_of
 from dertrust.readers.text.model import NAME_LOGIT, QUANTITY_LOGITS, UNIT_LOGITS, UNITS, Logits
@@ -22,7 +23,8 @@ from dertrust.readers.text.vocabulary import LONGEST_WINDOW, subwords
 
 # A name needs one word that the model is sure of, and takes in its plausible neighbours.
 _SURE_NAME_LOGIT, _PLAUSIBLE_NAME_LOGIT = 3.0, -2.0
-_EXCERPT_AFTER = 30
+# A log line's timestamp stands within so many characters before its figure.
+_LONGEST_LABEL = 70
 _QUANTITIES = list(QUANTITIES.values())
 _LINE_END = re.compile(r" ?[A-Za-z]{0,2}\r?$", re.MULTILINE)
 _TIMESTAMP = re.compile(r"\d:\d\d:\d\d|\d{4}-\d\d-\d\d[ T]\d\d:\d\d")
@@ -61,36 +63,32 @@ def _mentions(text: str, lexed: Lexed, logits: Logits) -> list[Mention]:
     ]
     with_unit = Counter((q.dimension, bool(v.unit)) for v, q, logit, _ in found if logit > 0)
     amounts, mentions = _Amounts(text, lexed, logits), []
+    sentences = Sentences(text)
     for value, quantity, logit, (second, first) in found:
-        excerpt = _excerpt(text, value)
         usually_has_unit = (
             with_unit[quantity.dimension, True] > with_unit[quantity.dimension, False]
         )
         try:
-            _check_whole(text, value, excerpt, usually_has_unit)
+            _check_whole(text, value, usually_has_unit)
             (amount, unit), flaw = amounts.of(value, quantity.dimension), None
         except _UnusableError as error:
             amount, unit, flaw = None, value.unit, str(error)
         # One zero may stand for several quantities; any other figure for only one.
         other = -CERTAIN if amount == 0 else second if logit == first else first
         span = value.start, value.start + len(value.written)
-        mentions.append(Mention(quantity.name, *span, amount, flaw, unit, excerpt, logit, other))
+        excerpt = sentences.around(value.start, value.end)
+        mentions.append(Mention(quantity.name, *span, amount, flaw, unit, *excerpt, logit, other))
     return mentions
 
 
-def _check_whole(text: str, value: Value, excerpt: str, usually_has_unit: bool) -> None:
+def _check_whole(text: str, value: Value, usually_has_unit: bool) -> None:
     """A log line that ends without its unit, or JSON without its brace, may have lost digits."""
     if value.kind != "number" or value.unit or not _LINE_END.match(text, value.end):
         return
     ends_json = len(text) - value.end < 3 and text.startswith("{") and "}" not in text[-3:]
-    if (usually_has_unit and _TIMESTAMP.search(excerpt)) or ends_json:
+    line = text[max(value.start - _LONGEST_LABEL, 0) : value.start].rpartition("\n")[2]
+    if (usually_has_unit and _TIMESTAMP.search(line)) or ends_json:
         raise _UnusableError("its line is cut")
-
-
-def _excerpt(text: str, value: Value) -> str:
-    before = text[max(value.start - EXCERPT_BEFORE, 0) : value.start]
-    after = text[value.start : value.end + _EXCERPT_AFTER]
-    return (before.rpartition("\n")[2] + after.partition("\n")[0]).strip()
 
 
 def _names(text: str, lexed: Lexed, logits: Logits) -> list[Anchor]:

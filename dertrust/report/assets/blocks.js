@@ -28,7 +28,10 @@ async function loadDer(line) {
 
 function pointsOf(history) {
   const share = (hundredths) => (hundredths === null ? null : hundredths / 100);
-  const [undated, reports] = [new Set(history.undated), new Set(history.reports)];
+  const kwh = (steps) => (steps === null ? null : steps * history.kwh_a_step);
+  const [undated, reports, bounds, partial] = ["undated", "reports", "bounds", "partial"].map(
+    (name) => new Set(history[name]),
+  );
   let day = 0;
   return history.steps.map((step, index) => {
     day += step;
@@ -37,6 +40,10 @@ function pointsOf(history) {
       day: dayText(day * DAY_MS),
       dated: !undated.has(index),
       spansDays: reports.has(index),
+      isBound: bounds.has(index),
+      isPartial: partial.has(index),
+      made: kwh(history.made[index]),
+      expected: kwh(history.expected[index]),
       verdict: constants.verdicts[history.verdict[index]],
       scores: ["trust", ...constants.metrics].map((name) => share(history[name][index])),
     };

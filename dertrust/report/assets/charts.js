@@ -8,6 +8,10 @@ const MARKERS = {
   trusted: "circle",
 };
 const PATTERNS = { untrusted: "", unscored: "x", provisional: "/" };
+// The energy chart opens on this many days, or on more if an open incident is older.
+const FIRST_DAYS = 90;
+// The inside of a card on A4.
+const PAPER_PIXELS = 660;
 
 async function plot(node, traces, layout) {
   const Plotly = await loadPlotly();
@@ -28,11 +32,22 @@ async function plot(node, traces, layout) {
   await Plotly.newPlot(node, traces, { ...common, ...layout }, config);
 }
 
+/** A chart keeps the width that it had on the screen, unless it is given another. */
+function fitCharts(toPaper) {
+  for (const node of document.querySelectorAll(".js-plotly-plot")) {
+    if (node.offsetParent)
+      window.Plotly.relayout(node, { width: toPaper ? PAPER_PIXELS : null, autosize: !toPaper });
+  }
+}
+
 /** Whole days only, however few there are. */
 function dayAxis(days) {
   const span = (Date.parse(days.at(-1)) - Date.parse(days[0])) / DAY_MS;
-  const tickformat = span > 300 ? "%b %Y" : "%-d %b";
-  return { type: "date", tickformat, hoverformat: "%Y-%m-%d", ...(span < 8 && { dtick: DAY_MS }) };
+  const tickformatstops = [
+    { dtickrange: [null, 27 * DAY_MS], value: "%-d %b" },
+    { dtickrange: [27 * DAY_MS, null], value: "%b %Y" },
+  ];
+  return { type: "date", tickformatstops, hoverformat: "%Y-%m-%d", ...(span < 8 && { dtick: DAY_MS }) };
 }
 
 function drawTrend(trend) {
@@ -59,6 +74,83 @@ function drawTrend(trend) {
   });
 }
 
+/** A line must not bridge days of which nothing is known. */
+function withGaps(points) {
+  return points.flatMap((point, at) => {
+    const follows = !at || point.spansDays || !point.dated || daysBetween(points[at - 1], point) < 2;
+    return follows ? [point] : [{ ...point, expected: null, scores: [] }, point];
+  });
+}
+
+/** Actual energy under expected, over the incidents in red and the excused days in grey. */
+function drawEnergy(points, incidents, stretches) {
+  const edge = (day, days) => Date.parse(day) + days * DAY_MS;
+  const [start, end] = [edge(points[0].day, -0.5), edge(points.at(-1).day, 0.5)];
+  const series = (some, name, style) => ({
+    x: some.map((point) => point.day),
+    y: some.map((point) => point[name]),
+    hovertemplate: `${name} about %{y:,.3~r} kWh<extra></extra>`,
+    ...style,
+  });
+  const days = points.filter((point) => !point.spansDays);
+  const reports = points.filter((point) => point.spansDays);
+  const line = (name, dash) => ({ color: colour(name), width: 1.3, dash });
+  const traces = [
+    series(days, "made", {
+      type: "bar",
+      name: "Actual",
+      width: 0.8 * DAY_MS,
+      marker: { color: colour("link"), opacity: days.map((day) => (day.isPartial ? 0.25 : 0.7)) },
+    }),
+    series(withGaps(days), "expected", {
+      name: "Expected",
+      mode: "lines+markers",
+      line: { ...line("ink"), shape: "hvh" },
+      marker: { size: days.length < 10 ? 6 : 2 },
+    }),
+    series(reports, "made", { name: "Actual, by report", line: line("link", "dot") }),
+    series(reports, "expected", { name: "Expected, by report", line: line("ink", "dot") }),
+  ].filter(({ x }) => x.length);
+
+  const shades = (name, tone, spans) =>
+    spans
+      .filter(([, x1]) => x1 > start)
+      .map(([x0, x1], at) => ({
+        ...{ type: "rect", x0: Math.max(x0, start), x1, yref: "paper", y0: 0, y1: 1 },
+        ...{ layer: "below", fillcolor: colour(tone), opacity: 0.16, line: { width: 0 } },
+        ...{ name, showlegend: !at },
+      }));
+  const spanOf = ({ since, until }) => [
+    edge(since, -0.5),
+    until ? edge(until, -0.5) : Math.max(end, edge(constants.asOf, 0.5)),
+  ];
+  const excused = stretches
+    .filter((each) => each.isDay)
+    .map(({ first, last }) => [edge(first.day, -0.5), edge(last.day, 0.5)]);
+  const onsets = incidents.filter((each) => !each.until).map((each) => edge(each.since, -21));
+  const from = Math.min(end - (days.length ? FIRST_DAYS : 730) * DAY_MS, ...onsets);
+  const range = [Math.max(start, from), Math.max(end, ...incidents.map((each) => spanOf(each)[1]))];
+  const buttons = [
+    { count: FIRST_DAYS, step: "day", label: `${FIRST_DAYS} days` },
+    { step: "all", label: "All" },
+  ];
+  return plot(byId("energy"), traces, {
+    hovermode: "x unified",
+    showlegend: true,
+    legend: { orientation: "h", x: 0, y: -0.14, yanchor: "top" },
+    shapes: [
+      ...shades("Incident", "untrusted", incidents.map(spanOf)),
+      ...shades("Excused or annotated", "quiet", excused),
+    ],
+    xaxis: {
+      ...dayAxis(range.map(dayText)),
+      range,
+      rangeselector: { visible: from > start, buttons },
+    },
+    yaxis: { gridcolor: colour("rule"), fixedrange: true, rangemode: "tozero" },
+  });
+}
+
 /** Trust above the five metrics, on one time axis. A click on a point calls `choose`. */
 async function drawHistory(points, choose) {
   const names = ["trust", ...constants.metrics];
@@ -80,10 +172,22 @@ async function drawHistory(points, choose) {
     const some = points.filter((point) => point.spansDays === spansDays);
     const line = { color: colour("link"), width: 1.3, dash: spansDays ? "dot" : "solid" };
     const marker = { size: spansDays || some.length < 10 ? 5 : 2.5 };
-    return names.map((_, row) => trace(some, row, { mode: "lines+markers", line, marker }));
+    return names.map((_, row) => {
+      const known = some.filter((point) => !(row ? point.isPartial : point.isBound));
+      return trace(withGaps(known), row, { mode: "lines+markers", line, marker });
+    });
+  });
+  // A bound under θ fails the DER for sure. One above it shows nothing.
+  const isOpen = (point) => point.isBound && point.verdict !== "untrusted";
+  const bounds = trace(points.filter(isOpen), 0, {
+    mode: "markers",
+    name: "At most",
+    showlegend: true,
+    marker: { symbol: "triangle-down-open", color: colour("quiet"), size: 6 },
+    hovertemplate: "%{x}: trust at most %{y:.2f}<extra></extra>",
   });
   const verdicts = Object.entries(MARKERS).map(([verdict, symbol]) => {
-    const some = points.filter((point) => point.verdict === verdict);
+    const some = points.filter((point) => point.verdict === verdict && !isOpen(point));
     return trace(some, 0, {
       mode: "markers",
       name: capitalized(verdict),
@@ -154,7 +258,7 @@ async function drawHistory(points, choose) {
   const node = byId("history");
   await plot(
     node,
-    [...lines, ...verdicts].filter(({ x }) => x.length),
+    [...lines, ...verdicts, bounds].filter(({ x }) => x.length),
     layout,
   );
   node.on("plotly_click", (event) => choose(event.points[0].customdata));

@@ -1,4 +1,4 @@
-// One DER's page: its standing, its history, and any one record in full.
+// One DER's page: its incidents, its energy, its standing, and any one record in full.
 
 const READERS = {
   lookup: "read by its labels",
@@ -7,6 +7,7 @@ const READERS = {
   telemetry: "computed from interval readings",
 };
 const BAR_PIXELS = 110;
+const MOST_INCIDENTS = 6;
 
 function fill(field, ...children) {
   const node = document.querySelector(`#der [data-field="${field}"]`);
@@ -19,6 +20,7 @@ async function showDer(line) {
   fill("status", badge(der.status), der.silent && der.status !== "silent" && badge("silent"));
   const facts = [
     der.der_type,
+    der.site && `site ${der.site}`,
     der.last_seen && `last seen ${der.last_seen}`,
     der.change && `changed since yesterday (${der.change})`,
   ];
@@ -29,7 +31,86 @@ async function showDer(line) {
   else byId("record-and-history").after(byId("standing"));
   byId("der").hidden = false;
   byId("der-records").hidden = !der.points.length;
-  if (der.points.length) await showRecords(der.points, der.history.latest);
+  const incidents = der.incidents ?? [];
+  showIncidents(incidents);
+  const stretches = (der.causes ?? []).flatMap((cause) => stretchesOf(cause, der.points));
+  byId("der-causes").hidden = !stretches.length;
+  fill("causes", ...Object.keys(constants.causes).map((cause) => causeRow(cause, stretches)));
+  const drawn = der.points.filter((point) => point.dated && (point.made ?? point.expected) !== null);
+  byId("der-energy").hidden = !drawn.length;
+  if (drawn.length) {
+    fill(
+      "drawn",
+      `This report holds its records from ${drawn[0].day} to ${drawn.at(-1).day}. `,
+      drawn.some((point) => point.isPartial) && "A pale bar is a day with little data. ",
+      drawn.some((point) => point.spansDays) && "A report of several days stands at its last.",
+    );
+  }
+  await Promise.all([
+    drawn.length && drawEnergy(drawn, incidents, stretches),
+    der.points.length && showRecords(der.points, der.history.latest),
+  ]);
+}
+
+function lossCell(className, kwh, cost) {
+  const cell = element("td", `number ${className}`, kwh === null ? "unknown" : energy(kwh));
+  if (cost !== null) cell.append(" ", element("small", "", money(cost)));
+  return cell;
+}
+
+function showIncidents(incidents) {
+  const open = incidents.filter((each) => !each.until);
+  const rows = [...open, ...incidents.filter((each) => each.until)].map((each) =>
+    element(
+      "tr",
+      "",
+      element("th", each.until ? "" : "open", each.until ? `Ended ${each.until}` : "Open"),
+      element("td", "", each.reason, " ", element("small", "", each.id)),
+      lossCell("a-day", each.lost_kwh_a_day, each.cost_a_day),
+      lossCell("in-all", each.lost_kwh, each.cost),
+    ),
+  );
+  const earlier = rows.splice(Math.max(MOST_INCIDENTS, open.length));
+  byId("der-incidents").hidden = !rows.length;
+  byId("earlier-incidents").hidden = !earlier.length;
+  fill("incidents", ...rows);
+  fill("earlier-count", `And ${earlier.length} earlier`);
+  fill("earlier-incidents", ...earlier);
+}
+
+/** The runs of days that have a cause. A report of several days is a run of its own. */
+function stretchesOf({ cause, point: indices, kwh }, points) {
+  const stretches = [];
+  let run;
+  indices.forEach((index, at) => {
+    const point = points[index];
+    const isDay = point.dated && !point.spansDays;
+    let stretch = isDay && run && daysBetween(run.last, point) <= 1 ? run : null;
+    if (!stretch) stretches.push((stretch = { cause, first: point, kwh: 0, isDay }));
+    if (isDay) run = stretch;
+    stretch.last = point;
+    stretch.kwh += kwh[at] ?? 0;
+  });
+  return stretches;
+}
+
+function causeRow(cause, stretches) {
+  const texts = stretches
+    .filter((stretch) => stretch.cause === cause)
+    .map(({ first, last, kwh }) => {
+      const days = first.day === last.day ? pointText(first) : `${first.day} to ${last.day}`;
+      return kwh ? `${days}: ${energy(kwh)}` : days;
+    });
+  if (!texts.length) return null;
+  const cells = [element("th", "", constants.causes[cause]), element("td", "", texts.join("; "))];
+  return element("tr", "", ...cells);
+}
+
+/** Places are counted in whole characters, as the reader counts them. */
+function marked(excerpt, at, length) {
+  if (at === undefined) return [excerpt];
+  const part = (from, to) => Array.from(excerpt).slice(from, to).join("");
+  return [part(0, at), element("mark", "", part(at, at + length)), part(at + length)];
 }
 
 function standingOf(der) {
@@ -75,6 +156,7 @@ async function showRecords(points, latest) {
 
 function historyRow(point) {
   const scores = point.scores.map((score) => element("td", "number", twoDecimals(score)));
+  if (point.isBound) scores[0].prepend("≤ ");
   return element(
     "tr",
     "",
@@ -88,7 +170,7 @@ function showRecord(point) {
   const { record, verdict } = point;
   const [trust, ...metrics] = point.scores;
   const figures = [
-    trust !== null && `trust ${metrics.includes(null) ? "at most " : ""}${twoDecimals(trust)}`,
+    trust !== null && `trust ${point.isBound ? "at most " : ""}${twoDecimals(trust)}`,
     record && record.lost !== null && `${energy(record.lost)} lost`,
   ];
   fill("verdict", badge(verdict), ["", ...figures.filter(Boolean)].join(" · "));
@@ -174,10 +256,10 @@ function evidenceRows(record) {
   const abstained = JSON.parse(record.abstained) ?? {};
   return constants.quantities.map(([name, meaning, unit], at) => {
     const value = record.quantities[at];
-    const [excerpt, confidence] = evidence[at] ?? [];
+    const [excerpt, confidence, ...mark] = evidence[at] ?? [];
     const backing = element("td", "");
     if (excerpt) {
-      backing.append(element("code", "", excerpt));
+      backing.append(element("code", "", ...marked(excerpt, ...mark)));
       if (confidence < 1) backing.append(element("small", "", ` confidence ${confidence}`));
     } else if (abstained[name]) {
       backing.append(`Not read: ${abstained[name]}`);

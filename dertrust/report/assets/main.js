@@ -40,5 +40,17 @@ function queueView(show) {
     .then(() => document.body.setAttribute("aria-busy", "false"));
 }
 
+/** Nothing can be opened on paper. The history's table only repeats its chart. */
+addEventListener("beforeprint", () => {
+  const folded = document.querySelectorAll("details:not([open], :has([data-field=history]))");
+  for (const node of folded) node.open = true;
+  fitCharts(true);
+  const restore = () => {
+    for (const node of folded) node.open = false;
+    fitCharts(false);
+  };
+  addEventListener("afterprint", restore, { once: true });
+});
+
 if (overview) addEventListener("hashchange", () => queueView(showView));
 queueView(overview ? showView : () => showDer(0));

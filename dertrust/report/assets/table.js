@@ -1,6 +1,7 @@
 // Sorts, filters and pages the fleet table, whose rows come worst first.
 
 const PAGE_SIZE = 50;
+const FILTERS = ["search", "der_type", "site", "show"];
 const STANDINGS = ["untrusted", "unscored", "none", "provisional", "trusted"];
 const collator = new Intl.Collator("en", { numeric: true });
 
@@ -35,7 +36,10 @@ class FleetTable {
       header.onclick = () => this.sort(header);
     for (const button of document.querySelectorAll("[data-show]"))
       button.onclick = () => this.jumpTo(button.dataset.show);
-    byId("search").oninput = byId("show").onchange = () => this.filter();
+    for (const id of FILTERS) byId(id).oninput = () => this.filter();
+    // Paper has no next page.
+    addEventListener("beforeprint", () => this.showFrom(0, Infinity));
+    addEventListener("afterprint", () => this.showFrom(0));
     byId("previous-page").onclick = () => this.showFrom(this.first - PAGE_SIZE);
     byId("next-page").onclick = () => this.showFrom(this.first + PAGE_SIZE);
     this.filter();
@@ -61,21 +65,24 @@ class FleetTable {
   }
 
   filter() {
-    const words = byId("search").value.toLowerCase().split(/\s+/).filter(Boolean);
-    const tag = byId("show").value;
+    const [search, type, site, tag] = FILTERS.map((id) => byId(id).value);
+    const words = search.toLowerCase().split(/\s+/).filter(Boolean);
     const textOf = (line) =>
       (line.text ??= Array.from(line.row.cells, (cell) => cell.textContent)
         .join(" ")
         .toLowerCase());
     this.matching = this.sorted.filter(
       (line) =>
-        (!tag || line.tags.includes(tag)) && words.every((word) => textOf(line).includes(word)),
+        (!type || line.row.cells[1].textContent === type) &&
+        (!site || line.row.dataset.site === site) &&
+        (!tag || line.tags.includes(tag)) &&
+        words.every((word) => textOf(line).includes(word)),
     );
     this.showFrom(0);
   }
 
-  showFrom(first) {
-    const page = this.matching.slice(first, first + PAGE_SIZE);
+  showFrom(first, count = PAGE_SIZE) {
+    const page = this.matching.slice(first, first + count);
     const [from, to, total] = [first + 1, first + page.length, this.matching.length].map((n) =>
       amount(n, "count"),
     );
@@ -87,7 +94,7 @@ class FleetTable {
   }
 
   jumpTo(tag) {
-    byId("search").value = "";
+    for (const id of FILTERS) byId(id).value = "";
     byId("show").value = tag;
     this.filter();
     byId("fleet").scrollIntoView();

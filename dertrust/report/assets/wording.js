@@ -3,6 +3,7 @@
 const DAY_MS = 86400e3;
 
 const dayText = (time) => new Date(time).toISOString().slice(0, 10);
+const daysBetween = (one, other) => (Date.parse(other.day) - Date.parse(one.day)) / DAY_MS;
 const byId = (id) => document.getElementById(id);
 const capitalized = (text) => text[0].toUpperCase() + text.slice(1);
 const twoDecimals = (value) => (value === null ? "none" : value.toFixed(2));
@@ -29,6 +30,12 @@ function amount(value, unit, maximumFractionDigits = 3) {
 }
 
 const energy = (kwh) => amount(kwh, "kWh", kwh < 10 ? 1 : 0);
+
+function money(cost) {
+  const digits = cost < 1000 ? 2 : 0;
+  const options = { minimumFractionDigits: digits, maximumFractionDigits: digits };
+  return `${cost.toLocaleString("en", options)} ${constants.currency ?? "in money"}`;
+}
 
 function pointText(point) {
   if (!point.dated) return `no date (file of ${point.day})`;
