@@ -93,7 +93,7 @@ def _draw_rooftops(picture: Path, rng: np.random.Generator) -> None:
     timed(DERTRUST, "report", "roofs-store", "--html", "roofs.html")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 1200, "height": 810})
+        page = browser.new_page(viewport={"width": 1200, "height": 686})
         page.goto(Path("roofs.html").resolve().as_uri())
         page.wait_for_selector(DRAWN)
         page.screenshot(path=picture)

@@ -10,7 +10,7 @@ import polars as pl
 
 from dertrust.core.fleet_day import SPANS_DAYS
 from dertrust.core.metrics import METRIC_NAMES
-from dertrust.core.periods import IS_DATED, with_typed_periods
+from dertrust.core.periods import ENDS, IS_DATED, with_typed_periods
 from dertrust.core.quantities import QUANTITY_NAMES
 from dertrust.core.records import JUDGED_SCHEMA, RECORD_SCHEMA, SEVERITY
 from dertrust.store import Store
@@ -24,8 +24,9 @@ DERS_PER_BLOCK = 100
 MOST_POINTS = 500_000
 # Records that come with their reasons and log lines: so many at most, in so many bytes.
 MOST_RECORDS = 15_000
-MOST_RECORD_BYTES = 4_500_000
-ENERGY_STEPS = 500
+MOST_RECORD_BYTES = 3_500_000
+# The steps of energy in a DER's best day. Among many points, a step is two pixels of its chart.
+FINE_STEPS, COARSE_STEPS, MOST_FINE_POINTS = 5_000, 100, 50_000
 
 q = pl.col
 
@@ -102,31 +103,24 @@ def _history_blocks(
 ) -> dict[int, str]:
     """Scores are in hundredths, and days are steps from 1970, both of which compress well."""
     day = q("day").to_physical()
-    # What an outside cause took is left out of `eg`, and an owner expected it all the same.
-    expected = q("eg") + pl.sum_horizontal("external_kwh", "curtailed_kwh")
-    points = with_typed_periods(points).with_columns(
-        made=q("gaag") / DAYS.fill_null(1),
-        expected=expected / DAYS.fill_null(1),
-        at_most=trust_is_bound(),
-    )
-    # A share of the DER's best day, which is as fine as its chart.
-    top = pl.max_horizontal(q("made", "expected").abs()).max().clip(1e-9)
-    histories = points.group_by("line").agg(
-        *(
-            (q(name) / top * ENERGY_STEPS).round().cast(pl.Int16, strict=False)
-            for name in ("made", "expected")
-        ),
-        *((q(name) * 100).round().cast(pl.Int16) for name in METRIC_NAMES),
-        # Rounded down, so that 0.697 is not drawn on the line of θ.
-        trust=(100 * q("trust")).floor().cast(pl.Int16),
-        verdict=SEVERITY,
-        kwh_a_step=top / ENERGY_STEPS,
-        bounds=q("point").filter("at_most"),
-        partial=q("point").filter(q("coverage") < LEAST_COVERAGE),
-        steps=day.diff().fill_null(day.first()),
-        undated=q("point").filter(~IS_DATED),
-        reports=q("point").filter(SPANS_DAYS),
-        latest=q("point").filter("is_latest").first(),
+    histories = (
+        _with_energy(points)
+        .group_by("line")
+        .agg(
+            "expected",
+            "surplus",
+            q("kwh_a_step").first(),
+            *((q(name) * 100).round().cast(pl.Int16) for name in METRIC_NAMES),
+            # Rounded down, so that 0.697 is not drawn on the line of θ.
+            trust=(100 * q("trust")).floor().cast(pl.Int16),
+            verdict=SEVERITY,
+            bounds=q("point").filter(trust_is_bound()),
+            partial=q("point").filter(q("coverage") < LEAST_COVERAGE),
+            steps=day.diff().fill_null(day.first()),
+            undated=q("point").filter(~IS_DATED),
+            reports=q("point").filter(SPANS_DAYS),
+            latest=q("point").filter("is_latest").first(),
+        )
     )
     histories = histories.select("line", history=pl.struct(pl.exclude("line")))
     about = lines.select("line", *_ABOUT).with_columns(q(pl.Float64).round(4))
@@ -138,13 +132,35 @@ def _history_blocks(
     return _blocks(about)
 
 
+def _with_energy(points: pl.DataFrame) -> pl.DataFrame:
+    """Adds what was `expected` a day and the `surplus` over it, which is mostly near 0, in steps."""
+    days = with_typed_periods(points.select(*ENDS, "period_hours")).select(DAYS.fill_null(1))
+    # What an outside cause took is left out of `eg`, and an owner expected it all the same.
+    expected = (q("eg") + pl.sum_horizontal("external_kwh", "curtailed_kwh")) / days.to_series()
+    made = q("gaag") / days.to_series()
+    best = pl.max_horizontal(made.abs(), expected.abs())
+    steps = FINE_STEPS if points.height <= MOST_FINE_POINTS else COARSE_STEPS
+
+    def in_steps(kwh: pl.Expr) -> pl.Expr:
+        return (kwh / q("kwh_a_step")).round().cast(pl.Int16, strict=False)
+
+    return (
+        points.with_columns(best=best)
+        .with_columns(kwh_a_step=(q("best").max().over("line") / steps).clip(1e-9))
+        .with_columns(
+            expected=in_steps(expected), surplus=in_steps(made) - in_steps(expected).fill_null(0)
+        )
+    )
+
+
 def _by_cause(points: pl.DataFrame) -> pl.DataFrame:
     """For each line and cause, the points that have it and the kWh that it took in each."""
 
     def of(cause: str) -> pl.DataFrame:
         kwh = q(_EXCUSED[cause]) if cause in _EXCUSED else pl.lit(None, pl.Float64)
-        found = points.filter((kwh > 0) | (q("annotation") == cause))
-        found = found.select("line", "point", kwh=kwh.round(1)).group_by("line").agg("point", "kwh")
+        found = points.select("line", "point", "annotation", kwh=kwh)
+        found = found.filter((q("kwh") > 0) | (q("annotation") == cause))
+        found = found.group_by("line").agg("point", q("kwh").round(1))
         return found.with_columns(cause=pl.lit(cause))
 
     causes = pl.concat(map(of, CAUSES))

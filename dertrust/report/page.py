@@ -166,8 +166,10 @@ def _named(lines: pl.DataFrame) -> pl.DataFrame:
 
 def _with_reasons(lines: pl.DataFrame, records: pl.DataFrame) -> pl.DataFrame:
     reasons = records.filter("is_latest").select("line", "reason")
+    # An incident may be about something else than the record that has just failed.
+    incident = pl.when((q("status") != "untrusted") | q("silent")).then("incident")
     return lines.join(reasons, on="line", how="left", maintain_order="left").with_columns(
-        why=pl.coalesce("incident", pl.when("by_standing").then("standing_reason"), "reason")
+        why=pl.coalesce(incident, pl.when("by_standing").then("standing_reason"), "reason")
     )
 
 

@@ -15,6 +15,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from dertrust.core.metrics import METRIC_NAMES
 from dertrust.core.quantities import QUANTITIES
 from dertrust.core.records import VERDICTS_WORST_FIRST
+from dertrust.incidents.wording import in_words
 from dertrust.report.blocks import CAUSES, DERS_PER_BLOCK, packed
 from dertrust.trust.status import STATUSES
 
@@ -59,7 +60,9 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(figure=_figure, score=_score, day=_day, money=_money)
+    environment.filters.update(
+        figure=_figure, score=_score, day=_day, in_words=in_words, money=_money
+    )
     environment.globals.update(
         statuses=STATUSES,
         script=script,
@@ -90,4 +93,4 @@ def _score(trust: float | None) -> str:
 
 
 def _day(day: date) -> str:
-    return f"{day:%A} {day.day} {day:%B %Y}"
+    return f"{day:%A} {in_words(day)}"

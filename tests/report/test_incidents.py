@@ -89,8 +89,8 @@ def test_an_excused_loss_shows_under_its_cause(open_page, store_of, records, rep
     )
     tab = open_page(report_of(store, der_id="A"))
     assert rows(tab, "#der-causes") == [
-        "An outside cause, such as the grid 2026-06-27 to 2026-06-28: 600 kWh; 2026-06-30: 20 kWh",
         "Curtailed 2026-06-29: 50 kWh",
+        "An outside cause, such as the grid 2026-06-27 to 2026-06-28: 600 kWh; 2026-06-30: 20 kWh",
         "Marked as wrong readings 2026-06-26",
     ]
     expected = tab.eval_on_selector("#energy", "chart => chart.data[1].y")

@@ -138,7 +138,7 @@ METERED = {"reader": "telemetry", "coverage": 1.0}
         ("output", {"eg": 1000, "abstained": '{"foh": "it is ambiguous"}'}, "provisional"),
         ("partial", {"gaag": None}, "provisional"),
         ("sound", LEARNED | METERED | {"coverage": 0.6}, "provisional"),
-        ("sound", LEARNED | METERED | {"eg": 900}, "provisional"),
+        ("sound", LEARNED | METERED | {"eg": 900}, "failing"),
         ("sound", LEARNED | METERED | {"doubt": "x", "doubt_code": "unit_switch"}, "provisional"),
     ],
 )

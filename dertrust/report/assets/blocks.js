@@ -35,6 +35,7 @@ function pointsOf(history) {
   let day = 0;
   return history.steps.map((step, index) => {
     day += step;
+    const [expected, surplus] = [history.expected[index], history.surplus[index]];
     return {
       index,
       day: dayText(day * DAY_MS),
@@ -42,8 +43,8 @@ function pointsOf(history) {
       spansDays: reports.has(index),
       isBound: bounds.has(index),
       isPartial: partial.has(index),
-      made: kwh(history.made[index]),
-      expected: kwh(history.expected[index]),
+      made: surplus === null ? null : kwh((expected ?? 0) + surplus),
+      expected: kwh(expected),
       verdict: constants.verdicts[history.verdict[index]],
       scores: ["trust", ...constants.metrics].map((name) => share(history[name][index])),
     };
