@@ -24,7 +24,7 @@ DERS_PER_BLOCK = 100
 MOST_POINTS = 500_000
 # Records that come with their reasons and log lines: so many at most, in so many bytes.
 MOST_RECORDS = 15_000
-MOST_RECORD_BYTES = 3_500_000
+MOST_RECORD_BYTES = 3_000_000
 # The steps of energy in a DER's best day. Among many points, a step is two pixels of its chart.
 FINE_STEPS, COARSE_STEPS, MOST_FINE_POINTS = 5_000, 100, 50_000
 
@@ -133,7 +133,7 @@ def _history_blocks(
 
 
 def _with_energy(points: pl.DataFrame) -> pl.DataFrame:
-    """Adds what was `expected` a day and the `surplus` over it, which is mostly near 0, in steps."""
+    """Adds, in steps, what was `expected` a day and the `surplus`, which is mostly near 0."""
     days = with_typed_periods(points.select(*ENDS, "period_hours")).select(DAYS.fill_null(1))
     # What an outside cause took is left out of `eg`, and an owner expected it all the same.
     expected = (q("eg") + pl.sum_horizontal("external_kwh", "curtailed_kwh")) / days.to_series()

@@ -41,7 +41,7 @@ def test_every_open_incident_comes_by_daily_loss_and_then_the_repairs(open_page,
     assert "since 28 June 2026" in listed[0]
     assert listed[0].endswith("970 kWh 194.00 EUR 2,910 kWh 582.00 EUR")
     (repair,) = rows(tab, "#repairs")
-    assert repair.startswith("mended") and "Sound again on 2026-06-29" in repair
+    assert repair.startswith("mended") and "Sound again on 29 June 2026" in repair
     assert tab.locator("#repairs tr").bounding_box()["y"] < 700
     table = tab.locator("#fleet-table tbody th").all_inner_texts()
     assert table.index("dusty") < table.index("mended")
