@@ -93,10 +93,11 @@ def _draw_rooftops(picture: Path, rng: np.random.Generator) -> None:
     timed(DERTRUST, "report", "roofs-store", "--html", "roofs.html")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 1200, "height": 686})
+        page = browser.new_page(viewport={"width": 1320, "height": 934})
         page.goto(Path("roofs.html").resolve().as_uri())
         page.wait_for_selector(DRAWN)
-        page.screenshot(path=picture)
+        bottom = page.eval_on_selector(".tiles", "tiles => tiles.getBoundingClientRect().bottom")
+        page.screenshot(path=picture, clip={"x": 0, "y": 0, "width": 1320, "height": bottom + 12})
     Image.open(picture).quantize(method=Image.Quantize.MAXCOVERAGE).save(picture, optimize=True)
 
 
