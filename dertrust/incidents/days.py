@@ -1,6 +1,7 @@
 """What each record shows of its DER's health, in the few figures that detection needs."""
 
 from collections.abc import Iterator
+from datetime import time
 from typing import NamedTuple
 
 import polars as pl
@@ -36,6 +37,8 @@ class Observed(NamedTuple):
     # Days from 1970, both included.
     first: int
     last: int
+    # Whether it has a time of day, and no end.
+    is_stamped: bool
     made: float | None
     # Less planned work. Null where the record cannot show a loss of output.
     expected: float | None
@@ -92,6 +95,7 @@ def _figures() -> dict[str, pl.Expr]:
         .then(pl.when(hours > 0).then(q("foh") / hours).when(q("gaag") > 0).then(0.0))
     )
     return {
+        "is_stamped": q("period_end").is_null() & (q("period_start").dt.time() > time()),
         "made": q("gaag"),
         "expected": pl.when(shows & (~by_history | (q("verdict") != "provisional"))).then(free),
         "error": (q("eg_high") - q("eg_low")) / q("eg") / _ERRORS_IN_RANGE,

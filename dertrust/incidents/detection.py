@@ -7,12 +7,12 @@ used, so night by night and all at once give the same episodes.
 
 import math
 from dataclasses import dataclass, field, replace
-from statistics import median
+from statistics import median, median_high, median_low
 from typing import Any, NamedTuple, Self
 
 from dertrust.incidents.days import Observed
 from dertrust.incidents.schema import Kind
-from dertrust.trust.standing import OVERDUE
+from dertrust.trust.standing import LEAST_PAUSES, LONGEST_PAUSE, OVERDUE
 
 # The loss that is looked for, and a further drop that starts an episode of its own.
 SMALL_LOSS, SHARP_DROP = 0.1, 0.2
@@ -32,7 +32,7 @@ SCATTER_DAYS, NORMAL_DAYS = 60, 90
 # A unit that makes less than this of a stated expectation is not normal, however long it has.
 LEAST_NORMAL = 0.85
 BAD_DATA_DAYS = 2
-_REMEMBERED = 42
+_REMEMBERED, _STEPS_KEPT = 42, 29
 
 
 class Sample(NamedTuple):
@@ -57,6 +57,8 @@ class Episode:
     samples: list[Sample] = field(default_factory=list)
     # The kWh lost on each of its latest days.
     daily: list[float] = field(default_factory=list)
+    # The hour of its first day at which it stopped, if it had been running.
+    began_at: float | None = None
     fault: str | None = None
     silent_since: int | None = None
     # The evidence of a repair, and its first day.
@@ -66,11 +68,11 @@ class Episode:
     @property
     def level(self) -> float:
         shares = [each.share for each in self.samples[-7:] if each.share is not None]
-        return median(shares) if shares else 0.0
+        return median_low(shares) if shares else 0.0
 
     @property
     def stopped(self) -> float:
-        return median(each.stopped for each in self.samples[-7:])
+        return median_high(each.stopped for each in self.samples[-7:])
 
     def lose(self, kwh: float, days: int = 1) -> None:
         self.lost_kwh = (self.lost_kwh or 0.0) + kwh
@@ -86,6 +88,9 @@ class Watch:
     last: int | None = None
     # The days from each of its latest records to the next.
     steps: list[int] = field(default_factory=list)
+    # A log that has only a moment may be stamped just before midnight, and the next just after.
+    is_stamped: bool = False
+    previous: Sample | None = None
     # Its usual share of a stated expectation, the days behind that, and its relative variance.
     normal: float = 1.0
     days_known: int = 0
@@ -107,6 +112,7 @@ class Watch:
 
         parts: dict[str, Any] = {
             "run": [Sample(*each) for each in saved["run"]],
+            "previous": saved["previous"] and Sample(*saved["previous"]),
             "losses": [episode(each) for each in saved["losses"]],
             "bad_data": saved["bad_data"] and episode(saved["bad_data"]),
         }
@@ -129,18 +135,19 @@ class Watch:
             closed.append(_ended(silence, seen.first, seen))
         missed = 0 if self.last is None else seen.first - self.last - 1
         self.steps = [
-            *self.steps[-6:],
+            *self.steps[-_STEPS_KEPT:],
             seen.last - (seen.first - 1 if self.last is None else self.last),
         ]
         self.last, self.der_type = seen.last, seen.der_type or self.der_type
-        self.site = seen.site or self.site
+        self.site, self.is_stamped = seen.site or self.site, seen.is_stamped
         return [*closed, *self._follow_data(seen), *self._follow_output(seen, missed)]
 
     def _silence(self, until: int, under_way: int = 0) -> Episode | None:
         """That of the days before `until`. A long record that begins then is `under_way` more."""
         if self.last is None:
             return None
-        allowed = max(1, math.floor(OVERDUE * median(self.steps)))
+        pause = min(LONGEST_PAUSE, *sorted(self.steps)[-LEAST_PAUSES:])
+        allowed = max(1, pause, math.floor(OVERDUE * median(self.steps))) + self.is_stamped
         if until + under_way - self.last - 1 < allowed:
             return None
         return Episode(Kind.SILENT, self.last + 1, self.last + allowed)
@@ -181,6 +188,7 @@ class Watch:
                 episode.lose(missed * sum(episode.daily) / len(episode.daily), missed)
         self._book(sample, seen)
         self._look_for_loss(sample, error, seen)
+        self.previous = None if closed else sample
         if not self.losses and share is not None and not seen.by_history:
             self._learn(share, seen)
         return closed
@@ -227,9 +235,17 @@ class Watch:
     def _look_for_loss(self, sample: Sample, error: float, seen: Observed) -> None:
         whole = self._level_above(len(self.losses))
         was_stopped = self.losses[-1].stopped if self.losses else 0.0
-        is_down = bool(self.losses) and self.losses[-1].kind == Kind.OUTAGE and was_stopped > 0.3
+        # The first whole day of a stop that began in the afternoon is no further drop.
+        is_down = any(
+            each.kind == Kind.OUTAGE and (was_stopped > LARGE_LOSS or len(each.samples) < 3)
+            for each in self.losses[-1:]
+        )
         if seen.fails and sample.stopped - was_stopped >= LONG_STOP and not is_down:
-            self._raise(Kind.OUTAGE, [sample], whole, seen)
+            # A stop late in the day before took too little of that day to be raised then.
+            before = self.previous
+            began = before and before.day == seen.first - 1 and before.stopped > was_stopped + 0.01
+            run = [before, sample] if before and began and seen.stopped_at is None else [sample]
+            self._raise(Kind.OUTAGE, run, whole, seen)
         elif sample.share is not None and not is_down:
             # Against a fixed power curve, the air's density alone takes a tenth in summer.
             is_coarse = self.losses or (seen.der_type == "wind" and seen.error is None)
@@ -247,7 +263,7 @@ class Watch:
                 self._raise(Kind.OUTAGE if by_stops else Kind.LOW_OUTPUT, run, whole, seen)
 
     def _raise(self, kind: Kind, run: list[Sample], whole: float, seen: Observed) -> None:
-        episode = Episode(kind, run[0].day, seen.last, samples=run)
+        episode = Episode(kind, run[0].day, seen.last, samples=run, began_at=run[0].stopped_at)
         days = seen.last - seen.first + 1
         for each in run:
             if each.share is not None:

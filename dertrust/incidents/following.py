@@ -104,6 +104,8 @@ def _id_of(der_id: str, site: str | None, episode: Episode) -> str:
     if episode.kind == Kind.LOW_OUTPUT:
         # Losses that took unlike times to show are of unlike sizes, and have other causes.
         subject += f" {episode.raised}"
+    elif episode.began_at is not None:
+        subject += f" {round(episode.began_at)}"
     digest = hashlib.sha256(f"{episode.kind} {subject}".encode(errors="replace")).hexdigest()
     return f"{as_date(episode.since):%Y%m%d}-{digest[:6]}"
 

@@ -40,21 +40,16 @@ def reason(episode: Episode, der_type: str | None) -> str:
 
 
 def _of_stops(episode: Episode, since: str) -> str:
-    latest, first = episode.samples[-14:], episode.samples[0]
+    latest = episode.samples[-14:]
     if latest[-1].stopped > 1 - DEAD:
-        is_first_day = first.day == episode.since and first.stopped <= 1 - DEAD
-        at = (
-            f", stopped at about {_clock(first.stopped_at)}"
-            if is_first_day and first.stopped_at
-            else ""
-        )
+        at = "" if episode.began_at is None else f", at about {_clock(episode.began_at)}"
         return f"No output {since}{at}."
     hours = [each.stopped_at for each in latest if each.stopped_at is not None]
     usual = median(hours) if hours else 0
     at_usual = sum(abs(hour - usual) <= 1 for hour in hours)
     if at_usual >= max(_LEAST_DAILY_STOPS, 0.7 * len(latest)):
         return f"Stops at about {_clock(usual)} each day {since}."
-    if len(latest) == 1 and episode.since == first.day:
+    if len(latest) == 1:
         at = f" at about {_clock(hours[0])}" if hours else ""
         return f"Stopped{at} on {in_words(as_date(episode.since))}."
     return f"Stopped for part of each day {since}."

@@ -207,3 +207,17 @@ def test_an_excuse_within_a_loss_is_no_repair(solar, export, score_paths, listed
     [after] = listed("store", "--all")
     assert (after["id"], after["until"]) == (before["id"], None)
     assert after["lost_kwh"] < before["lost_kwh"]
+
+
+@pytest.mark.parametrize("hour", [10, 14, 15])
+def test_units_that_stop_within_a_day_are_one_incident(solar, found, hour):
+    stops = (DER != "PV5") & (DER != "PV4") & (24 * DAY + q("hour") >= 24 * 40 + hour)
+    [incident] = found(solar(days=50), during(stops, 0.0))
+    assert (len(incident["der_ids"]), incident["since"]) == (4, on(40))
+
+
+def test_a_der_is_silent_only_by_its_own_rhythm(save, listed):
+    days = [date(2026, 3, 2) + timedelta(n) for n in range(42)]
+    rows = [f"DAILY,{day},100,95\n" for day in days]
+    rows += [f"WEEKDAYS,{day},100,95\n" for day in days if day.weekday() < 5]
+    assert listed(save("a.csv", "der_id,date,eg,gaag\n" + "".join(rows))) == []
