@@ -169,9 +169,12 @@ stages:
       - mlflow/model.py
       - dertrust/bundle.py
       - dertrust/core
+      - dertrust/expectation
       - dertrust/files
       - dertrust/fleet
       - dertrust/parsing
+      - dertrust/pipeline/expecting.py
+      - dertrust/pipeline/frames.py
       - dertrust/pipeline/scorer.py
       - dertrust/platform/registry
       - dertrust/platform/stages/evaluate.py

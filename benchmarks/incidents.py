@@ -73,6 +73,8 @@ def _real(grid: Microgrid, years: float) -> Iterator[str]:
     for what, is_silent, target in (("Other incidents", False, "≤ 0.4"), ("Silences", True, "")):
         count = others.filter((q("kind") == "silent") == is_silent)["id"].n_unique()
         yield row(f"{what} a DER-year", f"{count / years:.2f} ({count} in {years:.1f})", target)
+    count = others.filter(q("kind") != "silent").height
+    yield row("Other incidents, counted once for each DER", f"{count / years:.2f} ({count})", "")
 
 
 def _delays(losses: pl.DataFrame, found: pl.DataFrame) -> pl.DataFrame:

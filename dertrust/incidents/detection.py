@@ -59,6 +59,8 @@ class Episode:
     daily: list[float] = field(default_factory=list)
     # The hour of its first day at which it stopped, if it had been running.
     began_at: float | None = None
+    # Whether it had lost much when it was raised.
+    is_large: bool = False
     fault: str | None = None
     silent_since: int | None = None
     # The evidence of a repair, and its first day.
@@ -153,6 +155,9 @@ class Watch:
         return Episode(Kind.SILENT, self.last + 1, self.last + allowed)
 
     def _follow_data(self, seen: Observed) -> list[Episode]:
+        # A unit that is down often takes its sensors with it, and that is no second problem.
+        if seen.fails and (seen.stopped or 0.0) >= LONG_STOP:
+            return []
         if seen.fault is None:
             episode, self.bad_data, self.bad_days = self.bad_data, None, []
             return [_ended(episode, seen.first, seen)] if episode else []
@@ -264,6 +269,7 @@ class Watch:
 
     def _raise(self, kind: Kind, run: list[Sample], whole: float, seen: Observed) -> None:
         episode = Episode(kind, run[0].day, seen.last, samples=run, began_at=run[0].stopped_at)
+        episode.is_large = episode.level < 1 - LARGE_LOSS
         days = seen.last - seen.first + 1
         for each in run:
             if each.share is not None:

@@ -102,8 +102,8 @@ def _id_of(der_id: str, site: str | None, episode: Episode) -> str:
     incident, whichever of them is heard of first."""
     subject = f"site {site}" if episode.kind in _TOGETHER else f"DER {der_id}"
     if episode.kind == Kind.LOW_OUTPUT:
-        # Losses that took unlike times to show are of unlike sizes, and have other causes.
-        subject += f" {episode.raised}"
+        # Small losses that show at once may be dust or haze on all. A large one is the DER's own.
+        subject += f" {der_id if episode.is_large else episode.raised}"
     elif episode.began_at is not None:
         subject += f" {round(episode.began_at)}"
     digest = hashlib.sha256(f"{episode.kind} {subject}".encode(errors="replace")).hexdigest()

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from dertrust.core.doubts import Doubt
 from dertrust.core.quantities import QUANTITIES, QUANTITY_NAMES
 from dertrust.trust.bounds import one_glitch
 from dertrust.trust.impossible import impossibilities, is_impossible
@@ -33,13 +34,15 @@ def caveats() -> list[Caveat]:
     """The most pressing first, for a frame that holds the metrics and what `judge` adds to them."""
     q = pl.col
     broken = joined((pl.when(breaks).then(how) for breaks, how in impossibilities()), ", and ")
+    # The reason for a failure gives the shortfall already.
+    is_said = q("doubt_code").eq_missing(Doubt.LOW_OUTPUT.value) & ~q("passes")
     return [
         Caveat(
             is_impossible(),
             phrase("the values are impossible, as {}", broken),
             "check the figures and their units at the source",
         ),
-        Caveat(q("doubt").is_not_null(), q("doubt").str.strip_chars_end(". ")),
+        Caveat(q("doubt").is_not_null() & ~is_said, q("doubt").str.strip_chars_end(". ")),
         Caveat(
             q("coverage") < LEAST_COVERAGE,
             phrase("data covers only {}% of the day", figure((100 * q("coverage")).floor())),
