@@ -170,6 +170,7 @@ def test_night_by_night_each_is_raised_once(solar, night, found, listed, monkeyp
     assert ids("incidents_new") == [weak["id"], dead["id"]]
     assert ids("incidents_repaired") == [weak["id"]]
     assert old["id"] not in ids("incidents_open")
+    assert "PV3" not in told[0][1]
     assert "0 new incidents, 1 still open" in told[-1][1]
     assert "PV2: No output since 2 May 2026. Lost" in told[-1][1]
 

@@ -55,6 +55,11 @@ def newly_untrusted(rows: pl.DataFrame) -> pl.DataFrame:
     )
 
 
+def without_old_news(turns: pl.DataFrame, as_of: date) -> pl.DataFrame:
+    """For a store's first night, which brings its whole history."""
+    return turns.filter(q("still") | (q("day") > as_of - _RECENT))
+
+
 def standing_changes(before: pl.DataFrame, lines: pl.DataFrame) -> pl.DataFrame:
     """The falls come first."""
     return (

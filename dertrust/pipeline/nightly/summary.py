@@ -72,6 +72,8 @@ def summarise(night: Night) -> dict[str, Any]:
         "cleared": _cleared(store, since),
         "refused": store.ledger.refused(since),
     }
+    if told["run"] is None:
+        lists["newly_untrusted"] = changes.without_old_news(lists["newly_untrusted"], as_of)
     counts = {name: listed.height for name, listed in lists.items()}
     lists["newly_untrusted"] = _with_reasons(store, lists["newly_untrusted"].head(MOST_LISTED))
     files = store.ledger.table.read(columns=["feed", "refused", "causes", "last"], where=is_new)
