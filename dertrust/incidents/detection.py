@@ -258,7 +258,7 @@ class Watch:
             short = whole - sample.share
             evidence = _evidence(short - loss / 2, loss, error, seen)
             if seen.fails and short >= max(LARGE_LOSS * whole, 4 * error):
-                evidence = RAISING if seen.by_history else max(evidence, RAISING / 3)
+                evidence = RAISING if seen.by_history else max(evidence, RAISING / 2)
             self.evidence = max(0.0, self.evidence + evidence)
             self.run = [*self.run[1 - _REMEMBERED :], sample] if self.evidence else []
             if self.evidence >= RAISING - 1e-9:
