@@ -92,7 +92,12 @@ def _figures() -> dict[str, pl.Expr]:
         pl.when(is_dark)
         .then(1.0)
         .when(is_clear & q("eg").is_null())
-        .then(pl.when(hours > 0).then(q("foh") / hours).when(q("gaag") > 0).then(0.0))
+        .then(
+            pl.when(hours > 0, q("foh").is_not_null())
+            .then(q("foh") / hours)
+            .when(q("gaag") > 0)
+            .then(0.0)
+        )
     )
     return {
         "is_stamped": q("period_end").is_null() & (q("period_start").dt.time() > time()),

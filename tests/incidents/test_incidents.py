@@ -222,3 +222,13 @@ def test_a_der_is_silent_only_by_its_own_rhythm(save, listed):
     rows = [f"DAILY,{day},100,95\n" for day in days]
     rows += [f"WEEKDAYS,{day},100,95\n" for day in days if day.weekday() < 5]
     assert listed(save("a.csv", "der_id,date,eg,gaag\n" + "".join(rows))) == []
+
+
+def test_with_no_expectation_any_output_ends_an_outage(save, listed):
+    shifts = "".join(
+        f"PV1,solar,{on(n)}T06:00,{on(n)}T20:00,{kwh},{hours}\n"
+        for n, (kwh, hours) in enumerate([(50, 12), (0, 0), (0, 0), (40, 12)])
+    )
+    header = "der_id,der_type,period_start,period_end,gaag,sh\n"
+    [incident] = listed(save("a.csv", header + shifts), "--all")
+    assert (incident["since"], incident["until"]) == (on(1), on(3))
