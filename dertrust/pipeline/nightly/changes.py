@@ -6,6 +6,7 @@ import polars as pl
 
 from dertrust.incidents.schema import IS_OPEN
 from dertrust.incidents.wording import MOST_NAMED
+from dertrust.trust.standing import STANDING_DAYS
 from dertrust.trust.verdict import VERDICTS
 
 # An incident that was over for longer than this when it came to light is history, and no news.
@@ -56,8 +57,8 @@ def newly_untrusted(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def without_old_news(turns: pl.DataFrame, as_of: date) -> pl.DataFrame:
-    """For a store's first night, which brings its whole history."""
-    return turns.filter(q("still") | (q("day") > as_of - _RECENT))
+    """For a store's first night, which brings all its history: those that bear on a standing."""
+    return turns.filter(q("still") | (q("day") > as_of - timedelta(STANDING_DAYS)))
 
 
 def standing_changes(before: pl.DataFrame, lines: pl.DataFrame) -> pl.DataFrame:
