@@ -34,6 +34,26 @@ def last_day(start: pl.Expr, end: pl.Expr) -> pl.Expr:
     return pl.max_horizontal(start, end - pl.duration(seconds=1)).dt.date()
 
 
+# Of a row whose period is ISO text.
+LAST_DAY = last_day(*(from_iso(pl.col(name)) for name in ENDS))
+
+
+def cut_into_pieces(spans: pl.DataFrame) -> pl.DataFrame:
+    """Cuts each span, from `first` to `last`, wherever one of the same DER begins or ends.
+
+    A span has a row for each of its pieces, with the piece's number in `cut` and its `days`.
+    """
+    cuts = pl.concat(spans.select("der_id", at=edge) for edge in ("first", "last"))
+    cuts = cuts.unique().sort("der_id", "at").with_row_index("cut")
+    for edge in ("first", "last"):
+        at_edge = cuts.rename({"at": edge, "cut": f"{edge}_cut"})
+        spans = spans.join(at_edge, on=["der_id", edge], maintain_order="left")
+    pieces = spans.with_columns(cut=pl.int_ranges("first_cut", "last_cut", dtype=pl.UInt32))
+    pieces = pieces.drop("first", "last", "first_cut", "last_cut").explode("cut")
+    lengths = cuts.select("cut", days=pl.col("at").shift(-1) - pl.col("at"))
+    return pieces.join(lengths, on="cut", maintain_order="left")
+
+
 def with_typed_periods(frame: pl.DataFrame) -> pl.DataFrame:
     as_text = (name for name in ENDS if frame.schema.get(name) == pl.String)
     return frame.with_columns(from_iso(pl.col(name)) for name in as_text)

@@ -7,7 +7,7 @@ import polars as pl
 
 from dertrust.core.doubts import FOR_WANT_OF_EG
 from dertrust.core.hourly import HOURS, Hourly
-from dertrust.core.periods import ENDS, from_iso, last_day
+from dertrust.core.periods import ENDS, LAST_DAY, from_iso
 from dertrust.expectation.acceptance import accept_levels
 from dertrust.expectation.baselines import Baselines, Floats
 from dertrust.expectation.day import Readings
@@ -30,7 +30,6 @@ POOL = pl.concat_str(
     .then(pl.lit("monthly")),
     separator="-",
 )
-LAST_DAY = last_day(_START, _END)
 # Each hour's share of the day, and whether a DER should have run in it. Rows that come with these
 # columns get them filled in.
 LEARNED_HOURS = pl.Schema(

@@ -10,6 +10,7 @@ from dertrust.core.doubts import FOR_WANT_OF_EG, Doubt
 from dertrust.core.periods import ENDS, from_iso, last_day
 from dertrust.core.quantities import QUANTITY_NAMES
 from dertrust.core.records import SEVERITY
+from dertrust.expectation.estimate import ERRORS
 from dertrust.trust.caveats import LEAST_COVERAGE
 from dertrust.trust.impossible import is_impossible
 from dertrust.trust.policy import FAULT_LIMITS
@@ -18,8 +19,6 @@ from dertrust.trust.policy import FAULT_LIMITS
 DEAD = 0.05
 # A day of which less was read, or of which less was free of planned work, shows nothing.
 LEAST_SHOWN = 0.3
-# The range of a learned `eg` is this many usual errors wide.
-_ERRORS_IN_RANGE = 3.3
 
 COLUMNS = [
     *("der_id", "der_type", "site", *ENDS, "period_hours", "reader", *QUANTITY_NAMES),
@@ -103,7 +102,7 @@ def _figures() -> dict[str, pl.Expr]:
         "is_stamped": q("period_end").is_null() & (q("period_start").dt.time() > time()),
         "made": q("gaag"),
         "expected": pl.when(shows & (~by_history | (q("verdict") != "provisional"))).then(free),
-        "error": (q("eg_high") - q("eg_low")) / q("eg") / _ERRORS_IN_RANGE,
+        "error": (q("eg_high") - q("eg_low")) / q("eg") / (2 * ERRORS),
         "by_history": by_history,
         "stopped": pl.when(shows).then(by_energy.fill_null(0.0)).otherwise(by_time).clip(0, 1),
         "stopped_kwh": q("fug"),

@@ -50,8 +50,6 @@ class Episode:
     since: int
     raised: int
     until: int | None = None
-    # The day whose data closed it.
-    closed: int | None = None
     lost_kwh: float | None = None
     # The latest days that showed it.
     samples: list[Sample] = field(default_factory=list)
@@ -134,7 +132,7 @@ class Watch:
             return []
         closed = []
         if not self.losses and (silence := self._silence(seen.first, seen.last - seen.first)):
-            closed.append(_ended(silence, seen.first, seen))
+            closed.append(_ended(silence, seen.first))
         missed = 0 if self.last is None else seen.first - self.last - 1
         self.steps = [
             *self.steps[-_STEPS_KEPT:],
@@ -160,7 +158,7 @@ class Watch:
             return []
         if seen.fault is None:
             episode, self.bad_data, self.bad_days = self.bad_data, None, []
-            return [_ended(episode, seen.first, seen)] if episode else []
+            return [_ended(episode, seen.first)] if episode else []
         self.bad_days = [*self.bad_days, seen.first][:BAD_DATA_DAYS]
         is_plain = len(self.bad_days) == BAD_DATA_DAYS or (seen.fails and not seen.stopped)
         if self.bad_data is None and is_plain:
@@ -186,7 +184,7 @@ class Watch:
         closed = []
         while self.losses and self._is_mended(sample, error, seen):
             episode = self.losses.pop()
-            closed.append(_ended(episode, episode.mended_on or seen.first, seen))
+            closed.append(_ended(episode, episode.mended_on or seen.first))
         if self.losses and missed:
             # A DER that was down on both sides of a gap did not run in it.
             for episode in (each for each in self.losses if each.daily):
@@ -305,7 +303,7 @@ class Watch:
 
     def _accept(self, seen: Observed) -> list[Episode]:
         """An operator has said that this level is the new normal."""
-        closed = [_ended(each, max(seen.first, each.since), seen) for each in self.losses]
+        closed = [_ended(each, max(seen.first, each.since)) for each in self.losses]
         self.losses, self.run, self.evidence = [], [], 0.0
         if seen.expected and seen.made and seen.error is None:
             self.normal = seen.made / seen.expected
@@ -330,6 +328,6 @@ def _from_its_start(run: list[Sample], whole: float) -> list[Sample]:
     return run[start:]
 
 
-def _ended(episode: Episode, until: int, seen: Observed) -> Episode:
-    episode.until, episode.closed = until, seen.last
+def _ended(episode: Episode, until: int) -> Episode:
+    episode.until = until
     return episode

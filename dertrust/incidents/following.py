@@ -15,10 +15,9 @@ from dertrust.incidents.wording import as_date, in_words, reason
 
 Tariff = Callable[[str, str | None], float | None]
 
-# As they are found, before they are priced. `closed` is the day whose data closed one.
+# As they are found, before they are priced.
 FOUND_SCHEMA = pl.Schema(
     {name: dtype for name, dtype in EPISODE_SCHEMA.items() if not name.startswith("cost")}
-    | {"closed": pl.Date()}
 )
 _TOGETHER = {
     Kind.OUTAGE.value: "stopped",
@@ -82,7 +81,7 @@ def as_incidents(found: pl.DataFrame, tariff_of: Tariff | None) -> Incidents:
 
 
 def _found(der_id: str, watch: Watch, episode: Episode) -> dict[str, Any]:
-    days = {name: getattr(episode, name) for name in ("since", "raised", "until", "closed")}
+    days = {name: getattr(episode, name) for name in ("since", "raised", "until")}
     daily = sum(episode.daily) / len(episode.daily) if episode.daily else None
     kwh = {"lost_kwh": episode.lost_kwh, "lost_kwh_a_day": daily}
     return {

@@ -8,7 +8,7 @@ from math import pi
 import polars as pl
 
 from dertrust.core.doubts import FOR_WANT_OF_EG, Doubt
-from dertrust.core.periods import DAY, ENDS
+from dertrust.core.periods import DAY, ENDS, cut_into_pieces
 from dertrust.core.records import SEVERITY
 from dertrust.incidents.days import DEAD
 from dertrust.trust.caveats import LEAST_COVERAGE
@@ -196,16 +196,7 @@ def _by_day(
 def _pieces(records: pl.DataFrame) -> pl.DataFrame:
     """Cuts the records at midnight, and wherever one of the same DER begins or ends."""
     spans = _split_at_midnight(records.select("record", "der_id", "first", "last"))
-    cuts = pl.concat(spans.select("der_id", at=edge) for edge in ("first", "last"))
-    cuts = cuts.unique().sort("der_id", "at").with_row_index("cut")
-    for edge in ("first", "last"):
-        at_edge = cuts.rename({"at": edge, "cut": f"{edge}_cut"})
-        spans = spans.join(at_edge, on=["der_id", edge], maintain_order="left")
-    pieces = spans.select(
-        "record", *_DER_DAY, cut=pl.int_ranges("first_cut", "last_cut", dtype=pl.UInt32)
-    )
-    lengths = cuts.select("cut", days=q("at").shift(-1) - q("at"))
-    return pieces.explode("cut").join(lengths, on="cut", maintain_order="left")
+    return cut_into_pieces(spans).select("record", *_DER_DAY, "cut", "days")
 
 
 def _split_at_midnight(spans: pl.DataFrame) -> pl.DataFrame:

@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
+from dertrust.core.periods import LAST_DAY
 from dertrust.incidents.days import COLUMNS
 from dertrust.incidents.detection import Watch
 from dertrust.incidents.following import FOUND_SCHEMA, as_incidents, follow, still_open
 from dertrust.incidents.schema import Incidents
-from dertrust.pipeline.storing.keys import LAST_DAY
 from dertrust.store import Store
 from dertrust.store.folder import StoreError
 from dertrust.store.schema import UNDATED

@@ -48,18 +48,23 @@ def is_report(file: IO[bytes]) -> bool:
     return head.startswith(b"<!doctype html>") and bool(_HEADER.search(head))
 
 
-@cache
-def _templates() -> Environment:
-    assets = files("dertrust.report") / "assets"
-    script = "\n".join((assets / name).read_text(encoding="utf-8") for name in _SCRIPTS)
-    plotly = (files("plotly") / "package_data" / "plotly.min.js").read_text(encoding="utf-8")
-    environment = Environment(
-        loader=PackageLoader("dertrust.report", "assets"),
+def escaping_environment(package: str, folder: str) -> Environment:
+    """For a folder's templates, in which users' text stays text."""
+    return Environment(
+        loader=PackageLoader(package, folder),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
+
+
+@cache
+def _templates() -> Environment:
+    assets = files("dertrust.report") / "assets"
+    script = "\n".join((assets / name).read_text(encoding="utf-8") for name in _SCRIPTS)
+    plotly = (files("plotly") / "package_data" / "plotly.min.js").read_text(encoding="utf-8")
+    environment = escaping_environment("dertrust.report", "assets")
     environment.filters.update(
         figure=_figure, score=_score, day=_day, in_words=in_words, money=_money
     )

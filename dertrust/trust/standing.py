@@ -9,7 +9,7 @@ import polars as pl
 
 from dertrust.core.doubts import Doubt, first_doubt
 from dertrust.core.fleet_day import LEAST_OF_A_DAY, fleet_day
-from dertrust.core.periods import DAY, ENDS, day_number, last_day, with_iso_periods
+from dertrust.core.periods import DAY, ENDS, cut_into_pieces, day_number, last_day, with_iso_periods
 from dertrust.core.quantities import QUANTITY_NAMES
 from dertrust.core.records import RECORD_SCHEMA, as_records
 from dertrust.trust.caveats import LEAST_COVERAGE, SURELY_SHORT, is_judged_by_total, lacks_hours
@@ -290,20 +290,11 @@ def _pieces(records: pl.DataFrame) -> pl.DataFrame:
     """Cuts each DER's window wherever a record begins or ends, and gives each piece to the first
     record that covers it."""
     spans = records.select("record", "der_id", "fails", "last", first=q("first").clip("opens"))
-    cuts = pl.concat(spans.select("der_id", at=edge) for edge in ("first", "last"))
-    cuts = cuts.unique().sort("der_id", "at").with_row_index("cut")
-    for edge in ("first", "last"):
-        at_edge = cuts.rename({"at": edge, "cut": f"{edge}_cut"})
-        spans = spans.join(at_edge, on=["der_id", edge], maintain_order="left")
-    covers = spans.select(
-        "record", "fails", cut=pl.int_ranges("first_cut", "last_cut", dtype=pl.UInt32)
-    )
     pieces = (
-        covers.explode("cut")
+        cut_into_pieces(spans)
         .group_by("cut")
-        .agg(q("record").first(), disputed=q("fails").any() & ~q("fails").first())
+        .agg(q("record", "days").first(), disputed=q("fails").any() & ~q("fails").first())
     )
-    pieces = pieces.join(cuts.select("cut", days=q("at").shift(-1) - q("at")), on="cut")
     return pieces.with_columns(disputed=q("days") * q("disputed"))
 
 

@@ -4,13 +4,12 @@ from collections import Counter
 
 import polars as pl
 
-from dertrust.core.periods import ENDS, IS_DATED, from_iso, last_day
+from dertrust.core.periods import ENDS, IS_DATED, LAST_DAY, from_iso
 from dertrust.core.quantities import QUANTITY_NAMES
 from dertrust.store.ledger import digest
 
 _START, _END = (from_iso(pl.col(name)) for name in ENDS)
 
-LAST_DAY = last_day(_START, _END)
 # An undated record counts on the day of its file.
 DAY = pl.coalesce(LAST_DAY, pl.from_epoch(pl.col("received").cast(pl.Int64)).dt.date())
 FIRST_DAY = pl.coalesce(_START.dt.date(), "day")

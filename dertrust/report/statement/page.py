@@ -4,12 +4,11 @@ from datetime import date
 from itertools import accumulate
 from typing import Any, NamedTuple
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
 from dertrust.core.escaping import printable
 from dertrust.incidents.losses import CAUSES
 from dertrust.incidents.statement import LOST, Statement
 from dertrust.incidents.wording import in_words
+from dertrust.report.render import escaping_environment
 from dertrust.report.statement import wording
 
 # The axis starts above zero only if the losses would otherwise take less of it than this.
@@ -28,13 +27,7 @@ class Step(NamedTuple):
 
 def page(statement: Statement) -> bytes:
     *ders, totals = wording.whole_rows(statement)
-    environment = Environment(
-        loader=PackageLoader("dertrust.report.statement", "."),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    environment = escaping_environment("dertrust.report.statement", ".")
     environment.filters.update(
         kwh=wording.kwh, money=wording.money, percent=wording.percent, day=in_words, text=_text
     )
