@@ -59,6 +59,20 @@ RECORD_SCHEMA = pl.Schema(
         "reference_kwh": pl.Float64(),
         # The cause that an operator has given for the period, or for part of it.
         "annotation": pl.String(),
+        # What a text or table states in place of quantities. These can only lower a verdict.
+        # The first two are shares, of the time or energy and of what was expected or budgeted.
+        "stated_availability": pl.Float64(),
+        "stated_output": pl.Float64(),
+        # The length of the unplanned stops that are given by their clock times.
+        "stated_outage_hours": pl.Float64(),
+        # The words which say that the unit is out of order, such as `FAULT` or `down all day`.
+        "stated_fault": pl.String(),
+        # Whether `gaag` is a day counter, which may have been read before the day was over.
+        "running": pl.Boolean(),
+        # The local hour, with its fraction, at which that counter was read, if the text says.
+        "read_at": pl.Float64(),
+        # The counter's number where nothing showed its unit, so that `gaag` is null.
+        "bare_figure": pl.Float64(),
     }
 )
 
