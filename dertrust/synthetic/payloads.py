@@ -26,7 +26,7 @@ _SOLAR_TOPICS = ("dc", "ac", "health", "info", "dc", "ac", "battery", "network",
 _OTHER_DEVICES = ("meter", "charger", "plug", "heating", "battery", "server", "weather", "factory")
 # These count their own use under the same keys as an inverter's yield.
 _CONSUMERS = ("charger", "plug", "heating", "server")
-_FAULT_SHARE = 0.1
+_FAULT_SHARE = 0.08
 
 
 def payload_template(random: Random, split: Split) -> str:
@@ -80,7 +80,7 @@ class _TreeWriter:
             self._site_and_parts: 7 * (self._size > 8),
             self._series: 3 * nested,
             self._stale: 4,
-            self._no_day: 10,
+            self._no_day: 7,
         }
         chance = random.random()
         if chance < 0.14:
@@ -205,7 +205,7 @@ class _TreeWriter:
                 "", [stamp, self._write.reading(random.choice(("power", "value", "pac")), "W")]
             )
             curve = Block(
-                key(random.choice(("curve", "chart", "power today"))), [point] * count, True
+                key(random.choice(("curve", "chart", "power curve"))), [point] * count, True
             )
             return [curve, *self._flat_counters()]
         counter = self._write.energy(self._write.today(), "today")

@@ -15,7 +15,7 @@ languages:
       this hour, last hour, quarter, billing period, ever, mon, cum, acc, grand total, counter,
       daily average, best day, max day, daily record, same day last year, tomorrow, partial
     total: total*8, lifetime*3, all, cumulative, tot, accumulated, overall, life, all time
-    energy: energy*14, e*5, wh*2, kwh*2, watt hours*2, electricity, elec, en, eng, ene, active energy,
+    energy: energy*16, e*6, power*2, wh*2, kwh*2, watt hours*2, electricity, elec, en, eng, ene, active energy,
       energy sum, amount, value, kilowatt hours, nrg, energy counter, enrg
     # Says generation without any other word.
     yield: yield*9, generation*6, production*6, generated*2, produced*2, gen*2, prod*2, harvest,
@@ -45,7 +45,7 @@ languages:
       charge ah/Ah, specific yield*2/kWh/kWp, yield per kwp/, irradiation/kWh/m2, sun hours/h,
       autarky/%, self sufficiency/%, performance ratio/%, max voltage/V, min battery voltage/V,
       max temperature/°C, alarms/, starts/, rain/mm, yield income/EUR, generation revenue/EUR,
-      production percent/%, efficiency/%, energy price/EUR, average power/W, power/W, feed in time/min
+      production percent/%, efficiency/%, energy price/EUR, average power/W, feed in time/min
     whole today: today's yield, today's energy, today's production, today's generation, yield of the day,
       energy produced today, generated today, produced today, solar today, energy harvested today,
       daily power yields, power generation today, today's solar, kwh generated today, day's output,
