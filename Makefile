@@ -38,15 +38,17 @@ format: $(INSTALLED)
 ship: $(INSTALLED)
 	$(BIN)/python -m dertrust.platform.stages ship $(MODEL)
 
-## Pin the newest releases that pyproject.toml allows. A local suffix such as +cpu is no release.
+## Pin the newest releases that pyproject.toml allows. PyTorch chooses its own CUDA libraries.
 pins:
 	$(PYTHON) -m venv --clear workspace/pins
-	workspace/pins/bin/pip install --quiet --editable '.[dev]'
-	workspace/pins/bin/pip freeze --exclude-editable | sed 's/+.*//' > constraints.txt
+	workspace/pins/bin/pip install --quiet uv
+	workspace/pins/bin/uv pip compile --quiet --no-header --no-annotate --extra dev pyproject.toml \
+		--output-file workspace/pins/all.txt
+	grep -vE '^(nvidia-|cuda-|triton)' workspace/pins/all.txt > constraints.txt
 	rm -r workspace/pins
 
 $(INSTALLED): pyproject.toml constraints.txt
-	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("dertrust needs Python 3.11 or newer; name one, as in: make PYTHON=python3.11")'
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 14) or sys.exit("dertrust needs Python 3.14; name it, as in: make PYTHON=python3.14")'
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	@echo "Installing into .venv. The first time, this takes a few minutes."
 	$(BIN)/pip install -qq --constraint constraints.txt --editable '.[dev]'

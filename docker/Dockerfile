@@ -1,6 +1,6 @@
 # One image for Airflow, MLflow and both workers. PyTorch's wheel brings its own CUDA libraries, so
 # a GPU host needs only NVIDIA's driver and container toolkit.
-FROM python:3.11-slim-bookworm AS build
+FROM python:3.14-slim-bookworm AS build
 
 RUN python -m venv /opt/venv
 WORKDIR /source
@@ -12,7 +12,7 @@ RUN --mount=type=cache,target=/root/.cache/pip \
     /opt/venv/bin/pip install --constraint constraints.txt '.[production]'
 
 
-FROM python:3.11-slim-bookworm
+FROM python:3.14-slim-bookworm
 
 # curl is for the health checks, and git for the commit that each training records.
 RUN apt-get update \
