@@ -8,6 +8,7 @@ import polars as pl
 from dertrust.core.doubts import FOR_WANT_OF_EG
 from dertrust.core.hourly import HOURS, Hourly
 from dertrust.core.periods import ENDS, LAST_DAY, from_iso
+from dertrust.core.statements import states_trouble
 from dertrust.expectation.acceptance import accept_levels
 from dertrust.expectation.baselines import Baselines, Floats
 from dertrust.expectation.day import Readings
@@ -92,7 +93,7 @@ def _readings(rows: pl.DataFrame) -> Readings:
     is_metered = q("annotation").ne_missing("meter")
     columns = rows.select(
         kwh=pl.when(is_metered).then(q("gaag") / _DAYS),
-        sound=is_sound & is_metered,
+        sound=is_sound & is_metered & ~states_trouble(),
         abnormal=(q("annotation") != "accepted").fill_null(False),
         accepted=q("annotation").eq_missing("accepted"),
         solar=q("der_type").eq_missing("solar"),

@@ -10,10 +10,13 @@ from dertrust.core.doubts import FOR_WANT_OF_EG, Doubt
 from dertrust.core.periods import ENDS, from_iso, last_day
 from dertrust.core.quantities import QUANTITY_NAMES
 from dertrust.core.records import SEVERITY
+from dertrust.core.statements import STATEMENTS, availability_cap, productivity_cap
 from dertrust.expectation.estimate import ERRORS
+from dertrust.incidents.schema import Kind
 from dertrust.trust.caveats import LEAST_COVERAGE
 from dertrust.trust.impossible import is_impossible
 from dertrust.trust.policy import FAULT_LIMITS
+from dertrust.trust.reasons import what_is_stated
 
 # A day under this share of its expectation made nothing to speak of.
 DEAD = 0.05
@@ -24,6 +27,7 @@ COLUMNS = [
     *("der_id", "der_type", "site", *ENDS, "period_hours", "reader", *QUANTITY_NAMES),
     *("eg_source", "eg_low", "eg_high", "coverage", "low_resource", "stopped_at", "annotation"),
     *("verdict", "doubt", "doubt_code", "bound_reputation", "external_kwh", "curtailed_kwh"),
+    *STATEMENTS,
 ]
 
 q = pl.col
@@ -53,6 +57,9 @@ class Observed(NamedTuple):
     # What is wrong with the data itself.
     fault: str | None
     accepted: bool
+    # The kind of loss that a failing record states in words or percentages, and that statement.
+    stated_kind: str | None
+    statement: str | None
 
 
 def observed_days(rows: pl.DataFrame) -> Iterator[Observed]:
@@ -109,7 +116,24 @@ def _figures() -> dict[str, pl.Expr]:
         "fails": fails | is_dark,
         "fault": fault,
         "accepted": q("annotation").eq_missing("accepted"),
+        "stated_kind": pl.when(fails).then(_stated_kind()),
+        "statement": what_is_stated(),
     }
+
+
+def _stated_kind() -> pl.Expr:
+    available, output = availability_cap(), productivity_cap()
+    is_work = q("annotation").is_in(["planned", "maintenance"]).fill_null(False)
+    # A report's availability also falls by the planned work that its figures show.
+    is_work |= (pl.sum_horizontal("pug", "mug") > (1 - available) * q("eg") / 2).fill_null(False)
+    return (
+        pl.when(is_work)
+        .then(None)
+        .when(available < output.fill_null(1.0) + 0.1)
+        .then(pl.lit(Kind.OUTAGE.value))
+        .when(output.is_not_null())
+        .then(pl.lit(Kind.LOW_OUTPUT.value))
+    )
 
 
 def _fault_in_data() -> pl.Expr:

@@ -59,6 +59,7 @@ class Episode:
     began_at: float | None = None
     # Whether it had lost much when it was raised.
     is_large: bool = False
+    # What is wrong with the data, or else what is stated of a loss that no figures show.
     fault: str | None = None
     silent_since: int | None = None
     # The evidence of a repair, and its first day.
@@ -102,6 +103,8 @@ class Watch:
     evidence: float = 0.0
     # The open losses. Each after the first is a further drop within the one before.
     losses: list[Episode] = field(default_factory=list)
+    # A loss that so far is only stated.
+    stated: Episode | None = None
     bad_data: Episode | None = None
     bad_days: list[int] = field(default_factory=list)
 
@@ -114,15 +117,19 @@ class Watch:
             "run": [Sample(*each) for each in saved["run"]],
             "previous": saved["previous"] and Sample(*saved["previous"]),
             "losses": [episode(each) for each in saved["losses"]],
-            "bad_data": saved["bad_data"] and episode(saved["bad_data"]),
+            **{name: saved.get(name) and episode(saved[name]) for name in ("stated", "bad_data")},
         }
         return cls(**saved | parts)
+
+    @property
+    def _open_losses(self) -> list[Episode]:
+        return [self.stated] if self.stated else self.losses
 
     def open_episodes(self, as_of: int) -> list[Episode]:
         """A DER with an open loss has its problem already, so its silence is only noted there."""
         silence = self._silence(as_of + 1)
         since = silence.since if silence else None
-        losses = [replace(each, silent_since=since) for each in self.losses]
+        losses = [replace(each, silent_since=since) for each in self._open_losses]
         return [*losses, *filter(None, (self.bad_data, None if losses else silence))]
 
     def observe(self, seen: Observed) -> list[Episode]:
@@ -131,7 +138,7 @@ class Watch:
         if self.last is not None and seen.first <= self.last:
             return []
         closed = []
-        if not self.losses and (silence := self._silence(seen.first, seen.last - seen.first)):
+        if not self._open_losses and (silence := self._silence(seen.first, seen.last - seen.first)):
             closed.append(_ended(silence, seen.first))
         missed = 0 if self.last is None else seen.first - self.last - 1
         self.steps = [
@@ -140,7 +147,23 @@ class Watch:
         ]
         self.last, self.der_type = seen.last, seen.der_type or self.der_type
         self.site, self.is_stamped = seen.site or self.site, seen.is_stamped
-        return [*closed, *self._follow_data(seen), *self._follow_output(seen, missed)]
+        closed += [*self._follow_data(seen), *self._follow_output(seen, missed)]
+        return [*closed, *self._follow_statement(seen)]
+
+    def _follow_statement(self, seen: Observed) -> list[Episode]:
+        if self.losses:
+            # The figures now show the loss too, and it is still one problem.
+            if self.stated and self.stated.since <= self.losses[0].since:
+                first = self.losses[0]
+                first.since, first.raised = self.stated.since, self.stated.raised
+            self.stated = None
+        elif seen.stated_kind:
+            self.stated = self.stated or Episode(seen.stated_kind, seen.first, seen.last)
+            self.stated.fault = seen.statement
+        elif self.stated and seen.made != 0:
+            episode, self.stated = self.stated, None
+            return [_ended(episode, seen.first)]
+        return []
 
     def _silence(self, until: int, under_way: int = 0) -> Episode | None:
         """That of the days before `until`. A long record that begins then is `under_way` more."""

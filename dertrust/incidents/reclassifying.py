@@ -7,6 +7,7 @@ from dertrust.core.doubts import Doubt
 from dertrust.core.hourly import Hourly
 from dertrust.core.periods import HOUR, with_iso_periods
 from dertrust.core.quantities import QUANTITY_NAMES
+from dertrust.core.statements import STATEMENTS
 from dertrust.incidents.annotations import (
     IS_ACCEPTED,
     IS_METER,
@@ -83,7 +84,7 @@ def reclassified(
     pieces = pieces_of(rows, stretches)
     rows = _without_wrong_readings(_at_accepted_level(rows), pieces.filter(IS_METER))
     rows = _with_losses_moved(rows, pieces.filter(~IS_METER, ~IS_ACCEPTED))
-    rows = with_iso_periods(judge(rows, network))
+    rows = with_iso_periods(judge(_without_answered_statements(rows, pieces), network))
 
     # Where the annotation has left nothing to judge, the usual reason would blame the data.
     reason = (
@@ -99,6 +100,15 @@ def reclassified(
     )
     reason += sentences(pieces, rows.height) + lowered.fill_null("")
     return pl.concat([others, rows.with_columns(reason=reason).select(columns)])
+
+
+def _without_answered_statements(rows: pl.DataFrame, pieces: pl.DataFrame) -> pl.DataFrame:
+    """A statement is of the whole period, so only a cause for the whole of it can excuse it."""
+    cause = pl.lit(by_row(pieces.filter(IS_WHOLE), q("cause"), rows.height))
+    is_excused = cause.is_in([Cause.EXTERNAL.value, Cause.CURTAILED.value, Cause.METER.value])
+    rows = rows.with_columns(pl.when(~is_excused.fill_null(False)).then(q(STATEMENTS)))
+    is_accepted = cause.eq_missing(Cause.ACCEPTED.value) | q("level").is_not_null()
+    return rows.with_columns(pl.when(~is_accepted).then("stated_output"))
 
 
 def _at_accepted_level(rows: pl.DataFrame) -> pl.DataFrame:

@@ -32,8 +32,12 @@ def reason(episode: Episode, der_type: str | None) -> str:
         return f"No data {since}."
     if episode.kind == Kind.BAD_DATA:
         return f"Data in doubt {since}: {(episode.fault or '').rstrip('. ')}."
-    is_outage = episode.kind == Kind.OUTAGE
-    shape = _of_stops(episode, since) if is_outage else _of_low_output(episode, since, der_type)
+    if episode.fault:
+        shape = f"{since[0].upper()}{since[1:]} {episode.fault}."
+    elif episode.kind == Kind.OUTAGE:
+        shape = _of_stops(episode, since)
+    else:
+        shape = _of_low_output(episode, since, der_type)
     if episode.silent_since is None:
         return shape
     return f"{shape} No data since {in_words(as_date(episode.silent_since))}."

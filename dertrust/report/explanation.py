@@ -7,6 +7,7 @@ from typing import Any
 
 from dertrust.core.metrics import FORMULAS, METRIC_NAMES
 from dertrust.core.quantities import QUANTITIES
+from dertrust.core.statements import STATEMENTS
 
 Row = dict[str, Any]
 # A longer document is shown only around its figures.
@@ -20,6 +21,8 @@ def explanation(row: Row, text: str | None, alpha: float, theta: float) -> Itera
     if text is not None:
         yield from _section("Document", _marked_lines(text, evidence))
     yield from _section(f"Quantities (read by {row['reader']})", _quantity_lines(row, evidence))
+    if any(row[name] is not None for name in STATEMENTS):
+        yield from _section("Stated, which can only lower the verdict", _statement_lines(row))
     yield from _section("Metrics", _metric_lines(row, alpha))
     yield from _section("Verdict", _verdict_lines(row, theta))
 
@@ -51,12 +54,25 @@ def _quantity_lines(row: Row, evidence: dict[str, Row]) -> Iterator[str]:
         yield f"{name:<7}{quantity.meaning:<44}{figure:>16}  {remark}"
 
 
+def _statement_lines(row: Row) -> Iterator[str]:
+    forms = (
+        "{:.1%} available",
+        "{:.1%} of budget or expected output",
+        "stopped for {:.2f} h",
+        '"{}"',
+    )
+    stated = zip(forms, (row[name] for name in STATEMENTS), strict=True)
+    return (form.format(value) for form, value in stated if value is not None)
+
+
 def _metric_lines(row: Row, alpha: float) -> Iterator[str]:
     figures = {name: _number(row[name]) for name in (*QUANTITIES, *METRIC_NAMES)}
     for name, formula in FORMULAS.items():
         result = figures[name]
-        if row[name] is None and (bound := row[f"bound_{name}"]) is not None and bound < 1:
-            result = f"at most {_number(bound)}"
+        bound = row[f"bound_{name}"]
+        if bound is not None and bound < (1 if row[name] is None else row[name]):
+            stated = "" if row[name] is None else f"{result}, but by what is stated "
+            result = f"{stated}at most {_number(bound)}"
         yield f"{name:<13}= {formula.format(**{n: n for n in figures}, alpha='α')}"
         yield f"{'':<13}= {formula.format(**figures, alpha=_number(alpha))} = {result}"
 

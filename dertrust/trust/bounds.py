@@ -8,7 +8,11 @@ nothing about the metric.
 import polars as pl
 
 from dertrust.core.metrics import ratio
+from dertrust.core.statements import availability_cap, has_uncounted_stop, productivity_cap
 from dertrust.trust.impossible import HOURS, LOSSES, hours_allowed, known_sum
+
+# A stated share is rounded, and may be of time where the metric is of energy.
+STATED_SLACK = 0.05
 
 
 def bound_expressions() -> dict[str, pl.Expr]:
@@ -28,6 +32,20 @@ def bound_expressions() -> dict[str, pl.Expr]:
         "stability": pl.coalesce("stability", stability),
         # Either count, if missing, can lift it to 1.
         "reputation": pl.when(one_glitch()).then(1.0).otherwise("reputation"),
+    }
+
+
+def capped_by_statements() -> dict[str, pl.Expr]:
+    """The bounds under what is stated, and whether that `says_worse` than the figures."""
+    caps = {"bound_availability": availability_cap(), "bound_productivity": productivity_cap()}
+    capped = {name: pl.min_horizontal(name, cap) for name, cap in caps.items()}
+    availability, productivity = (bound.fill_null(1.0) for bound in capped.values())
+    product = availability * productivity * pl.col("bound_reliability").fill_null(1.0)
+    stability = pl.when(pl.coalesce(caps.values()).is_not_null()).then(product)
+    worse = (cap < pl.col(name).fill_null(1.0) - STATED_SLACK for name, cap in caps.items())
+    return capped | {
+        "bound_stability": pl.min_horizontal("bound_stability", stability),
+        "says_worse": pl.any_horizontal(*worse, has_uncounted_stop()).fill_null(False),
     }
 
 

@@ -5,11 +5,12 @@ from collections.abc import Callable
 import polars as pl
 
 from dertrust.core.metrics import METRIC_NAMES
+from dertrust.core.statements import SOUND_SHARE, has_uncounted_stop
 from dertrust.trust.causes import CAUSES, blame_expressions, trust_lost, unexplained_shortfall
 from dertrust.trust.caveats import Caveat
 from dertrust.trust.impossible import known_sum
 from dertrust.trust.policy import FAULT_LIMITS
-from dertrust.trust.wording import amount, joined, phrase, sentence, two_decimals
+from dertrust.trust.wording import amount, figure, joined, phrase, sentence, two_decimals
 
 # Stability is the product of three of these, and tells an operator nothing more.
 PRIMARY_METRICS = tuple(name for name in METRIC_NAMES if name != "stability")
@@ -52,6 +53,44 @@ def reasons(rows: pl.DataFrame, caveats: list[Caveat]) -> pl.Series:
         for (verdict,), part in numbered.partition_by("verdict", as_dict=True).items()
     ]
     return pl.concat(parts).sort("row").collect()["reason"] if parts else pl.Series(dtype=pl.String)
+
+
+def what_is_stated() -> pl.Expr:
+    """As in `it is reported as "FAULT" and at 40% availability`. Null if nothing is amiss."""
+
+    def if_low(name: str, template: str) -> pl.Expr:
+        percent = figure(100 * pl.col(name).clip(0))
+        return pl.when(pl.col(name) < SOUND_SHARE).then(phrase(template, percent))
+
+    stop = phrase("as stopped for {}", amount("foh", pl.col("stated_outage_hours")))
+    statements = (
+        phrase(
+            'as "{}"', pl.col("stated_fault").str.replace_all(r"\s+", " ").str.strip_chars(" .")
+        ),
+        pl.when(has_uncounted_stop()).then(stop),
+        if_low("stated_availability", "at {}% availability"),
+        if_low("stated_output", "at {}% of its budget or expected output"),
+    )
+    return phrase("it is reported {}", joined(statements, " and "))
+
+
+def reason_with_statement() -> pl.Expr:
+    """For rows that also have the `own_verdict` and `own_reason` of their figures alone."""
+    q = pl.col
+    on_average = pl.when(reader="standing").then(pl.lit(", on average over these days"))
+    stated = joined([what_is_stated(), on_average], "")
+    made = phrase("; it made {}", amount("gaag")) + phrase(
+        " of the {} expected", amount("eg")
+    ).fill_null("")
+    return (
+        pl.when(verdict="trusted")
+        .then("own_reason")
+        .when(own_verdict="trusted")
+        .then(sentence(stated, pl.lit(", which its figures do not show; check which is right")))
+        .when(q("own_verdict") == q("verdict"))
+        .then(sentence(stated) + " " + q("own_reason"))
+        .otherwise(sentence(stated, made, pl.lit("; find out what is wrong with the unit")))
+    )
 
 
 def _trusted() -> pl.Expr:

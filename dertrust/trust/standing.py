@@ -12,6 +12,7 @@ from dertrust.core.fleet_day import LEAST_OF_A_DAY, fleet_day
 from dertrust.core.periods import DAY, ENDS, cut_into_pieces, day_number, last_day, with_iso_periods
 from dertrust.core.quantities import QUANTITY_NAMES
 from dertrust.core.records import RECORD_SCHEMA, as_records
+from dertrust.core.statements import availability_cap, productivity_cap, states_trouble
 from dertrust.trust.caveats import LEAST_COVERAGE, SURELY_SHORT, is_judged_by_total, lacks_hours
 from dertrust.trust.impossible import is_impossible
 from dertrust.trust.network import TrustNetwork
@@ -126,7 +127,8 @@ def _totals(records: pl.DataFrame, days: int) -> pl.DataFrame:
         ~is_metered | (q("eg_high") > VAGUE_EXPECTATION * q("eg"))
     )
     is_sound = q("doubt").is_null() & ~q("impossible") & ~lacks_hours() & ~is_vague
-    is_full |= is_judged_by_total()
+    # A day that fails on what is stated of it, whatever its figures, is a gap in them.
+    is_full = (is_full | is_judged_by_total()) & ~(states_trouble() & q("fails"))
     counted = pl.when(COVERAGE < LEAST_COVERAGE).then(COVERAGE).otherwise(1.0)
     totals = (
         _in_window(records, days)
@@ -139,6 +141,8 @@ def _totals(records: pl.DataFrame, days: int) -> pl.DataFrame:
             full_days=_weighted_sum(LENGTH, is_full).fill_null(0.0),
             gap_hours=_weighted_sum(q("gap_hours"), is_full),
             gap_kwh=_weighted_sum(q("gap_kwh"), is_full),
+            stated_availability=_mean_cap(availability_cap()),
+            stated_output=_mean_cap(productivity_cap()),
             disputed=q("disputed").sum(),
             impossible_share=_weighted_sum(q("gaag").abs(), q("impossible"))
             / _weighted_sum(q("gaag").abs()),
@@ -161,6 +165,12 @@ def _totals(records: pl.DataFrame, days: int) -> pl.DataFrame:
         gap_hours=q("gap_hours").fill_null(0.0) + 24 * absent,
         gap_kwh=q("gap_kwh").fill_null(0.0) + q("eg") * absent / q("full_days").clip(1),
     )
+
+
+def _mean_cap(cap: pl.Expr) -> pl.Expr:
+    """Over the days of a window, of which those with no statement count as sound."""
+    days = LENGTH.fill_null(1.0) * q("weight")
+    return pl.when(cap.count() > 0).then((cap.fill_null(1.0) * days).sum() / days.sum())
 
 
 def _is_idle() -> pl.Expr:

@@ -11,6 +11,7 @@ from dertrust.core.fleet_day import LEAST_OF_A_DAY, SPANS_DAYS
 from dertrust.core.metrics import METRIC_NAMES
 from dertrust.core.periods import IS_DATED, with_typed_periods
 from dertrust.core.records import SEVERITY
+from dertrust.core.statements import states_trouble
 from dertrust.trust.caveats import (
     LEAST_COVERAGE,
     LEAST_OF_EXPECTED,
@@ -185,6 +186,7 @@ def _is_sound(theta: float) -> pl.Expr:
     amiss = (
         q("gaag").is_null(),
         is_short,
+        states_trouble(),
         q("trust") < theta,
         is_impossible() & ~is_gain,
         q("doubt").is_not_null() & ~wants_eg.fill_null(False),

@@ -13,11 +13,12 @@ from dertrust.core.records import (
     SHAPLEY_COLUMNS,
     as_records,
 )
-from dertrust.trust.bounds import bound_expressions
+from dertrust.core.statements import STATEMENTS, states_trouble
+from dertrust.trust.bounds import bound_expressions, capped_by_statements
 from dertrust.trust.caveats import caveats, is_judged_by_total
 from dertrust.trust.impossible import LOSSES
 from dertrust.trust.network import Floats, TrustNetwork
-from dertrust.trust.reasons import reasons
+from dertrust.trust.reasons import reason_with_statement, reasons
 from dertrust.trust.shapley import REFERENCE, shapley_values
 
 # The first that applies is the verdict.
@@ -28,6 +29,18 @@ ENERGY_RATIOS = ("availability", "productivity", "stability")
 def judge(records: pl.DataFrame, network: TrustNetwork) -> pl.DataFrame:
     """The records, in order, with the columns of `JUDGED_SCHEMA` added or replaced."""
     records = _as_finite_records(records.drop(*JUDGED_SCHEMA, strict=False))
+    rows = _judged(records, network)
+    stating = records.select(states_trouble()).to_series().arg_true()
+    if stating.is_empty():
+        return rows
+    # The reason sets what is stated beside what the figures alone would give.
+    alone = _judged(records[stating].with_columns(pl.when(False).then(pl.col(STATEMENTS))), network)
+    both = rows[stating].with_columns(own_verdict=alone["verdict"], own_reason=alone["reason"])
+    worded = both.select(reason_with_statement()).to_series()
+    return rows.with_columns(rows["reason"].scatter(stating, worded))
+
+
+def _judged(records: pl.DataFrame, network: TrustNetwork) -> pl.DataFrame:
     rows = _with_bounds(records, network.alpha)
     bounds = rows.select(BOUND_COLUMNS).to_numpy(order="c")
     trust = network.trust(bounds)
@@ -57,7 +70,7 @@ def judge(records: pl.DataFrame, network: TrustNetwork) -> pl.DataFrame:
         .then(pl.lit("unscored"))
         .when((pl.col("trust") < network.theta) & ~pl.col("turns_on_eg"))
         .then(pl.lit("untrusted"))
-        .when(lacks_metric | pl.any_horizontal(caveat.applies for caveat in held_back))
+        .when(lacks_metric | pl.any_horizontal("says_worse", *(c.applies for c in held_back)))
         .then(pl.lit("provisional"))
         .otherwise(pl.lit("trusted")),
     )
@@ -89,6 +102,7 @@ def _with_bounds(records: pl.DataFrame, alpha: float) -> pl.DataFrame:
         .with_columns(pl.col("low_resource").fill_null(False))
         .with_columns(**metrics)
         .with_columns(**bounds)
+        .with_columns(**capped_by_statements())
         .with_columns(pl.when(scored).then(pl.col(c).fill_null(1.0)) for c in BOUND_COLUMNS)
         .collect()
     )

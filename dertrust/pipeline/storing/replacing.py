@@ -11,6 +11,7 @@ import polars as pl
 
 from dertrust.core.metrics import METRIC_NAMES
 from dertrust.core.quantities import QUANTITY_NAMES
+from dertrust.core.statements import STATEMENTS, states_trouble
 from dertrust.files.folders import revision_of, sender_of, series_of
 
 if TYPE_CHECKING:
@@ -33,7 +34,9 @@ WHERE_FOUND = pl.concat_str(
     "source", "part", pl.format("row {}", "row"), separator=", ", ignore_nulls=True
 )
 # What its file says, whichever model has judged it.
-_FIGURES = pl.struct("key", *QUANTITY_NAMES, "period_hours", q("doubt").is_null()).hash()
+_FIGURES = pl.struct(
+    "key", *QUANTITY_NAMES, *STATEMENTS, "period_hours", q("doubt").is_null()
+).hash()
 # A day of telemetry is computed from all its source's files at once, corrections included.
 _IS_TELEMETRY = q("kind") == "telemetry"
 
@@ -104,6 +107,7 @@ def replaced_by(standing: pl.DataFrame, history: pl.DataFrame) -> pl.Series:
         lateness=lateness,
         series=_mapped(standing, name, series_of),
         stated=_bits(q(name).is_not_null() for name in QUANTITY_NAMES),
+        states_trouble=states_trouble(),
         judged=_bits(q(name).is_not_null() for name in _METRICS),
         failed=_bits(q(f"bound_{name}") < _SOUND_METRIC for name in _METRICS),
     )
@@ -113,7 +117,10 @@ def replaced_by(standing: pl.DataFrame, history: pl.DataFrame) -> pl.Series:
     alike = ["sender", "series", "author", "verdict", "stated", "judged"]
     latest = accounts.filter(~q("is_telemetry")).sort("lateness").unique(alike, keep="last")
     pairs = accounts.join(latest, on="sender", suffix="_later").filter(
-        q("lateness_later") > q("lateness"), ~_may_be_two_ders(), ~_leaves_failure_open()
+        q("lateness_later") > q("lateness"),
+        ~_may_be_two_ders(),
+        ~_leaves_failure_open(),
+        ~_is_other_report(),
     )
     why = pairs.group_by("number").agg(
         why="corrected by " + q("found_later").get(q("lateness_later").arg_max())
@@ -130,6 +137,14 @@ def _may_be_two_ders() -> pl.Expr:
     other_author = (q("author") != q("author_later")).fill_null(False)
     other_name = q("series") != q("series_later")
     return q("site").is_null() & (other_author | (came_together & other_name))
+
+
+def _is_other_report() -> pl.Expr:
+    """A note of trouble and a report of figures do not correct each other, unless their names show
+    them to be versions of one file."""
+    drops_figures = (q("stated") != 0) & (q("stated_later") == 0)
+    drops_trouble = q("states_trouble") & ~q("states_trouble_later")
+    return (drops_figures | drops_trouble) & (q("series") != q("series_later"))
 
 
 def _leaves_failure_open() -> pl.Expr:

@@ -12,6 +12,7 @@ import polars as pl
 
 from dertrust.core.quantities import QUANTITY_NAMES
 from dertrust.core.records import RECORD_SCHEMA, SAME_FIGURE, SEVERITY, TO_LEARN_FROM
+from dertrust.core.statements import STATEMENTS, states_trouble
 from dertrust.pipeline.storing.arrival import Run
 from dertrust.pipeline.storing.learned import (
     IN_DISPUTE,
@@ -43,6 +44,7 @@ q = pl.col
 
 _IS_TELEMETRY = q("kind") == "telemetry"
 _STANDS = q("replaced").is_null()
+_HAS_FIGURES = pl.any_horizontal(q(*QUANTITY_NAMES).is_not_null())
 # Where in which version of which file an account was found.
 POSITION = pl.struct("key", "origin", "part", "row").hash()
 # What it says, wherever it was found. The scores follow from this, but for their last digits.
@@ -54,7 +56,7 @@ _WHOLE = pl.struct(
     POSITION, _CONTENT.alias("content"), "evidence", "place", "arrived", "author", *TO_LEARN_FROM
 ).hash()
 # What a reader of the history would want to know had changed.
-_FINDING = pl.struct("key", "verdict", *QUANTITY_NAMES).hash()
+_FINDING = pl.struct("key", "verdict", *QUANTITY_NAMES, *STATEMENTS).hash()
 
 
 @dataclass(frozen=True)
@@ -173,12 +175,15 @@ def _why_read_again(new: pl.DataFrame) -> pl.Expr:
 
 
 def _worst_and_others(standing: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    standing = standing.sort(~_HAS_FIGURES, maintain_order=True)
     fullness = pl.sum_horizontal(q(*QUANTITY_NAMES).is_not_null()) * q("coverage").fill_null(1.0)
     # Of accounts that agree, such as a meter's and an event log's, the fuller says more.
     # With no `eg` yet, trust says nothing of output, and the account with less of it is the worse.
     by_output = (q("gaag").rank("dense") / (pl.len() + 1)).over("key")
     merit = pl.when(q("eg").is_null().all().over("key")).then(by_output).fill_null(q("trust"))
     worst_first = pl.when(_disagrees().any().over("key")).then(SEVERITY + merit.fill_null(0))
+    # An account with no verdict is the worse only if it has figures.
+    worst_first += 10 * (~_HAS_FIGURES & (q("verdict") == "unscored"))
     ranked = standing.sort("key", worst_first, -fullness, "received", maintain_order=True)
     ranked = ranked.with_columns(
         dispute=pl.format(
@@ -202,7 +207,9 @@ def _disagrees() -> pl.Expr:
         return q(name).is_null() != q(name).first().is_null()
 
     in_any = pl.any_horizontal(differs(n).fill_null(is_stated_by_one(n)) for n in QUANTITY_NAMES)
-    fails = q("verdict") == "untrusted"
+    # A note with no figures differs from none.
+    in_any &= _HAS_FIGURES & _HAS_FIGURES.first()
+    fails = (q("verdict") == "untrusted") | states_trouble()
     # Two sources may count one DER's hours in different ways, but not its output.
     in_output = differs("gaag").fill_null(~is_stated_by_one("gaag") & in_any)
     in_figures = pl.when(_IS_TELEMETRY).then(in_output).otherwise(in_any)

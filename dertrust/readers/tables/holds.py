@@ -9,12 +9,13 @@ from typing import NamedTuple
 import polars as pl
 
 from dertrust.core.quantities import DISTRACTORS, label_key
+from dertrust.core.statements import STATEMENTS
 from dertrust.errors import RefusedError
 from dertrust.files.columns import column_of
 from dertrust.files.header import TEXT_COLUMN, holds_values, unique_names
 from dertrust.files.json_tables import AROUND
 from dertrust.files.table import Table
-from dertrust.fleet.headers import INSPECT_HINT, looks_like_telemetry
+from dertrust.fleet.headers import INSPECT_HINT, looks_like_telemetry, time_columns
 from dertrust.readers.parts import UNIT_NAME
 from dertrust.readers.tables.identity import (
     CERTAIN_ROLES,
@@ -23,7 +24,13 @@ from dertrust.readers.tables.identity import (
     identities,
     role_columns,
 )
-from dertrust.readers.tables.records import QuantityColumn, quantity_columns, table_records
+from dertrust.readers.tables.records import (
+    QuantityColumn,
+    everyday_columns,
+    quantity_columns,
+    table_records,
+)
+from dertrust.readers.tables.statements import statement_columns
 from dertrust.readers.text.lookup import quantity_of_label
 
 # The most rows that are turned into records at once.
@@ -35,6 +42,9 @@ _TAG_COLUMNS = {"tag", "tagname", "metric", "parameter", "quantity", "signal", "
 _FULL_REPORT_COLUMNS = 9
 _MOSTLY_KNOWN_COLUMNS = 7
 _MOST_LABEL_ROWS = 100
+# A DER's energy that has not fallen in so many rows is a meter's reading, and no day's output.
+_LEAST_COUNTER_ROWS = 6
+_TIME_OF_DAY = r"[T ](?:0?[1-9]|[12]\d):\d\d|\d:(?:0[1-9]|[1-5]\d)\b|^\d\d?:\d\d|^\d{10}"
 _HEADING = re.compile(
     r"(?i):\s*$|^\s*(?:[-=*]{2}|(?:site|plant|section|group|region|type|page)\b[^:]*:|page \d)"
 )
@@ -58,7 +68,8 @@ class Rows(NamedTuple):
 
 
 def what_it_holds(table: Table, labels: Mapping[str, str]) -> Holds:
-    named = {column.name for column in quantity_columns(table, labels)}
+    standard = quantity_columns(table, labels)
+    named = {column.name for column in standard}
     text = text_column(table)
     # Beside named quantities, a text column with no figures in it holds remarks.
     if text is not None and (not named or text.str.contains(r"\d\D+\d").any()):
@@ -67,15 +78,20 @@ def what_it_holds(table: Table, labels: Mapping[str, str]) -> Holds:
     nested = is_json and any(
         len(cells) > 1 and cells[0] != AROUND for cells in table.headers.values()
     )
-    roles = role_columns(table)
+    roles, stating = role_columns(table), statement_columns(table)
     unknown = sum(
         holds_values(cells) and label_key(cells.name) not in DISTRACTORS
         for cells in table.cells.head(20)
-        if cells.name not in named and cells.name not in roles.values()
+        if cells.name not in (*named, *stating, *roles.values())
         if AROUND not in table.headers[cells.name]
     )
     known = len(named) >= _MOSTLY_KNOWN_COLUMNS or len(named) + unknown < _FULL_REPORT_COLUMNS
     if len(named) > 1 and known and not nested:
+        return Holds.QUANTITIES
+    plain = everyday_columns(table, standard)
+    # The reader may find a quantity in a column that is not known here, so few may be left out.
+    is_known = unknown - len(plain) <= (2 if plain and not is_json else 0)
+    if (plain or stating) and is_known and not nested and _has_row_a_period(table, roles, plain):
         return Holds.QUANTITIES
     if not named and _names_quantities_in_cells(table, labels):
         return Holds.ONE_DOCUMENT
@@ -88,6 +104,31 @@ def what_it_holds(table: Table, labels: Mapping[str, str]) -> Holds:
     if is_json or ((has_owner or named) and unknown > 2):
         return Holds.DOCUMENT_ROWS
     return Holds.QUANTITIES if named else Holds.ONE_DOCUMENT
+
+
+def _has_row_a_period(table: Table, roles: Mapping[str, str], plain: list[QuantityColumn]) -> bool:
+    """Whether each row is a named DER's whole day or more, and no reading or event."""
+    if "der_id" not in roles or table.cells.is_empty():
+        return False
+    cells = _printable_cells(table)
+    names = [name for name in dict.fromkeys(roles.values()) if name in cells.columns]
+    ders = [name for name in names if name in (roles["der_id"], roles.get("site"))]
+    times = {name for name in names if name not in ders}.union(*time_columns(table))
+    if not ders or any(cells[name].str.contains(_TIME_OF_DAY).any() for name in times):
+        return False
+    # A few rows may have been sent twice.
+    if cells.select(*{*ders, *times}).n_unique() <= 0.7 * cells.height:
+        return False
+    for column in (column for column in plain if column.quantity == "gaag"):
+        step = pl.col("kwh").diff()
+        series = cells.select(der=pl.struct(ders), kwh=table.numbers(column.name)).drop_nulls()
+        found = series.group_by("der").agg(
+            is_monotone=(step >= 0).all() | (step <= 0).all(),
+            is_long=(step != 0).sum() >= _LEAST_COUNTER_ROWS - 1,
+        )
+        if found["is_monotone"].all() and found["is_long"].any():
+            return False
+    return True
 
 
 def with_units_in_rows(table: Table, labels: Mapping[str, str]) -> Table:
@@ -132,6 +173,7 @@ def table_rows(table: Table, holds: Holds, labels: Mapping[str, str]) -> Iterato
     if holds is Holds.TELEMETRY:
         raise RefusedError(INSPECT_HINT)
     columns = quantity_columns(table, labels)
+    columns += everyday_columns(table, columns)
     if holds is Holds.QUANTITIES and (is_footnote := footnotes(table)).any():
         yield _remarks(table, is_footnote)
         table = table.filter(~is_footnote)
@@ -165,7 +207,8 @@ def _remarks(table: Table, is_footnote: pl.Series) -> Rows:
 
 def _record_rows(table: Table, columns: list[QuantityColumn]) -> Iterator[Rows]:
     records = table_records(table, columns).with_columns(row=table.rows)
-    empty = records["evidence"].is_null() & records["abstained"].is_null()
+    found = pl.selectors.by_name("evidence", "abstained", *STATEMENTS, require_all=False)
+    empty = records.select(pl.all_horizontal(found.is_null())).to_series()
     if table.texts is not None:
         # JSON rows need not all have the same keys.
         yield _documents(table.filter(empty), Holds.DOCUMENT_ROWS)

@@ -1,5 +1,6 @@
 """Records from a table whose columns are named for the quantities."""
 
+import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -9,16 +10,35 @@ from dertrust.core.quantities import QUANTITIES, UNIT_FACTORS, label_key
 from dertrust.files.table import Table
 from dertrust.parsing.durations import as_numbers_or_text, parse_durations
 from dertrust.parsing.numbers import is_missing
-from dertrust.parsing.units import find_unit, only_unit, unit_factors, unit_in_title
+from dertrust.parsing.units import (
+    ENERGY,
+    find_unit,
+    only_unit,
+    split_label,
+    unit_factors,
+    unit_in_title,
+)
 from dertrust.readers.tables.identity import holds_units, identities
+from dertrust.readers.tables.statements import table_statements
 from dertrust.readers.text.choosing import json_string
 from dertrust.readers.text.lookup import quantity_of_label
+
+_ENERGY = "(?:energy|generation|production|yield|output)"
+# Everyday names for energy. `Total yield` is none of them, since it is often a lifetime's.
+_PLAIN_NAMES = {
+    "gaag": f"(?:daily)?(?:actual|measured|metered|gross|net|ac|pv|solar)?{_ENERGY}?"
+    "(?:generated|produced|actual)?",
+    "eg": f"(?:expected|predicted|modell?ed){_ENERGY}?|{_ENERGY}expected",
+    "budget": f"(?:budget(?:ed)?|target|p50){_ENERGY}?|{_ENERGY}(?:budget|target)",
+}
+_BUDGET_NOTE = "Its budget stands in for the expected generation, and does not follow the weather."
 
 
 class QuantityColumn(NamedTuple):
     name: str
     quantity: str
     unit: str | None
+    is_budget: bool = False
 
 
 def quantity_columns(table: Table, labels: Mapping[str, str]) -> list[QuantityColumn]:
@@ -34,13 +54,49 @@ def quantity_columns(table: Table, labels: Mapping[str, str]) -> list[QuantityCo
     return columns
 
 
+def everyday_columns(table: Table, named: list[QuantityColumn]) -> list[QuantityColumn]:
+    """Columns such as `kWh` or `Budget (MWh)`, for what the `named` ones do not give.
+
+    Such a word could be power or money too, so its unit must be written.
+    """
+    taken = {each for column in named for each in (column.name, column.quantity)}
+    columns = []
+    for cells in table.cells:
+        header = " ".join(dict.fromkeys(table.headers[cells.name][-2:])) or cells.name
+        label, unit = split_label(f"energy {header}", ENERGY)
+        key = label_key(label).removeprefix("energy")
+        kind = next((k for k, names in _PLAIN_NAMES.items() if re.fullmatch(names, key)), None)
+        if (
+            kind is None
+            or not (key or unit)
+            or {kind, cells.name} & taken
+            or cells.dtype.is_nested()
+        ):
+            continue
+        column = QuantityColumn(cells.name, kind.replace("budget", "eg"), unit, kind == "budget")
+        written = cells.head(20).cast(pl.String).str.contains(r"(?i)\d ?[kmg]?wh\b").any()
+        elsewhere = pl.select(pl.coalesce(_units_elsewhere(table, column))).to_series()
+        if unit or written or elsewhere.count():
+            columns.append(column)
+    return columns
+
+
 def table_records(table: Table, columns: list[QuantityColumn]) -> pl.DataFrame:
     """One record for each row, in which a cell that cannot be read is null and explained."""
     readings: dict[str, list[pl.DataFrame]] = {}
     for column in columns:
-        readings.setdefault(column.quantity, []).append(_read_column(table, column))
+        name = "budget" if column.is_budget else column.quantity
+        readings.setdefault(name, []).append(_read_column(table, column))
     settled = {quantity: _settle(frames) for quantity, frames in readings.items()}
-    return identities(table).with_columns(
+    records = identities(table).with_columns(**table_statements(table))
+    if (budget := settled.pop("budget", None)) is not None:
+        eg = settled.get("eg", budget.clear(budget.height))
+        stands_in = eg["value"].is_null() & eg["abstained"].is_null()
+        settled["eg"] = pl.DataFrame(budget[c.name].zip_with(stands_in, c) for c in eg)
+        note = pl.when(stands_in & budget["value"].is_not_null()).then(pl.lit(_BUDGET_NOTE))
+        notes = pl.concat_str(pl.col("^notes$"), note, separator=" ", ignore_nulls=True)
+        records = records.with_columns(notes=notes.replace("", None))
+    return records.with_columns(
         *(frame["value"].alias(quantity) for quantity, frame in settled.items()),
         reader=pl.lit("table"),
         evidence=_json_object({name: frame["evidence"] for name, frame in settled.items()}),
@@ -116,5 +172,5 @@ def _settle(readings: list[pl.DataFrame]) -> pl.DataFrame:
 def _json_object(members: Mapping[str, pl.Series]) -> pl.Expr:
     """JSON from members that are JSON already, less the null ones; null if none is left."""
     pairs = (pl.lit(f'"{name}":') + pl.lit(values) for name, values in members.items())
-    joined = pl.concat_str(pairs, separator=",", ignore_nulls=True)
+    joined = pl.concat_str(pl.lit(None, pl.String), *pairs, separator=",", ignore_nulls=True)
     return pl.when(joined != "").then("{" + joined + "}")

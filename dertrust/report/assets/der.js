@@ -216,12 +216,14 @@ function scoreRow(name, at, value, record) {
     return element("td", "", text(share), bar);
   }
   const bound = record.bound[at];
-  const unknown = bound !== null && bound < 1 ? `≤ ${twoDecimals(bound)}` : "unknown";
+  // What a report states in words may cap a metric that its figures give. Both are rounded.
+  const isCapped = bound !== null && bound < (value === null ? 1 : value - 0.01);
+  const known = value === null ? "unknown" : twoDecimals(value);
   return element(
     "tr",
     "",
     element("th", "", capitalized(name)),
-    element("td", "number", value === null ? unknown : twoDecimals(value)),
+    element("td", "number", isCapped ? `≤ ${twoDecimals(bound)}` : known),
     barCell(
       record.shapley[at],
       (share) => `${share < 0 ? "−" : "\u2007"}${Math.abs(share).toFixed(3)}`,
