@@ -1,5 +1,6 @@
 """Draws single readings for a payload: energy counters, states and everything else."""
 
+from functools import lru_cache
 from random import Random
 
 from dertrust.synthetic.payload_shapes import Block, Node, Reading
@@ -7,6 +8,11 @@ from dertrust.synthetic.payload_words import Speller, Vocabulary
 
 _UNIT_WORDS = {"wh": "Wh", "watt hours": "Wh", "kilowatt hours": "kWh", "kwh": "kWh"}
 _NUMBERS = ("0", "0", "1", "12", "231.4", "49.98", "3.2", "1874", "0.0", "-412", "56", "20571.6")
+
+
+@lru_cache(maxsize=4096)
+def _unit_in(words: str) -> str:
+    return next((unit for word, unit in _UNIT_WORDS.items() if f" {word} " in f" {words} "), "")
 
 
 class ReadingWriter:
@@ -33,12 +39,15 @@ class ReadingWriter:
     def reading(self, words: str, unit: str, value: str = "") -> Reading:
         """A value of `today` makes it the day counter."""
         random = self._random
-        stated = next((u for word, u in _UNIT_WORDS.items() if f" {word} " in f" {words} "), "")
+        stated = _unit_in(words)
         if stated or random.random() >= self._shown_share:
             # A few payloads have the unit both in the key and beside the figure.
             unit = stated if self._units not in ("none", "key") and random.random() < 0.5 else ""
+        if stated == "Wh" and unit and random.random() < 0.3:
+            # The unit beside a figure overrides the one in its key.
+            unit = "kWh"
         if value == "today":
-            value = f"{{today:{stated or unit or '?'}}}"
+            value = f"{{today:{unit or stated or '?'}}}"
         key = self.speller.key(self.prefix, words)
         if self._units == "key" and unit:
             key, unit = self._with_unit(words, key, unit), ""
@@ -124,6 +133,24 @@ class ReadingWriter:
                 words, _, unit = speller.any("counted").partition("/")
                 traps.append(self.reading(self.words("", words, period), unit))
         return list({trap.key: trap for trap in traps}.values())
+
+    def of_maker(self) -> list[Node]:
+        """Readings under one real maker's keys."""
+        random = self._random
+        (today,), energies, others = random.choice(self.vocabulary.makers)
+        in_key = "Wh" if today.startswith(("wh", "wattHours")) else ""
+        shown = self._units not in ("none", "key") and self._shown_share == 1
+        unit = (in_key or self._energy_unit) * shown
+        listed = [Reading(key, random.choice(_NUMBERS), unit) for key in energies]
+        listed += [Reading(key, random.choice(_NUMBERS)) for key in others]
+        listed = [each for each in listed if random.random() < 0.85]
+        listed.append(Reading(today, f"{{today:{in_key or unit or '?'}}}", unit))
+        random.shuffle(listed)
+        blocks: dict[str, list[Node]] = {"": []}
+        for each in listed:
+            block, _, key = each.key.rpartition(">")
+            blocks.setdefault(block, []).append(each._replace(key=key))
+        return blocks.pop("") + [Block(key, members) for key, members in blocks.items()]
 
     def missing(self) -> str:
         return self._random.choice(self.vocabulary.values["missing"])

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from random import Random
-from string import Template
 from typing import Any, NamedTuple
 
 from dertrust.synthetic.slots import choose
@@ -202,7 +201,11 @@ def as_xml(root: Block, random: Random) -> str:
 
 def as_lines(root: Block, layout: dict[str, str], random: Random) -> str:
     """`layout` is one of those in payloads.yaml, with its choices made."""
-    line, width = Template(layout["line"]), random.randint(16, 34)
+    # Formatting with `%` is much faster than a `string.Template`.
+    line, width = (
+        re.sub(r"\$([a-z]+)", r"%(\1)s", layout["line"].replace("%", "%%")),
+        random.randint(16, 34),
+    )
     register, lines, last_path = random.choice((0, 500, 3000, 30000)), [], list[str]()
     for path, reading in _flattened(root, []):
         key = reading.key
@@ -214,7 +217,7 @@ def as_lines(root: Block, layout: dict[str, str], random: Random) -> str:
             continue
         register += random.randint(1, 2)
         fields = {"key": key, "padded": key.ljust(width), "register": register}
-        text = line.safe_substitute(fields, value=reading.value, unit=reading.unit)
+        text = line % (fields | {"value": reading.value, "unit": reading.unit})
         lines.append(text if reading.unit else _NO_UNIT.sub("", text))
     return layout.get("head", "") + layout.get("join", "\n").join(lines) + layout.get("tail", "")
 

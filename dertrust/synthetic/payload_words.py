@@ -51,6 +51,8 @@ class Vocabulary:
     # By topic, each reading's wording and unit.
     topics: dict[str, list[tuple[str, str]]]
     values: dict[str, list[str]]
+    # Each maker's keys: the day counter's, those of other energies, and the rest.
+    makers: list[list[list[str]]]
     openings: list[str]
     layouts: list[dict[str, Any]]
 
@@ -78,6 +80,7 @@ def load_vocabulary(split: Split) -> Vocabulary:
             for name, topic in data["topics"].items()
         },
         values={name: share(listed) for name, listed in data["values"].items()},
+        makers=[[keys.split() for keys in maker.split(" | ")] for maker in data["makers"]],
         openings=[line.replace(r"\n", "\n") for line in data["openings"].splitlines()],
         layouts=[each for each in data["layouts"] for _ in range(each.get("weight", 1))],
     )

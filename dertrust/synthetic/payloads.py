@@ -44,7 +44,7 @@ def payload_template(random: Random, split: Split) -> str:
         units = random.choice(("none", "none", "none", "key", "key" if layout else "beside"))
     repeats = random.random() < float(layout.get("repeats", 0))
     most = 8 if form == "table" or repeats or units == "arrays" else int(layout.get("most", 250))
-    size = min(round(random.lognormvariate(3.5, 0.95)) + 1, random.randint(most // 2, most))
+    size = min(round(random.lognormvariate(3.9, 0.95)) + 1, random.randint(most // 2, most))
 
     writer = _TreeWriter(ReadingWriter(vocabulary, speller, random, units, size), random, size)
     root = Block("", writer.tree(nested=form in ("json", "yaml", "xml")))
@@ -74,7 +74,8 @@ class _TreeWriter:
     def tree(self, nested: bool) -> list[Node]:
         random = self._random
         kinds: dict[Callable[[], list[Node]], int] = {
-            self._flat_counters: 43,
+            self._flat_counters: 38,
+            self._write.of_maker: 10,
             self._by_period: 6,
             self._by_role: 8,
             self._site_and_parts: 7 * (self._size > 8),
@@ -148,7 +149,7 @@ class _TreeWriter:
         others = {self._write.words("", quantity, speller.any("other period")): 0 for _ in range(3)}
         keys = [today, *list(others)[: random.randint(1, 3)]]
         random.shuffle(keys)
-        shared = self._write.topic("ac", random.randint(0, min(self._size // 5, 8)))
+        shared = self._write.topic("ac", random.randint(0, min(self._size // 4, 14)))
         at = random.randint(0, len(shared))
         blocks = {}
         for role in roles:

@@ -10,7 +10,7 @@ languages:
     other period: total*9, month*5, year*5, lifetime*4, yesterday*5, monthly*2, yearly*2, week*2,
       this month*2, this year*2, seven days, last seven days*2, last 7 days, annual, all, all time,
       overall, cumulative*2, accumulated, ytd, mtd, m, y, t, tot, sum, life, last month, last year,
-      since restart, since reset, since boot, since install, previous day*2, prev day, last day,
+      since restart, since reset, since boot, since install, previous day*2, prev day,
       day before, yday, weekly, this week, 30 days, month to today, month until today, hour,
       this hour, last hour, quarter, billing period, ever, mon, cum, acc, grand total, counter,
       daily average, best day, max day, daily record, same day last year, tomorrow, partial
@@ -453,7 +453,58 @@ values:
   outcome: success*3, ok*2, OK, Success, operation successful, null, no error, done
   missing: null*5, None, N/A, --, unknown, unavailable, NaN, nan, undefined, -
 
-# What stands above or below a pasted payload.
+# Keys as makers spell them: the day counter's, those of other energies, and the rest.
+# A `>` leads from a block to its member.
+makers:
+  - DAY_ENERGY | YEAR_ENERGY TOTAL_ENERGY | PAC FAC IAC IDC UAC UDC DeviceStatus>ErrorCode DeviceStatus>StatusCode
+  - E_Day | E_Year E_Total | P_PV P_Grid P_Load P_Akku rel_Autonomy rel_SelfConsumption
+  - lastDayData>energy | lifeTimeData>energy lastYearData>energy lastMonthData>energy | lastDayData>revenue currentPower>power
+  - energy_today | energy_lifetime | system_id current_power size_w modules last_report_at operational_at
+  - wattHoursToday | wattHoursSevenDays wattHoursLifetime | wattsNow
+  - production>whToday | production>whLifetime production>whLastSevenDays consumption>whToday consumption>whLifetime | production>wNow production>vahToday production>varhLagToday consumption>wNow consumption>rmsVoltage
+  - day_power | month_power total_power day_use_energy day_on_grid_energy | day_income total_income real_health_state
+  - day_cap | total_cap mppt_1_cap mppt_total_cap | active_power mppt_power efficiency elec_freq pv1_u pv1_i
+  - dailyEnergy | monthEnergy yearEnergy cumulativeEnergy | realTimePower dailyIncome co2Reduction
+  - daily_yield_energy | accumulated_yield_energy grid_exported_energy storage_current_day_charge_capacity | input_power day_active_power_peak
+  - daily_power_yields | total_power_yields monthly_power_yields daily_export_energy daily_import_energy | total_active_power daily_running_time total_dc_power
+  - e_day | e_total e_day_exp e_day_imp e_load_day e_bat_charge_day e_bat_discharge_day | h_total ppv vpv1 ipv1 vgrid fgrid
+  - eday | etotal emonth eDayBuy eDaySell | iday itotal out_pac hour_total tempperature
+  - eacToday | eacTotal epv1Today epv2Today etoUserToday etoGridToday | pac ppv vpv1 fac timeTotal
+  - epvToday | epvTotal elocalLoadToday etoGridToday echargetoday edischarge1Today | ppv pLocalLoad vBat SOC
+  - powerToday | powerTotal | pac ppv1 vpv1 ipv1 vacr iacr fac ipmTemperature
+  - todayEnergy | totalEnergy monthEnergy | currentPower nominalPower plantMoneyText totalMoneyText invTodayPpv
+  - pvenergytoday | pvenergytotal epv1today epv2today epvtotal | pvpowerin pvpowerout pv1watt pvfrequentie pvgridvoltage totworktime
+  - TodayGenerateEnergy | TotalGenerateEnergy PV1EnergyToday EnergyToGridToday LocalLoadEnergyToday | InputPower OutputPower TWorkTimeTotal
+  - yieldtoday | yieldtotal feedinenergy consumeenergy | acpower feedinpower powerdc1 powerdc2 batPower soc inverterType
+  - eToday | eMonth eYear eTotal gridSellTodayEnergy gridPurchasedTodayEnergy homeLoadTodayEnergy | pac uPv1 iPv1 fullHour inverterTemperature
+  - dayEnergy | monthEnergy yearEnergy allEnergy | dayIncome allIncome power capacity fullHour
+  - etoday | emonth eyear etotal | pac efficiency income totalPower
+  - Etdy_ge1 | Et_ge0 Etdy_use1 Etdy_pu1 Etdy_cg1 Etdy_dcg1 | APo_t1 DPi_t1 DV1 DC1 AV1 A_Fo1
+  - generationValue | generationMonth generationTotal useValue gridValue buyValue chargeValue | generationPower usePower batterySoc
+  - today | month cumulative | errno
+  - todayYield | PVEnergyTotal generation feedin gridConsumption | generationPower pvPower loadsPower invTemperation
+  - Statistic:Yield:Day | Statistic:Yield:Month Statistic:Yield:Total Statistic:EnergyHome:Day Statistic:EnergyHomePv:Day | Statistic:Autarky:Day Statistic:CO2Saving:Day Dc_P Home_P
+  - History/Daily/0/Yield | Yield/User Yield/System | Yield/Power History/Daily/0/MaxPower Pv/V Dc/0/Voltage
+  - YieldDay | YieldTotal | Power U_DC I_DC P_DC U_AC P_AC F_AC Temp Efficiency Irradiation
+  - today_eq | month_eq year_eq total_eq | real_power co2_emission_reduction plant_tree capacitor
+  - dtu_daily_energy | pv_data>energy_total pv_data>energy_daily | dtu_power pv_data>port_number pv_data>voltage
+  - today_energy | lifetime_energy | current_power qty_of_inverters qty_of_online_inverters ecu_id
+  - webdata_today_e | webdata_total_e | webdata_now_p webdata_rate_p webdata_utime cover_sta_rssi
+  - i_eday | i_eall | i_pow i_pow_n i_last_t g_sn
+  - e-today | e-total | p-ac t-today t-total maxPower v-pv1 i-pv1 v-grid CO2
+  - todayElectricity | monthElectricity yearElectricity totalElectricity | nowPower todayGridIncome todayAlarmNum totalReduceCo2
+  - GriEgyTdy | GriEgyTot | GriPwr
+  - etd | eto | hto pac fac tmp pf vac vpv ipv
+  - epv | eCharge eDischarge eGridCharge eInput eOutput | eChargingPile
+  - pv_today | pv_month pv_to_date | pv_now consumption_now
+  - todayYielding | totalYielding todayCharging todayDischarging todayImport todayExport todayUsage | soc
+  - PV_Generation_Today | PV_Generation_Total Load_Consumption_Today Energy_Purchase_Today Energy_Selling_Today | Power_PV1 Frequency_Grid
+  - e_pv_day | e_pv1_day e_pv2_day e_grid_in_day e_grid_out_day e_battery_charge_day | p_pv1 v_pv1 f_ac1
+  - energy_generation | energy_consumption | power_generation power_consumption normalized_output
+  - yieldDAY | yieldYESTERDAY yieldMONTH yieldYEAR yieldTOTAL consumptionDAY | powerAC powerDC voltageAC
+  - m64061_1_DayWH | m64061_1_WeekWH m64061_1_MonthWH m64061_1_YearWH m103_1_WH | m103_1_W m160_1_DCW_1 m103_1_Hz
+
+# What stands above a pasted payload.
 openings: |-
   $ curl -s http://192.168.1.<<40|112>>/<<api/v1/status|status.json|data|api/live>><<| | jq .>>
   pi@raspberrypi:~ $ <<python3 read_inverter.py|./poll.sh|cat /tmp/last.json|node index.js>>

@@ -1,0 +1,51 @@
+# The unit of today's generation in well-known APIs that do not send it, from makers' documents and
+# open-source clients. `key` is spelt as sent, case included: Fronius's `E_Day` is in Wh, GoodWe's
+# `e_day` in kWh. Where the figure's own key is only `value` or `energy`, it is the parent's key.
+# An entry with `beside` holds only if one of those keys is in the text too.
+- {maker: AlphaESS, key: epv, unit: kWh, beside: [eGridCharge, eCharge, eOutput]}
+- {maker: APsystems ECU, key: today_energy, unit: kWh, beside: [ecu_id, qty_of_inverters]}
+- {maker: Autarco, key: pv_today, unit: kWh, beside: [pv_to_date]}
+- {maker: Enphase, key: energy_today, unit: Wh, beside: [size_w, summary_date, last_interval_end_at]}
+- {maker: Enphase, key: wattHoursToday, unit: Wh}
+- {maker: Enphase, key: whToday, unit: Wh}
+- {maker: FoxESS, key: today, unit: kWh, beside: [cumulative, cumulate]}
+- {maker: Fronius, key: DAY_ENERGY, unit: Wh, beside: [YEAR_ENERGY, TOTAL_ENERGY]}
+- {maker: Fronius, key: E_Day, unit: Wh, beside: [P_PV, P_Akku, rel_Autonomy, Meter_Location]}
+- {maker: GoodWe, key: e_day, unit: kWh, beside: [h_total, e_load_day]}
+- {maker: GoodWe SEMS, key: eday, unit: kWh, beside: [etotal]}
+- {maker: Growatt, key: eacToday, unit: kWh, beside: [eacTotal]}
+- {maker: Growatt, key: epvToday, unit: kWh, beside: [epvTotal, elocalLoadToday]}
+- {maker: Growatt, key: powerToday, unit: kWh, beside: [powerTotal]}
+- {maker: Growatt, key: todayEnergy, unit: kWh, beside: [totalMoneyText, plantMoneyText, invTodayPpv]}
+- {maker: Growatt through Grott, key: pvenergytoday, unit: 0.1 kWh, beside: [pvpowerout, pvgridvoltage]}
+- {maker: Growatt through OpenInverterGateway, key: TodayGenerateEnergy, unit: kWh}
+- {maker: Hoymiles DTU, key: dtu_daily_energy, unit: Wh}
+- {maker: Hoymiles S-Miles, key: today_eq, unit: Wh, beside: [month_eq, total_eq]}
+- {maker: Hoymiles through Ahoy, key: YieldDay, unit: Wh, beside: [U_DC, P_DC, P_AC, F_AC]}
+- {maker: Hoymiles through OpenDTU, key: YieldDay, unit: Wh, beside: [Irradiation, reachable, producing]}
+- {maker: Hoymiles through OpenDTU, key: yieldday, unit: Wh, beside: [irradiation, reachable, producing]}
+- {maker: Huawei, key: daily_yield_energy, unit: kWh, beside: [accumulated_yield_energy]}
+- {maker: Huawei FusionSolar, key: dailyEnergy, unit: kWh, beside: [realKpi, cumulativeEnergy]}
+- {maker: Huawei FusionSolar, key: day_cap, unit: kWh, beside: [total_cap, mppt_power]}
+- {maker: Huawei FusionSolar, key: day_power, unit: kWh, beside: [dataItemMap, real_health_state]}
+- {maker: Kaco, key: etd, unit: 0.1 kWh, beside: [eto, hto]}
+- {maker: Kostal Piko, key: "251658754", unit: Wh}
+- {maker: Kostal Plenticore, key: "Statistic:Yield:Day", unit: Wh}
+- {maker: LuxPower, key: todayYielding, unit: 0.1 kWh}
+- {maker: Omnik, key: i_eday, unit: kWh, beside: [i_eall, i_pow_n]}
+- {maker: Omnik, key: webdata_today_e, unit: kWh}
+- {maker: PVOutput, key: energy_generation, unit: Wh, beside: [normalized_output]}
+- {maker: SAJ, key: e-today, unit: kWh, beside: [t-today, p-ac]}
+- {maker: SAJ eSolar, key: todayElectricity, unit: kWh, beside: [nowPower, todayGridIncome]}
+- {maker: SMA, key: "6400_00262200", unit: Wh}
+- {maker: SMA WebBox, key: GriEgyTdy, unit: kWh}
+- {maker: SolarEdge, key: lastDayData, unit: Wh}
+- {maker: Solarman, key: Etdy_ge1, unit: kWh}
+- {maker: Solarman, key: generationValue, unit: kWh, beside: [generationPower, generationMonth]}
+- {maker: SolaX, key: yieldtoday, unit: kWh, beside: [feedinpower, feedinenergy, inverterSN]}
+- {maker: Solis, key: eToday, unit: kWh, beside: [uPv1, inverterTemperature, familyLoadPower]}
+- {maker: Sungrow, key: daily_power_yields, unit: kWh, beside: [total_power_yields]}
+- {maker: Sungrow iSolarCloud, key: p83022, unit: Wh}
+- {maker: Sunsynk, key: etoday, unit: kWh, beside: [pvIV, emonth]}
+- {maker: Victron VE.Direct, key: H20, unit: 0.01 kWh, beside: [H19, H21, H22]}
+- {maker: Victron Venus, key: History/Daily/0/Yield, unit: kWh}
