@@ -18,7 +18,7 @@ class Reading(NamedTuple):
 
 class Block(NamedTuple):
     key: str
-    members: list["Reading | Block"]
+    members: list[Node]
     # Its members are then the items of a list, whose own keys only lines show.
     is_list: bool = False
 
@@ -232,7 +232,7 @@ def as_table(root: Block, random: Random) -> str:
     headings = [form.format(r.key, r.unit) if r.unit else r.key for r in readings]
     separator = random.choice(("  ", "   ", " | ", ",", ";", "\t"))
     widths = [max(len(heading), 8) * (" " in separator) for heading in headings]
-    header = separator.join(map(str.ljust, headings, widths))
+    header = separator.join(map(str.ljust, headings, widths, strict=True))
     # A slot is wider than what fills it, which is about six characters.
     cells = [
         r.value + " " * (width - (6 if "{" in r.value else len(r.value)))
