@@ -4,7 +4,7 @@ import os
 import re
 import warnings
 from collections.abc import Iterable, Mapping
-from typing import Any, TypeAlias
+from typing import Any
 
 import pandas as pd
 import polars as pl
@@ -18,8 +18,8 @@ from dertrust.pipeline.scorer import all_rows, open_scorer
 from dertrust.platform.registry.resolve import resolve_model
 from dertrust.readers.text.reading import Mode
 
-AnyFrame: TypeAlias = pd.DataFrame | pl.DataFrame | pl.LazyFrame
-Input: TypeAlias = Location | AnyFrame | Iterable[Location | AnyFrame] | Mapping[str, AnyFrame]
+AnyFrame = pd.DataFrame | pl.DataFrame | pl.LazyFrame
+type Input = Location | AnyFrame | Iterable[Location | AnyFrame] | Mapping[str, AnyFrame]
 
 _REFUSALS_IN_WARNING = 5
 _IANA = r"\w+/[\w/+-]+"

@@ -2,7 +2,7 @@
 
 import difflib
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import yaml
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
@@ -26,10 +26,7 @@ class Settings(BaseModel):
         return data
 
 
-SettingsT = TypeVar("SettingsT", bound=Settings)
-
-
-def load_settings(path: Path, model: type[SettingsT]) -> SettingsT:
+def load_settings[SettingsT: Settings](path: Path, model: type[SettingsT]) -> SettingsT:
     """Read a YAML file into `model`, or raise a `UsageError` that names the file and the key."""
     return checked(read_yaml(path), model, str(path))
 
@@ -43,7 +40,7 @@ def read_yaml(path: Path) -> Any:
         raise UsageError(f"{path}: not valid YAML: {error}") from error
 
 
-def checked(data: Any, model: type[SettingsT], origin: str) -> SettingsT:
+def checked[SettingsT: Settings](data: Any, model: type[SettingsT], origin: str) -> SettingsT:
     """`data` as `model`, or a `UsageError` that names its `origin` and the key."""
     try:
         return model.model_validate(data)

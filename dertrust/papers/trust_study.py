@@ -9,7 +9,7 @@ exactly as our network's training data is.
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -54,7 +54,6 @@ FOREST = "random forest"
 MAJORITY = "majority class"
 SAME_DATA = " on our data"
 
-ModuleT = TypeVar("ModuleT", bound=nn.Module)
 
 SCORE_TITLES = {"accuracy": "Accuracy", "f1": "F1 of the trustworthy class", "auc": "AUC"}
 
@@ -162,7 +161,7 @@ def _other_baselines(
     yield from_sklearn(FOREST + SAME_DATA, forest(), mixed)
 
 
-def _fitted(
+def _fitted[ModuleT: nn.Module](
     model: ModuleT, examples: Examples, settings: StudySettings, rng: np.random.Generator
 ) -> ModuleT:
     fit(model, examples, settings.epochs, rng)

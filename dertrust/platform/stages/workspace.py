@@ -12,7 +12,7 @@ from typing import Any
 import polars as pl
 import yaml
 
-from dertrust.settings import SettingsT
+from dertrust.settings import Settings
 
 logger = logging.getLogger(__name__)
 
@@ -54,7 +54,7 @@ def emptied(folder: Path) -> Path:
     return folder
 
 
-def section(name: str, model: type[SettingsT]) -> SettingsT:
+def section[SettingsT: Settings](name: str, model: type[SettingsT]) -> SettingsT:
     """The section `name`: the chosen profile's if it has one, else the one at the top level."""
     params = _read()
     return model.model_validate((params | params[params["profile"]])[name])

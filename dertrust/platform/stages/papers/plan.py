@@ -1,7 +1,7 @@
 """What the three `papers_*` stages share: their settings, their folders and their test logs."""
 
 from collections.abc import Sequence
-from typing import Self, TypeVar
+from typing import Self
 
 import polars as pl
 from pydantic import model_validator
@@ -26,7 +26,6 @@ ANSWERED = RESULTS / "papers_answers"
 TEST_FILES = (split_file("paper", "test"), split_file("varied", "test"))
 
 Recipe = RegressorSettings | FineTuneSettings
-Named = TypeVar("Named", bound=Recipe | ModelSource)
 
 
 class TrainingPlan(Settings):
@@ -54,7 +53,9 @@ class AnswerPlan(Settings):
     written_logs: SetSizes
 
 
-def chosen(models: Sequence[Named], names: Sequence[str]) -> list[Named]:
+def chosen[Named: Recipe | ModelSource](
+    models: Sequence[Named], names: Sequence[str]
+) -> list[Named]:
     """The models called `names`, or all of them if none is named."""
     known = [model.name for model in models]
     if unknown := [name for name in names if name not in known]:
