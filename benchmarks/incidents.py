@@ -52,7 +52,7 @@ def measure(options: Options) -> Iterator[str]:
 
 def _episodes(grid: Microgrid, readings: pl.DataFrame, name: str) -> pl.DataFrame:
     rows = scored(grid.write(readings, Path(name)), fleet=grid.fleet)
-    return incidents_of_rows(rows, None, rows.select(q("day").max()).item()).episodes
+    return incidents_of_rows(rows, None, rows.select(q("day").max()).item(), {}).episodes
 
 
 def _real(grid: Microgrid, years: float) -> Iterator[str]:

@@ -13,6 +13,7 @@ from dertrust.errors import UsageError
 BUNDLE_FORMAT = 1
 SHIPPED_BUNDLE = Path(__file__).parent / "shipped"
 MANIFEST = "bundle.json"
+_PARTS = ("reader", "trust", "fleet")
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,11 @@ class Bundle:
     def trust_folder(self) -> Path:
         return self.folder / "trust"
 
+    @property
+    def fleet_folder(self) -> Path:
+        """It exists only in a bundle that was fitted to a fleet."""
+        return self.folder / "fleet"
+
 
 def open_bundle(folder: Path = SHIPPED_BUNDLE) -> Bundle:
     """Check a bundle's format and contents, so that a damaged model gives no verdict."""
@@ -44,10 +50,16 @@ def open_bundle(folder: Path = SHIPPED_BUNDLE) -> Bundle:
     return Bundle(folder, version, manifest.get("provenance", {}))
 
 
-def write_bundle(folder: Path, reader: Path, trust: Path, provenance: Mapping[str, Any]) -> Bundle:
-    """Assemble a bundle in `folder` from the output folders of the two trainings."""
-    for name, part in (("reader", reader), ("trust", trust)):
-        if part.resolve() != (folder / name).resolve():
+def write_bundle(
+    folder: Path,
+    reader: Path,
+    trust: Path,
+    provenance: Mapping[str, Any],
+    fleet: Path | None = None,
+) -> Bundle:
+    """Assemble a bundle in `folder` from the output folders of the trainings."""
+    for name, part in zip(_PARTS, (reader, trust, fleet), strict=True):
+        if part and part.resolve() != (folder / name).resolve():
             shutil.rmtree(folder / name, ignore_errors=True)
             shutil.copytree(part, folder / name)
     manifest = {
@@ -61,6 +73,6 @@ def write_bundle(folder: Path, reader: Path, trust: Path, provenance: Mapping[st
 
 def _content_version(folder: Path) -> str:
     digest = hashlib.sha256()
-    for path in sorted([*folder.glob("reader/[!.]*"), *folder.glob("trust/[!.]*")]):
+    for path in sorted(path for part in _PARTS for path in folder.glob(f"{part}/[!.]*")):
         digest.update(path.name.encode() + path.read_bytes())
     return digest.hexdigest()[:12]

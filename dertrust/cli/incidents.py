@@ -77,5 +77,5 @@ def _incidents(args: argparse.Namespace) -> tuple["Incidents", "Fleet | None", A
         return stored_incidents(store, fleet, as_of), fleet, as_of, 0
     history = read_history(args)
     as_of = args.as_of or latest_day(history.rows)
-    found = incidents_of_rows(history.rows, history.fleet, as_of or date.min)
+    found = incidents_of_rows(history.rows, history.fleet, as_of or date.min, history.tunings)
     return found, history.fleet, as_of, history.exit_status

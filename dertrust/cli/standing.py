@@ -20,6 +20,7 @@ from dertrust.errors import UsageError
 if TYPE_CHECKING:
     import polars as pl
 
+    from dertrust.core.tuning import Tunings
     from dertrust.fleet.file import Fleet
     from dertrust.trust.network import TrustNetwork
 
@@ -32,6 +33,7 @@ class History(NamedTuple):
     roster: "pl.DataFrame"
     exit_status: int
     fleet: "Fleet | None"
+    tunings: "Tunings"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -81,12 +83,15 @@ def read_history(args: argparse.Namespace) -> History:
     from dertrust.pipeline.score import score_inputs
     from dertrust.pipeline.scorer import all_rows
     from dertrust.store import Store, is_store
+    from dertrust.store.learnt import remembered_tunings
 
     if getattr(args, "days", 1) < 1:
         raise UsageError("--days must be at least 1")
     scorer = scorer_of(args)
     stores = [path for path in args.paths if is_store(path)]
+    tunings = {scorer.model_name: scorer.tuning}
     for url in stores:
+        tunings |= remembered_tunings(Store(url))
         scorer = with_remembered_fleet(Store(url), scorer)
     others = [path for path in args.paths if path not in stores]
     rows, refusals = all_rows(score_inputs(others, scorer) if others else ())
@@ -96,4 +101,4 @@ def read_history(args: argparse.Namespace) -> History:
     if nameless := rows["der_id"].null_count():
         tell(f"Records left out because they name no DER: {nameless:,}")
     roster = scorer.fleet.roster if scorer.fleet else ROSTER_SCHEMA.to_frame()
-    return History(rows, scorer.network, roster, 1 if refusals else 0, scorer.fleet)
+    return History(rows, scorer.network, roster, 1 if refusals else 0, scorer.fleet, tunings)

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dertrust.core.hourly import HOURS
+from dertrust.core.tuning import SHIPPED_TUNING
 
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
@@ -36,6 +37,9 @@ class Baselines:
     """Each array has a row for each of `names`. Times run from the oldest to the newest."""
 
     names: list[str] = field(default_factory=list)
+    # Not learned: these two are set from the `Tuning` of whichever model moves the baselines on.
+    neighbours: int = SHIPPED_TUNING.neighbours
+    memory: float = SHIPPED_TUNING.memory
     # The days that the columns of `output` and of `blocks` stand for, from 1970.
     days: Floats = field(default_factory=lambda: np.full(RECENT_DAYS, np.nan))
     block_days: Floats = field(default_factory=lambda: np.full(BLOCKS, np.nan))

@@ -23,7 +23,6 @@ from dertrust.expectation.baselines import (
     quantile,
 )
 
-NEIGHBOURS = 12
 # Neighbours are sought among this many DERs of like names, so that cost grows as the fleet does.
 SEARCHED = 512
 # The days in which the weight of a past day falls to a third: for a ratio, and for its error.
@@ -67,7 +66,7 @@ def best_neighbours(baselines: Baselines, reporting: Flags) -> tuple[Indices, Fl
     weight = np.minimum(baselines.weight[:, 1:], baselines.weight[:, :-1])
     change = np.diff(baselines.output[:, OWN])
     weight, change = np.where(np.isfinite(change), weight, 0), np.nan_to_num(change)
-    chosen = np.zeros((count, min(NEIGHBOURS, count)), np.intp)
+    chosen = np.zeros((count, min(baselines.neighbours, count)), np.intp)
     variances = np.full(chosen.shape, np.inf)
     for group in np.array_split(np.argsort(baselines.names), count // SEARCHED + 1):
         w, x = weight[group], change[group]
@@ -75,7 +74,7 @@ def best_neighbours(baselines: Baselines, reporting: Flags) -> tuple[Indices, Fl
         apart = squares + squares.T - 2 * (w * x) @ (w * x).T
         variance = (apart + UNTRIED_ERROR**2) / (overlap + 1)
         variance[(overlap == 0) | ~reporting[group] | np.eye(len(group), dtype=bool)] = np.inf
-        nearest = np.argsort(variance, axis=1, kind="stable")[:, :NEIGHBOURS]
+        nearest = np.argsort(variance, axis=1, kind="stable")[:, : baselines.neighbours]
         chosen[group], variances[group] = group[nearest], np.take_along_axis(variance, nearest, 1)
     return chosen, np.where(variances < 2 * LOOSEST_TRACKING**2, 1 / variances, 0.0)
 
@@ -103,7 +102,8 @@ def track(
     log_today = np.nan_to_num(median(today - best)).clip(max=0)
     brightness, bright_today = np.exp(log_brightness)[:, None], np.exp(log_today)
     unlike = ((log_brightness - log_today[:, None]) / LIKE_WEATHER[seasonal])[:, None]
-    age, fade = np.nan_to_num(_steps(baselines.days, day), nan=1e3), RATIO_FADE[seasonal]
+    age = np.nan_to_num(_steps(baselines.days, day), nan=1e3)
+    fade = RATIO_FADE[seasonal] * baselines.memory
     exact = known * brightness
     recent = exact * np.exp(-age / fade) / (1 + unlike**2)
     predictions = today + (ratios * recent).sum(2) / recent.sum(2)

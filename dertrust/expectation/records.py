@@ -9,6 +9,7 @@ from dertrust.core.doubts import FOR_WANT_OF_EG
 from dertrust.core.hourly import HOURS, Hourly
 from dertrust.core.periods import ENDS, LAST_DAY, from_iso
 from dertrust.core.statements import states_trouble
+from dertrust.core.tuning import Tuning
 from dertrust.expectation.acceptance import accept_levels
 from dertrust.expectation.baselines import Baselines, Floats
 from dertrust.expectation.day import Readings
@@ -49,7 +50,7 @@ def to_be_learned(rows: pl.DataFrame) -> pl.Series:
     return found & rows.select(is_regular).to_series() if found.any() else found
 
 
-def with_learned(rows: pl.DataFrame, pools: dict[str, Baselines]) -> pl.DataFrame:
+def with_learned(rows: pl.DataFrame, pools: dict[str, Baselines], tuning: Tuning) -> pl.DataFrame:
     """The rows, which are `to_be_learned`, in their order and with what could be learned.
 
     They must be of later days than the `pools` have seen, which then move on past them.
@@ -57,10 +58,11 @@ def with_learned(rows: pl.DataFrame, pools: dict[str, Baselines]) -> pl.DataFram
     days = rows.with_row_index("position").with_columns(pool=POOL, on=LAST_DAY.cast(pl.Int32))
     # Of two accounts of a day, the one by hour teaches more, and then the lower is the safer.
     days = days.sort("on", "der_id", q("hourly").is_null(), "gaag")
-    done = [
-        _pool_with_learned(pool, pools.setdefault(str(name), Baselines()), "solar" in str(name))
-        for (name,), pool in days.group_by("pool", maintain_order=True)
-    ]
+    done = []
+    for (name,), pool in days.group_by("pool", maintain_order=True):
+        baselines = pools.setdefault(str(name), Baselines())
+        baselines.neighbours, baselines.memory = tuning.neighbours, tuning.memory
+        done.append(_pool_with_learned(pool, baselines, "solar" in str(name)))
     return pl.concat(done).sort("position").select(rows.columns) if done else rows
 
 

@@ -11,6 +11,7 @@ from dertrust.core.periods import ENDS, from_iso, last_day
 from dertrust.core.quantities import QUANTITY_NAMES
 from dertrust.core.records import SEVERITY
 from dertrust.core.statements import STATEMENTS, availability_cap, productivity_cap
+from dertrust.core.tuning import Tunings, setting_of_model
 from dertrust.expectation.estimate import ERRORS
 from dertrust.incidents.schema import Kind
 from dertrust.trust.caveats import LEAST_COVERAGE
@@ -27,7 +28,7 @@ COLUMNS = [
     *("der_id", "der_type", "site", *ENDS, "period_hours", "reader", *QUANTITY_NAMES),
     *("eg_source", "eg_low", "eg_high", "coverage", "low_resource", "stopped_at", "annotation"),
     *("verdict", "doubt", "doubt_code", "bound_reputation", "external_kwh", "curtailed_kwh"),
-    *STATEMENTS,
+    *(*STATEMENTS, "model"),
 ]
 
 q = pl.col
@@ -60,15 +61,19 @@ class Observed(NamedTuple):
     # The kind of loss that a failing record states in words or percentages, and that statement.
     stated_kind: str | None
     statement: str | None
+    # From the `Tuning` of the model that scored it.
+    sought_loss: float
+    raising: float
 
 
-def observed_days(rows: pl.DataFrame) -> Iterator[Observed]:
+def observed_days(rows: pl.DataFrame, tunings: Tunings) -> Iterator[Observed]:
     """In order of their last days. Of a DER's records for one period, the worst."""
     start, end = (from_iso(q(name)) for name in ENDS)
     rows = rows.select(COLUMNS).with_columns(period_start=start, period_end=end)
     rows = rows.with_columns(
         first=q("period_start").dt.date().cast(pl.Int32),
         last=last_day(q("period_start"), q("period_end")).cast(pl.Int32),
+        **{name: setting_of_model(name, tunings) for name in ("sought_loss", "raising")},
     )
     # A logger that writes only blanks has stopped reporting.
     is_blank = (q("reader") == "telemetry") & pl.all_horizontal(q("gaag", "sh", "foh").is_null())

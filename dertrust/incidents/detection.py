@@ -14,12 +14,12 @@ from dertrust.incidents.days import Observed
 from dertrust.incidents.schema import Kind
 from dertrust.trust.standing import LEAST_PAUSES, LONGEST_PAUSE, OVERDUE
 
-# The loss that is looked for, and a further drop that starts an episode of its own.
+# The scale on which a repair is judged, and a further drop that starts an episode of its own.
 SMALL_LOSS, SHARP_DROP = 0.1, 0.2
 # A day gives at most 1 of evidence, for being this many times likelier with the loss than without.
 SURE_DAY = math.log(12)
-# The evidence that raises a loss, and that closes it. A large one needs less.
-RAISING, CLOSING = 5.0, 3.0
+# The evidence that closes a loss; `Tuning` has that which raises it. A large one needs less.
+CLOSING = 3.0
 LARGE_LOSS = 0.3
 # A day on which stops took this share is an outage at once.
 LONG_STOP = 0.2
@@ -275,14 +275,14 @@ class Watch:
         elif sample.share is not None and not is_down:
             # Against a fixed power curve, the air's density alone takes a tenth in summer.
             is_coarse = self.losses or (seen.der_type == "wind" and seen.error is None)
-            loss = SHARP_DROP * whole if is_coarse else SMALL_LOSS
+            loss = SHARP_DROP * whole if is_coarse else seen.sought_loss
             short = whole - sample.share
             evidence = _evidence(short - loss / 2, loss, error, seen)
             if seen.fails and short >= max(LARGE_LOSS * whole, 4 * error):
-                evidence = RAISING if seen.by_history else max(evidence, RAISING / 2)
+                evidence = seen.raising if seen.by_history else max(evidence, seen.raising / 2)
             self.evidence = max(0.0, self.evidence + evidence)
             self.run = [*self.run[1 - _REMEMBERED :], sample] if self.evidence else []
-            if self.evidence >= RAISING - 1e-9:
+            if self.evidence >= seen.raising - 1e-9:
                 run = _from_its_start(self.run, whole)
                 lost = sum(each.kwh * (whole - (each.share or 0.0)) for each in run)
                 by_stops = sum(each.kwh * (each.stopped - was_stopped) for each in run) > lost / 2
@@ -335,7 +335,7 @@ class Watch:
 
 def _evidence(beyond: float, loss: float, error: float, seen: Observed) -> float:
     """The logarithm of a likelihood ratio, bounded so that no odd day decides alone."""
-    most = min(seen.last - seen.first + 1, RAISING)
+    most = min(seen.last - seen.first + 1, seen.raising)
     return max(-most, min(most, beyond * loss / error**2 / SURE_DAY))
 
 

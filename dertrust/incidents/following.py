@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from dertrust.core.periods import day_number
+from dertrust.core.tuning import Tunings
 from dertrust.incidents.days import observed_days
 from dertrust.incidents.detection import Episode, Watch
 from dertrust.incidents.schema import EPISODE_SCHEMA, INCIDENT_SCHEMA, IS_OPEN, Incidents, Kind
@@ -28,10 +29,10 @@ _TOGETHER = {
 q = pl.col
 
 
-def follow(rows: pl.DataFrame, watches: dict[str, Watch]) -> pl.DataFrame:
+def follow(rows: pl.DataFrame, watches: dict[str, Watch], tunings: Tunings) -> pl.DataFrame:
     """Moves the `watches` on past `rows`, and gives the episodes that those close."""
     closed = []
-    for seen in observed_days(rows):
+    for seen in observed_days(rows, tunings):
         watch = watches.get(seen.der_id) or watches.setdefault(seen.der_id, Watch())
         closed += [_found(seen.der_id, watch, each) for each in watch.observe(seen)]
     return pl.DataFrame(closed, FOUND_SCHEMA)

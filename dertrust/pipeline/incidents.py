@@ -13,12 +13,14 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from dertrust.core.periods import LAST_DAY
+from dertrust.core.tuning import Tunings
 from dertrust.incidents.days import COLUMNS
 from dertrust.incidents.detection import Watch
 from dertrust.incidents.following import FOUND_SCHEMA, as_incidents, follow, still_open
 from dertrust.incidents.schema import Incidents
 from dertrust.store import Store
 from dertrust.store.folder import StoreError
+from dertrust.store.learnt import remembered_tunings
 from dertrust.store.schema import UNDATED
 
 if TYPE_CHECKING:
@@ -29,9 +31,13 @@ logger = logging.getLogger(__name__)
 q = pl.col
 
 
-def incidents_of_rows(rows: pl.DataFrame, fleet: "Fleet | None", as_of: date) -> Incidents:
+def incidents_of_rows(
+    rows: pl.DataFrame, fleet: "Fleet | None", as_of: date, tunings: Tunings
+) -> Incidents:
     watches: dict[str, Watch] = {}
-    return _priced([follow(rows.filter(as_of >= LAST_DAY), watches)], watches, fleet, as_of)
+    return _priced(
+        [follow(rows.filter(as_of >= LAST_DAY), watches, tunings)], watches, fleet, as_of
+    )
 
 
 def stored_incidents(store: Store, fleet: "Fleet | None", as_of: date | None) -> Incidents:
@@ -43,11 +49,12 @@ def stored_incidents(store: Store, fleet: "Fleet | None", as_of: date | None) ->
     saved = _saved_months(store)
     start = max((month for month in saved if month <= str(as_of)[:7]), default="")
     watches, closed = _restored(store, saved[start]) if start else ({}, [])
-    new = {}
+    new, tunings = {}, remembered_tunings(store)
     for month in (month for month in months if month >= start):
         if watches and month not in saved:
             new[month] = _as_bytes(watches, closed)
-        closed.append(follow(store.scores.read([month], COLUMNS, q("day") <= as_of), watches))
+        rows = store.scores.read([month], COLUMNS, q("day") <= as_of)
+        closed.append(follow(rows, watches, tunings))
     _keep(store, new, set(saved.values()), manifest.generation)
     return _priced(closed, watches, fleet, as_of)
 

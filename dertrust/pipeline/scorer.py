@@ -11,6 +11,7 @@ import polars as pl
 from dertrust.bundle import Bundle
 from dertrust.core.periods import with_iso_periods
 from dertrust.core.records import ROW_SCHEMA, TO_LEARN_FROM, as_records
+from dertrust.core.tuning import Tuning
 from dertrust.errors import UsageError
 from dertrust.expectation.baselines import Baselines
 from dertrust.expectation.records import with_learned
@@ -46,6 +47,7 @@ class Scorer:
         self.mode = reader
         self.model_name = model_name or bundle.version
         self.network = TrustNetwork(bundle.trust_folder)
+        self.tuning = Tuning.load(bundle.fleet_folder)
         self.labels = dict(fleet.labels) if fleet else {}
 
     @cached_property
@@ -73,7 +75,7 @@ class Scorer:
 
     def score_learned(self, rows: pl.DataFrame, pools: dict[str, Baselines]) -> pl.DataFrame:
         """Judged rows once more, with the expectation that `pools` give as they move on."""
-        rows = with_learned(rows, pools)
+        rows = with_learned(rows, pools, self.tuning)
         return with_iso_periods(judge(rows, self.network)).select(rows.columns)
 
     def _as_read(

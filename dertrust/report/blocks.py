@@ -53,6 +53,7 @@ _DRAWN = [
 _ABOUT = (
     *("name", "der_type", "site", "status", "by_standing", "silent", "last_seen", "change"),
     *("standing", "standing_trust", "standing_reason", "standing_lost", "standing_remedy"),
+    *("smallest_loss", "largest_tried", "tried_until"),
 )
 
 

@@ -17,6 +17,7 @@ from dertrust.report.attention import incident_lists, old_data, with_incidents
 from dertrust.report.blocks import data_blocks, full_records, history_points
 from dertrust.report.redaction import FILE_NAME, OtherNames, redacted
 from dertrust.report.render import is_report, render
+from dertrust.store.learnt import read_noticed
 from dertrust.store.store import REPORT, Store
 from dertrust.trust.network import TrustNetwork
 from dertrust.trust.status import SUBJECT, Standings
@@ -70,7 +71,7 @@ def _fleet_page(store: Store, findings: Findings) -> str:
     has_yesterday = lines["has_yesterday"].any()
     if not has_yesterday:
         lines = _without_changes(lines)
-    listed = _named(lines.head(MOST_LINES))
+    listed = _named(_with_noticed(lines.head(MOST_LINES), store))
     points = history_points(store, listed)
     records = full_records(store, points, network)
     listed = _with_reasons(listed, records)
@@ -103,6 +104,7 @@ def _der_page(store: Store, findings: Findings, name: str) -> str:
     der_id = _der_called(name, lines.drop_nulls("verdict")["der_id"].drop_nulls(), aliases)
     others = OtherNames(der_id, lines["der_id"].drop_nulls(), aliases)
     line = _named(_without_changes(with_incidents(lines.filter(der_id=der_id), incidents, as_of)))
+    line = _with_noticed(line, store)
     points = history_points(store, line)
     records = redacted(full_records(store, points, network), store, der_id, others)
     episodes = others.kept_from(incidents.episodes.filter(der_id=der_id), "reason")
@@ -162,6 +164,10 @@ def _named(lines: pl.DataFrame) -> pl.DataFrame:
     place = pl.coalesce(phrase("{}, row {}", FILE_NAME, "row"), FILE_NAME)
     name = pl.coalesce("der_id", phrase("No DER id ({})", place))
     return lines.with_row_index("line").with_columns(name=name)
+
+
+def _with_noticed(lines: pl.DataFrame, store: Store) -> pl.DataFrame:
+    return lines.join(read_noticed(store), on="der_id", how="left", maintain_order="left")
 
 
 def _with_reasons(lines: pl.DataFrame, records: pl.DataFrame) -> pl.DataFrame:

@@ -4,11 +4,13 @@ import json
 import os
 from datetime import date
 
+import polars as pl
 import pytest
 
 from dertrust.cli.main import main
 from dertrust.report import blocks, page
 from dertrust.store import Store
+from dertrust.store.learnt import write_noticed
 from dertrust.synthetic.telemetry import write_sample
 
 MARKUP = "</script><img src=x onerror=alert(1)><!--\"'&amp;{{7*7}}"
@@ -231,3 +233,20 @@ def test_each_figure_is_marked_in_its_evidence(open_page, save, tmp_path, reader
     for der in ("A", "WT-02", "C"):
         tab = open_page(tmp_path / "r.html", f"#der%3D{der}")
         assert tab.locator("mark").all_inner_texts()[:2] == ["1000", "144.5"]
+
+
+def test_a_ders_page_shows_the_smallest_loss_that_the_backtest_noticed(
+    open_page, store_of, records, report_of
+):
+    store = store_of(*(records(name, "sound", "sound") for name in ("keen", "dull", "new")))
+    noticed = {"der_id": ["keen", "dull"], "smallest_loss": [0.1, None], "largest_tried": 0.5}
+    write_noticed(store, pl.DataFrame(noticed | {"tried_until": date(2026, 6, 28)}))
+    for name, words in (("keen", "weeks: 10% of its output"), ("dull", "more than 50%")):
+        said = field(open_page(report_of(store, der_id=name)), "noticed")
+        assert words in said
+        assert said.endswith("up to 2026-06-28.")
+    assert field(open_page(report_of(store, der_id="new")), "noticed") == ""
+    tab = open_page(report_of(store))
+    tab.locator("#fleet-table tbody a", has_text="keen").click()
+    wait_for_der(tab)
+    assert "10%" in field(tab, "noticed")

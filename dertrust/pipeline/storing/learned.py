@@ -18,6 +18,7 @@ from dertrust.incidents.annotations import IS_ACCEPTED, is_touched, stretches_in
 from dertrust.incidents.reclassifying import LEVEL_COLUMNS, accepted_levels, reclassified
 from dertrust.pipeline.scorer import Scorer
 from dertrust.store import Store
+from dertrust.store.learnt import remember_tuning
 from dertrust.store.schema import ACCOUNT_SCHEMA, IS_LEARNED, STORED_SCHEMA
 
 if TYPE_CHECKING:
@@ -85,6 +86,7 @@ def save_records(
 
 def learn_expectations(store: Store, scorer: Scorer, run: str) -> None:
     """Does whatever is due, a month to a commit. An interrupted call is finished by the next."""
+    remember_tuning(store, scorer.model_name, scorer.tuning)
     while store.facts.get(_DUE):
         with store.journal.transaction() as manifest:
             if due := manifest.facts.get(_DUE):

@@ -38,6 +38,7 @@ async function showDer(line) {
   fill("causes", ...Object.keys(constants.causes).map((cause) => causeRow(cause, stretches)));
   const drawn = der.points.filter((point) => point.dated && (point.made ?? point.expected) !== null);
   byId("der-energy").hidden = !drawn.length;
+  fill("noticed", ...noticedOf(der));
   if (drawn.length) {
     fill(
       "drawn",
@@ -111,6 +112,16 @@ function marked(excerpt, at, length) {
   if (at === undefined) return [excerpt];
   const part = (from, to) => Array.from(excerpt).slice(from, to).join("");
   return [part(0, at), element("mark", "", part(at, at + length)), part(at + length)];
+}
+
+function noticedOf(der) {
+  if (!der.tried_until) return [];
+  const share = `${Math.round(100 * (der.smallest_loss ?? der.largest_tried))}% of its output`;
+  return [
+    element("b", "", "Smallest loss that would be noticed in two weeks: "),
+    der.smallest_loss === null ? `more than ${share}.` : `${share}.`,
+    ` That is from losses put into its own history, up to ${der.tried_until}.`,
+  ];
 }
 
 function standingOf(der) {
