@@ -1,1 +1,1 @@
-"""The fleet file, the identity of DERs, and drafting a fleet file from an export."""
+"""The fleet file, and the identity of DERs."""

@@ -3,12 +3,13 @@
 import re
 from datetime import date
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from dertrust.fleet.states import Meaning, State
+from dertrust.parsing.dates import DateOrder
 from dertrust.settings import Settings
 
 DER_PLACEHOLDER = "{der}"
@@ -29,7 +30,7 @@ def _column_alone(value: Any) -> Any:
     return {"column": value} if isinstance(value, str) else value
 
 
-def _zone_name(zone: str) -> str:
+def zone_name(zone: str) -> str:
     """An IANA name. A whole-hour offset such as `UTC+1` is a clock with no daylight saving."""
     if fixed := re.fullmatch(r"(?:UTC|GMT)?([+-])0?(\d{1,2})(?::?00)?", zone):
         # The signs of the Etc zones are reversed.
@@ -55,7 +56,7 @@ def _one_group(pattern: str) -> str:
 
 Text = Annotated[str, BeforeValidator(_as_text)]
 Texts = Annotated[tuple[Text, ...], BeforeValidator(_as_list)]
-Zone = Annotated[Text, AfterValidator(_zone_name)]
+Zone = Annotated[Text, AfterValidator(zone_name)]
 Pattern = Annotated[str, AfterValidator(_one_group)]
 # A row matches if, in each named column, it holds one of the listed values.
 RowFilter = dict[Text, Texts]
@@ -82,11 +83,16 @@ class Time(Settings):
 
     column: Texts = Field(min_length=1)
     zone: Zone | None = None
+    # As for strftime, or only `day-first` or `month-first`.
     format: str | None = None
     # The zone of timestamps that carry no offset, if that is not the DER's own.
     written_in: Zone | None = None
     marks: Literal["start", "end"] = "start"
     interval_minutes: float | None = Field(default=None, ge=1 / 60, le=1440)
+
+    @property
+    def date_order(self) -> DateOrder | None:
+        return next((order for order in get_args(DateOrder) if order == self.format), None)
 
 
 class Placed(Settings):

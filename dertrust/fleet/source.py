@@ -45,6 +45,8 @@ class Source(Settings):
     """Files of one layout, with the files that are joined to them."""
 
     files: Texts = Field(min_length=1)
+    # Files that lie among the source's and are passed over, such as a licence or a plant's total.
+    ignore: Texts = ()
     given_name: Text | None = Field(default=None, alias="name")
     # False for a source whose absence from a night's drop is no fault.
     nightly: bool = True
@@ -53,6 +55,8 @@ class Source(Settings):
     site: Text | Name | None = None
     time: Time
     where: RowFilter = Field(default_factory=dict)
+    # The decimal mark of a column whose figures do not show it, as 1,234 does not.
+    decimal: Literal[".", ","] | None = None
 
     power: Signal | None = None
     energy: Signal | None = None
@@ -167,6 +171,8 @@ class Source(Settings):
 
     def holds(self, part: Placed, path: str) -> bool:
         """Whether the file at `path` is one of those in which `part` stands."""
+        if matches(self.ignore, path):
+            return False
         if part.files:
             return matches(part.files, path)
         # `*.csv` must not take in the weather file that lies beside the readings.
@@ -176,7 +182,8 @@ class Source(Settings):
         )
 
     def claims(self, path: str) -> bool:
-        return any(self.holds(part, path) for part in self._parts())
+        """Whether the source reads the file or passes it over, so that it is no log."""
+        return matches(self.ignore, path) or any(self.holds(part, path) for part in self._parts())
 
     def _parts(self) -> list[Placed]:
         return [*self.signals.values(), *([self.events] if self.events else [])]
@@ -228,9 +235,8 @@ class Source(Settings):
 
 def matches(patterns: tuple[str, ...], path: str) -> bool:
     """A pattern matches the file's name, packed or not, and may name its last folders too."""
-    parts = PurePath(path.lower()).parts
     for pattern in patterns:
-        tail = "/".join(parts[-1 - pattern.count("/") :])
+        tail = "/".join(PurePath(path.lower()).parts[-1 - pattern.count("/") :])
         if any(fnmatchcase(name, pattern.lower()) for name in (tail, tail.removesuffix(".gz"))):
             return True
     return False

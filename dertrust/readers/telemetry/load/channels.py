@@ -15,6 +15,7 @@ class Channel:
     time: Time
     der_id: str | Name | None
     where: RowFilter
+    decimal: str | None
     signals: dict[str, Signal] = field(default_factory=dict)
 
     @property
@@ -63,4 +64,4 @@ def _channel(source: Source, entry: Placed) -> Channel:
         # Orders come at no regular pace, and each holds until the next.
         time = time.model_copy(update={"interval_minutes": 1})
     where = entry.where if entry.files else {**source.where, **entry.where}
-    return Channel(entry, time, entry.der_id or source.der_id, where)
+    return Channel(entry, time, entry.der_id or source.der_id, where, source.decimal)

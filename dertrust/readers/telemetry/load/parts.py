@@ -71,6 +71,9 @@ def read_files(
 
     read = [FileRows(file.source, layout(file.source)) for file in files]
     for file, rows in zip(files, read, strict=True):
+        if not rows.channels:
+            logger.info("passed over %s: the fleet file has it under `ignore`", file.source)
+            continue
         try:
             for table, found in _tables_to_read(source, file, rows):
                 _read_table(source, table, found, rows, may_wait=True)
@@ -88,7 +91,7 @@ def read_files(
         order = rows.date_order or orders.get(path) or _sole(shown[rows.channels])
         while rows.waiting:
             _read_table(source, *rows.waiting.pop(0), rows, order=order)
-        if not (rows.parts or rows.refusals):
+        if rows.channels and not (rows.parts or rows.refusals):
             rows.refuse("it has no readings, or `where` leaves out all its rows")
         rows.refusals = list(dict.fromkeys(rows.refusals))
     return read
@@ -137,14 +140,14 @@ def _tables_to_read(
     """The tables that are not passed over, each with the channels that it must give."""
     wanted = [name for channel in rows.channels for name in _columns(source, channel)]
     is_wide = any(channel.is_wide for channel in rows.channels)
-    tables = _whole_tables(file, None if is_wide else wanted, SHEET in map(str.lower, wanted))
+    tables = whole_tables(file, None if is_wide else wanted, SHEET in map(str.lower, wanted))
     found = [[each for each in rows.channels if _stands_in(table, each)] for table in tables]
     # A joined channel that has a sheet of its own need not be in the others.
     main = source.signals.get(source.output_signal or "", source.events)
     own_sheet = {each for each in chain(*found) if each.is_joined and each.entry is not main}
     # Beside a sheet INV1 that is read, the sheet INV2 is a unit's, however little it holds.
     of_units = {_unnumbered(table) for table, has in zip(tables, found, strict=True) if has}
-    with_all_columns = cache(lambda: {each.part: each for each in _whole_tables(file, None)})
+    with_all_columns = cache(lambda: {each.part: each for each in whole_tables(file, None)})
     for table, has in zip(tables, found, strict=True):
         chosen = [each for each in rows.channels if _is_chosen(table, each)]
         present = [each for each in chosen if each in has]
@@ -163,7 +166,7 @@ def _tables_to_read(
             logger.info("passed over %s", Refusal(file.source, reason, part=table.part))
 
 
-def _whole_tables(file: InputFile, columns: list[str] | None, named: bool = False) -> list[Table]:
+def whole_tables(file: InputFile, columns: list[str] | None, named: bool = False) -> list[Table]:
     """Each table in one piece. If `named`, it has its own name in the column SHEET."""
     blocks: dict[str | None, list[Table]] = defaultdict(list)
     for block in table_parts(file, columns):

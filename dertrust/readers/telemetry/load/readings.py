@@ -1,6 +1,7 @@
 """Finds a signal's columns in a table, and reads their cells as kW, kWh, m/s, W/m² or °C."""
 
 import re
+from dataclasses import replace
 
 import polars as pl
 
@@ -17,7 +18,7 @@ SENTINELS = (*REGISTER_LIMITS, -999, -999.9, -999.99, -9999, -9999.9, -99999, -9
 
 _WHOLE_NUMBER = r"^(-?\d+)\.0$"
 # As in the heading `Roof 5 kW`, which says nothing of the unit of the readings.
-_RATING = re.compile(r"(?<![^\s(\[])\d[\d.,]*\s*[kM]?W\b")
+RATING = re.compile(r"(?<![^\s(\[])\d[\d.,]*\s*[kM]?W\b")
 
 
 def plain_cells(table: Table, column: str, of_durations: bool = False) -> pl.Series:
@@ -59,7 +60,7 @@ def find_column(table: Table, name: str, column: str) -> str:
     if matching_columns(table.headers, column):
         return column
     alike = matching_columns(table.headers, without_unit(name, column))
-    alike = [each for each in alike if _unit_in(header_of(table, each), name)]
+    alike = [each for each in alike if unit_in(header_of(table, each), name)]
     return alike[0] if len(alike) == 1 else column
 
 
@@ -88,11 +89,25 @@ def _der_in(template: str, headers: tuple[str, ...]) -> str | None:
     return next((found[1].strip() for found in matches if found), None)
 
 
-def readings(table: Table, name: str, signal: Signal, column: str, der: str = "") -> pl.DataFrame:
+def figures(table: Table, cells: pl.Series, decimal: str | None) -> tuple[pl.Series, pl.Series]:
+    """Each cell's number, and the unit written after it."""
+    if decimal and cells.dtype == pl.String:
+        # A table takes the mark from its sample, where the column itself shows none.
+        sample = pl.Series([f"0{decimal}5"])
+        table = replace(table, cells=pl.DataFrame(), title=(), sample=sample)
+    try:
+        return table.figures(cells)
+    except RefusedError as error:
+        raise RefusedError(f"{error}, or set the source's `decimal` to ',' or '.'") from error
+
+
+def readings(
+    table: Table, name: str, signal: Signal, column: str, der: str, decimal: str | None
+) -> pl.DataFrame:
     """The column `name`, and `glitch` for the rows with a sentinel, which is no reading."""
     cells = table.column(find_column(table, name, column))
     # A unit in the cell, as in `850 W` or `1.2 kW`, wins over the column's.
-    numbers, written = table.figures(cells)
+    numbers, written = figures(table, cells, decimal)
     factor = unit_factors(written, SIGNAL_UNITS[name])
     numbers = numbers.set(written.is_not_null() & factor.is_null(), None)
     if cells.dtype == pl.String and not numbers.count():
@@ -123,7 +138,7 @@ def _unit(name: str, signal: Signal, given: str, header: str) -> str:
     """The header's unit wins over `signal.unit`, unless the fleet file's name for the column,
     `given`, shows that its author saw that header and overruled it."""
     stated = find_unit(signal.unit, SIGNAL_UNITS[name]) if signal.unit else None
-    shown = _unit_in(header, name)
+    shown = unit_in(header, name)
     if stated is None:
         if shown is None or shown == PERCENT:
             units = ", ".join(SIGNAL_UNITS[name])
@@ -131,8 +146,8 @@ def _unit(name: str, signal: Signal, given: str, header: str) -> str:
         return shown
     # Energy may be headed as power, or power as energy.
     kind = name if shown else sibling_signal("energy" if name == "counter" else name) or name
-    shown = _unit_in(header, kind)
-    if shown is None or shown in (stated, _unit_in(given, kind)):
+    shown = unit_in(header, kind)
+    if shown is None or shown in (stated, unit_in(given, kind)):
         return stated
     # A scale may have been given to make up for the difference.
     if kind != name or abs(signal.scale) != 1 or PERCENT in (shown, stated):
@@ -143,5 +158,5 @@ def _unit(name: str, signal: Signal, given: str, header: str) -> str:
     return shown
 
 
-def _unit_in(header: str, name: str) -> str | None:
-    return unit_in_header(_RATING.sub("", header), SIGNAL_UNITS[name])
+def unit_in(header: str, name: str) -> str | None:
+    return unit_in_header(RATING.sub("", header), SIGNAL_UNITS[name])

@@ -57,7 +57,7 @@ def channel_rows(
     # Starts and ends are read together, since either may show the order of day and month.
     ends = [_time_cells(table, events.end).cast(pl.String)] if events and events.end else []
     both = pl.concat([stamps.cast(pl.String), *ends]) if ends else stamps
-    times, order = parse_times(both, channel.time.format, order)
+    times, order = parse_times(both, channel.time.format, channel.time.date_order or order)
     rows = times.head(height).with_columns(row=table.rows.cast(pl.UInt32))
     if ends:
         rows = rows.hstack(times.slice(height).select(pl.all().name.prefix("end_")))
@@ -213,7 +213,7 @@ def _with_readings(
 ) -> pl.DataFrame:
     rows = rows.with_columns(glitch=False, der=pl.lit(der) if der else "der")
     for name, column in columns.items():
-        values, glitch = readings(table, name, channel.signals[name], column, der)
+        values, glitch = readings(table, name, channel.signals[name], column, der, channel.decimal)
         rows = rows.with_columns(values, glitch=q("glitch") | glitch)
     return rows
 

@@ -1,0 +1,1 @@
+"""`dertrust inspect`: drafts the fleet file for exports, from their names and their values."""

@@ -1,0 +1,118 @@
+"""Files with a column for each DER: which columns those are, and what each DER is called."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator
+from typing import Any
+
+import polars as pl
+
+from dertrust.errors import RefusedError
+from dertrust.fleet.layout import DER_PLACEHOLDER, Signal
+from dertrust.parsing.units import READING_UNITS, split_label
+from dertrust.readers.drafting.draft import Draft
+from dertrust.readers.drafting.values import Column
+from dertrust.readers.drafting.vocabulary import (
+    DEVICE,
+    SITE,
+    common_start,
+    names_a_unit,
+    plain_words,
+    says,
+)
+from dertrust.readers.telemetry.load.readings import columns_by_der
+
+ByDer = dict[str, Column]
+
+_PIECES = re.compile(r"[^\W_]+|[\W_]")
+
+
+def families(columns: list[Column]) -> Iterator[ByDer]:
+    """Sets of columns that could each be one signal of several DERs, the widest sets first."""
+    named = [column for column in columns if names_a_unit(column.words)]
+    for group in _groups(named, lambda column: column.meaning.penalty):
+        yield from _as_family(group, by_number=False)
+    for group in _groups(columns, lambda column: re.sub(r"\d+", "0", column.words)):
+        yield from _as_family(group, by_number=True)
+    for group in _groups(named, lambda column: column.meaning.rank):
+        yield from _as_family(group, by_number=False)
+
+
+def of_ders(columns: list[Column], ders: list[str]) -> ByDer:
+    """For each DER the first column that bears its name. Nothing, unless all have one."""
+    found = {}
+    for der in ders:
+        words = f" {plain_words(der)} "
+        found[der] = [each for each in columns if words in f" {plain_words(each.label)} "]
+    return {der: own[0] for der, own in found.items()} if all(found.values()) else {}
+
+
+def place_of(draft: Draft, signal: str, columns: ByDer) -> dict[str, Any]:
+    """The keys of a signal that say where it stands."""
+    first = next(iter(columns.values()))
+    for tag in first.where:
+        tags = [column.label for column in columns.values()]
+        return {"column": first.name, "where": {tag: tags if len(tags) > 1 else tags[0]}}
+    if "" in columns:
+        return {"column": first.name}
+    by_der = {der: column.name for der, column in columns.items()}
+    # A pattern also finds the DERs that later files add.
+    pattern = DER_PLACEHOLDER.join(first.name.split(next(iter(columns)), 1))
+    try:
+        fitting = columns_by_der(draft.table, signal, Signal(columns=pattern))
+    except (RefusedError, ValueError):
+        return {"columns": by_der}
+    times = draft.entry["time"]["column"]
+    fitting = {
+        der: name
+        for der, name in fitting.items()
+        if name not in ([times] if isinstance(times, str) else times)
+    }
+    return {"columns": pattern if fitting == by_der else by_der}
+
+
+def _groups(columns: list[Column], key: Callable[[Column], Hashable]) -> list[list[Column]]:
+    groups = defaultdict(list)
+    for column in columns:
+        groups[key(column)].append(column)
+    return [group for group in groups.values() if len(group) > 1]
+
+
+def _as_family(group: list[Column], by_number: bool) -> Iterator[ByDer]:
+    largest = max(group, key=lambda column: column.size)
+    if len(group) > 2 and _is_sum_of(largest, [each for each in group if each is not largest]):
+        group = [column for column in group if column is not largest]
+    names = _own_parts([column.label for column in group])
+    is_named = by_number or all(names_a_unit(plain_words(name)) for name in names)
+    if is_named and all(names) and len(set(names)) == len(names):
+        yield dict(zip(names, group, strict=True))
+
+
+def _is_sum_of(total: Column, parts: list[Column]) -> bool:
+    """Row by row, since one array may well be as large as all the others together."""
+    rows = (
+        pl.concat(part.readings for part in parts).group_by("series", "wall").agg(pl.sum("value"))
+    )
+    rows = rows.join(total.readings, on=["series", "wall"], suffix="_total").filter(
+        pl.col("value") > 0
+    )
+    error = rows.select((pl.col("value_total") / pl.col("value") - 1).abs().median()).item()
+    return error is not None and error < 1e-3
+
+
+def _own_parts(labels: list[str]) -> list[str]:
+    """What is left of each label without the words that all begin and end with, and its unit."""
+    pieces = [_PIECES.findall(split_label(label, READING_UNITS)[0]) for label in labels]
+    start = len(common_start(pieces))
+    stop = len(common_start([each[start:][::-1] for each in pieces]))
+    # The name in `Inverter 1` is more than its number.
+    before = "".join(pieces[0][max(start - 2, 0) : start])
+    if says(rf"{DEVICE}|{SITE}|^(pv|t)$", plain_words(before)):
+        start = max(start - 2, 0)
+    own = ["".join(each[start : len(each) - stop]).strip(" _-") for each in pieces]
+    # In `inv1_ac_power__315`, the last number is the sensor's.
+    short = [re.split(r"(?<=\d)[\W_]", name)[0] for name in own]
+    is_enough = len(set(short)) == len(own) and any(
+        says("power|energ", name.lower()) for name in own
+    )
+    return short if is_enough else own
