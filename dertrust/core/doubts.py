@@ -23,6 +23,9 @@ class Doubt(StrEnum):
     IDLE = auto()
     UNKNOWN_EVENT = auto()
     LONG_EXCUSE = auto()
+    # Of a day counter.
+    PART_OF_DAY = auto()
+    UNKNOWN_UNIT = auto()
     # Of a standing.
     SILENT = auto()
     IMPOSSIBLE_VALUES = auto()
@@ -33,6 +36,8 @@ class Doubt(StrEnum):
 
 # These leave the readings sound, and a learned expectation answers them.
 FOR_WANT_OF_EG = [Doubt.FEW_PEERS.value, Doubt.NO_EXPECTATION.value, Doubt.IDLE.value]
+# Its `gaag` is only what had been made when the counter was read, and so shows no loss.
+IS_PART_OF_DAY = pl.col("doubt_code").eq_missing(Doubt.PART_OF_DAY.value)
 
 
 def first_doubt(doubts: Iterable[tuple[Doubt, pl.Expr]]) -> dict[str, pl.Expr]:

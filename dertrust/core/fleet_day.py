@@ -5,9 +5,11 @@ from typing import cast
 
 import polars as pl
 
+from dertrust.core.doubts import IS_PART_OF_DAY
+
 # A day with less of its hours is a stub, as when a file spills one row past midnight.
 LEAST_OF_A_DAY = 0.5
-COLUMNS = ["der_id", "day", "coverage", "period_hours"]
+COLUMNS = ["der_id", "day", "coverage", "period_hours", "doubt_code", "read_at"]
 
 q = pl.col
 
@@ -27,6 +29,9 @@ def fleet_day(records: pl.DataFrame) -> date | None:
     telemetry, or half as many DERs as reported daily the day before. They are held back by one day
     only, so that a fleet of which most has fallen silent is still found out.
     """
+    # A counter that was read this morning shows only that yesterday is over.
+    is_under_way = IS_PART_OF_DAY & q("read_at").is_not_null()
+    records = records.with_columns(q("day") - pl.duration(days=is_under_way.cast(pl.Int8)))
     reported = records.filter(is_reported())
     if reported.is_empty():
         return cast(date | None, records["day"].max())

@@ -71,7 +71,7 @@ RECORD_SCHEMA = pl.Schema(
         "running": pl.Boolean(),
         # The local hour, with its fraction, at which that counter was read, if the text says.
         "read_at": pl.Float64(),
-        # The counter's number where nothing showed its unit, so that `gaag` is null.
+        # The counter's number where no unit is written. `gaag` is null until something shows one.
         "bare_figure": pl.Float64(),
     }
 )
@@ -89,6 +89,10 @@ JUDGED_SCHEMA = pl.Schema(
         **dict.fromkeys((*SHAPLEY_COLUMNS, *ATTENTION_COLUMNS, *BOUND_COLUMNS), pl.Float64()),
     }
 )
+# Read from the unit's own meter, by telemetry or a day counter, and not from someone's report.
+IS_METERED = pl.col("reader").eq_missing("telemetry") | pl.col("running").eq_missing(True)
+# Nearly all devices with a day counter are solar inverters, and few of them say so.
+IS_SOLAR = pl.coalesce(pl.col("der_type") == "solar", "running", False)
 # Two ways of writing one figure, as after a spreadsheet has rounded it, differ by less than this.
 SAME_FIGURE = 1e-3
 VERDICTS_WORST_FIRST = ("untrusted", "unscored", "provisional", "trusted")

@@ -5,9 +5,10 @@ from dataclasses import fields
 import numpy as np
 import polars as pl
 
-from dertrust.core.doubts import FOR_WANT_OF_EG
+from dertrust.core.doubts import FOR_WANT_OF_EG, IS_PART_OF_DAY
 from dertrust.core.hourly import HOURS, Hourly
 from dertrust.core.periods import ENDS, LAST_DAY, from_iso
+from dertrust.core.records import IS_SOLAR
 from dertrust.core.statements import states_trouble
 from dertrust.core.tuning import Tuning
 from dertrust.expectation.acceptance import accept_levels
@@ -44,7 +45,7 @@ def to_be_learned(rows: pl.DataFrame) -> pl.Series:
     has_hours = q("hourly").is_not_null() if "hourly" in rows.columns else pl.lit(False)
     lacks_eg = pl.when(reader="telemetry").then(has_hours).otherwise(q("eg").is_null())
     wanted = lacks_eg & q("gaag").is_finite() & (q("gaag") >= 0) & q("der_id").is_not_null()
-    found = rows.select(wanted.fill_null(False)).to_series()
+    found = rows.select(wanted.fill_null(False) & ~IS_PART_OF_DAY).to_series()
     # Most logs state it, and then their periods need not be parsed.
     is_regular = POOL.is_not_null() & _START.is_not_null()
     return found & rows.select(is_regular).to_series() if found.any() else found
@@ -98,7 +99,7 @@ def _readings(rows: pl.DataFrame) -> Readings:
         sound=is_sound & is_metered & ~states_trouble(),
         abnormal=(q("annotation") != "accepted").fill_null(False),
         accepted=q("annotation").eq_missing("accepted"),
-        solar=q("der_type").eq_missing("solar"),
+        solar=IS_SOLAR,
         rated_kw="rated_kw",
         latitude=q("latitude").radians(),
         rated_sensor=q("eg_source").eq_missing("sensor"),

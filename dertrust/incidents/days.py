@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import polars as pl
 
-from dertrust.core.doubts import FOR_WANT_OF_EG, Doubt
+from dertrust.core.doubts import FOR_WANT_OF_EG, IS_PART_OF_DAY, Doubt
 from dertrust.core.periods import ENDS, from_iso, last_day
 from dertrust.core.quantities import QUANTITY_NAMES
-from dertrust.core.records import SEVERITY
+from dertrust.core.records import IS_SOLAR, SEVERITY
 from dertrust.core.statements import STATEMENTS, availability_cap, productivity_cap
 from dertrust.core.tuning import Tunings, setting_of_model
 from dertrust.expectation.estimate import ERRORS
@@ -28,10 +28,12 @@ COLUMNS = [
     *("der_id", "der_type", "site", *ENDS, "period_hours", "reader", *QUANTITY_NAMES),
     *("eg_source", "eg_low", "eg_high", "coverage", "low_resource", "stopped_at", "annotation"),
     *("verdict", "doubt", "doubt_code", "bound_reputation", "external_kwh", "curtailed_kwh"),
-    *(*STATEMENTS, "model"),
+    *(*STATEMENTS, "running", "model"),
 ]
 
 q = pl.col
+
+_BEST_SHOWN_FIRST = (IS_PART_OF_DAY, q("eg").is_null(), q("gaag"))
 
 
 class Observed(NamedTuple):
@@ -78,7 +80,7 @@ def observed_days(rows: pl.DataFrame, tunings: Tunings) -> Iterator[Observed]:
     # A logger that writes only blanks has stopped reporting.
     is_blank = (q("reader") == "telemetry") & pl.all_horizontal(q("gaag", "sh", "foh").is_null())
     rows = rows.filter(~is_blank | q("annotation").is_not_null()).drop_nulls(["der_id", "first"])
-    rows = rows.sort("last", -q("first"), "der_id", SEVERITY > 0, q("eg").is_null(), "gaag")
+    rows = rows.sort("last", -q("first"), "der_id", SEVERITY > 0, *_BEST_SHOWN_FIRST)
     rows = rows.unique(["der_id", "first", "last"], keep="first", maintain_order=True)
     return map(Observed._make, rows.with_columns(**_figures()).select(Observed._fields).iter_rows())
 
@@ -90,6 +92,7 @@ def _figures() -> dict[str, pl.Expr]:
     # A dead day is an outage, even where its sensor seems to have died with it.
     is_clear = (fault.is_null() | fails) & q("annotation").ne_missing("meter")
     is_clear &= (q("coverage").fill_null(1.0) >= LEAST_SHOWN) & q("low_resource").ne_missing(True)
+    is_clear &= ~IS_PART_OF_DAY
     gross = pl.sum_horizontal("eg", "external_kwh", "curtailed_kwh")
     # An excuse takes in whatever else was lost in its hours, so it must not pass for a repair.
     is_free = (free > 0.9 * gross) | (q("gaag") < 0.7 * free)
@@ -97,7 +100,7 @@ def _figures() -> dict[str, pl.Expr]:
     hours = pl.sum_horizontal("sh", "foh")
     by_energy = pl.when(q("gaag") <= DEAD * free).then(1.0).otherwise(q("fug") / free)
     # No day is so dull that an array makes nothing at all.
-    is_dark = is_clear & q("eg").is_null() & (q("gaag") == 0) & q("der_type").eq_missing("solar")
+    is_dark = is_clear & q("eg").is_null() & (q("gaag") == 0) & IS_SOLAR
     is_dark = (is_dark & (q("coverage").fill_null(1.0) > LEAST_COVERAGE)).fill_null(False)
     by_time = (
         pl.when(is_dark)
@@ -143,6 +146,8 @@ def _stated_kind() -> pl.Expr:
 
 def _fault_in_data() -> pl.Expr:
     is_harmless = q("doubt_code").is_in([*FOR_WANT_OF_EG, Doubt.LONG_EXCUSE.value])
+    # A counter that never shows more than 0 must be looked at, whenever it is read.
+    is_harmless |= IS_PART_OF_DAY & (q("gaag") > 0).fill_null(False)
     # Output far above a learned expectation is a gain that has yet to be learned.
     is_gain = q("eg_low").is_not_null() & (q("gaag") > q("eg"))
     return pl.when(q("annotation").ne_missing("meter")).then(

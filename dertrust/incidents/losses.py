@@ -7,7 +7,7 @@ from math import pi
 
 import polars as pl
 
-from dertrust.core.doubts import FOR_WANT_OF_EG, Doubt
+from dertrust.core.doubts import FOR_WANT_OF_EG, IS_PART_OF_DAY, Doubt
 from dertrust.core.periods import DAY, ENDS, cut_into_pieces
 from dertrust.core.records import SEVERITY
 from dertrust.incidents.days import DEAD
@@ -93,7 +93,8 @@ def _with_spans(records: pl.DataFrame) -> pl.DataFrame:
             coverage=q("coverage").fill_null(1.0),
             in_doubt=is_odd | (~is_harmless & q("annotation").ne_missing("meter")).fill_null(False),
         )
-        .with_columns(length=q("last") - q("first"))
+        # What a counter had yet to show is not known to be lost.
+        .with_columns(pl.when(~IS_PART_OF_DAY).then("eg"), length=q("last") - q("first"))
         .filter(q("length") > 0, q("length") <= LONGEST_DAYS)
     )
 

@@ -11,6 +11,7 @@ from dertrust.pipeline.annotating import rename_annotated
 from dertrust.pipeline.fleet_memory import remember_fleet, with_remembered_fleet
 from dertrust.pipeline.scorer import Scorer
 from dertrust.pipeline.storing.arrival import Run
+from dertrust.pipeline.storing.counters import count_days, rename_snapshots
 from dertrust.pipeline.storing.documents import ROWS_A_COMMIT, store_documents
 from dertrust.pipeline.storing.keys import FIRST_DAY, IS_IDENTIFIED, identified_keys
 from dertrust.pipeline.storing.learned import learn_expectations
@@ -23,6 +24,7 @@ from dertrust.pipeline.storing.settling import (
 from dertrust.pipeline.storing.telemetry import TelemetryFeed
 from dertrust.store import Store
 from dertrust.store.ledger import DOCUMENTS
+from dertrust.store.schema import COUNTER
 
 q = pl.col
 
@@ -54,6 +56,9 @@ def rescore(store: Store, scorer: Scorer, first: date, last: date) -> Rescored:
         refusals = feed.recompute((first, last))
         outcome.refusals += refusals
         fresh += [] if refusals else [feed.origin]
+    rename_snapshots(store, scorer, first, last)
+    count_days(store, scorer, run)
+    fresh.append(COUNTER)
 
     is_fresh = q("origin").is_in(pl.Series(fresh, dtype=pl.String).implode())
     for month in store.months([(first, date.max)]):

@@ -20,6 +20,8 @@ from dertrust.files.frames import Frame
 from dertrust.fleet.identity import identified
 from dertrust.pipeline.expecting import with_expectations
 from dertrust.readers.batch import Batch
+from dertrust.readers.counters.days import as_history, counter_records
+from dertrust.readers.counters.snapshots import without_snapshots
 from dertrust.trust.network import TrustNetwork
 from dertrust.trust.verdict import judge
 
@@ -49,6 +51,7 @@ class Scorer:
         self.network = TrustNetwork(bundle.trust_folder)
         self.tuning = Tuning.load(bundle.fleet_folder)
         self.labels = dict(fleet.labels) if fleet else {}
+        self.ratings = fleet.ratings if fleet else {}
 
     @cached_property
     def _batcher(self) -> "RecordBatcher":
@@ -60,7 +63,8 @@ class Scorer:
     def score_files(
         self, files: Iterable[InputFile], frames: Sequence[Frame] = ()
     ) -> Iterator[Batch]:
-        """Logs and tables in the order given, each telemetry source, then the other `frames`.
+        """Logs and tables in the order given, each telemetry source, the other `frames`, and then
+        the days of counters.
 
         What a DER should have made is learned from these inputs alone.
         """
@@ -71,7 +75,17 @@ class Scorer:
 
             fed, frames = with_frames(self.fleet, frames, telemetry)
         as_read = chain(self._as_read(logs, telemetry, fed), *map(self._frame_as_read, frames))
-        return with_expectations(as_read, lambda rows: self.score_learned(rows, {}))
+        return with_expectations(self._folded(as_read), lambda rows: self.score_learned(rows, {}))
+
+    def _folded(self, batches: Iterable[Batch]) -> Iterator[Batch]:
+        snapshots, history = [], []
+        for batch in batches:
+            history.append(as_history(batch.rows))
+            snapshots += [] if batch.snapshots is None else [batch.snapshots]
+            yield batch._replace(snapshots=None)
+        if snapshots:
+            days = counter_records(pl.concat(snapshots), pl.concat(history), self.ratings)
+            yield Batch(self.score_records(days, again=True), [])
 
     def score_learned(self, rows: pl.DataFrame, pools: dict[str, Baselines]) -> pl.DataFrame:
         """Judged rows once more, with the expectation that `pools` give as they move on."""
@@ -95,7 +109,10 @@ class Scorer:
                 yield Batch(self.score_records(read.records), read.refusals)
 
     def score_logs(self, files: Sequence[InputFile]) -> Iterator[Batch]:
-        """Files that no telemetry source claims, though one may claim a member of theirs."""
+        """Files that no telemetry source claims, though one may claim a member of theirs.
+
+        The snapshots of day counters are handed on apart, and are not yet judged.
+        """
         claims = self.fleet.sources_of if self.fleet else None
         return self._judged(self._batcher.of_files(files, claims) if files else ())
 
@@ -104,13 +121,17 @@ class Scorer:
 
     def score_documents(self, documents: pl.DataFrame) -> pl.DataFrame:
         """The rows for a `text` column. `row` is each document's place in it, from 0."""
-        return all_rows(self.score_files([], [Frame.of(documents)]))[0]
+        rows = all_rows(self.score_files([], [Frame.of(documents)]))[0]
+        return rows.sort("row", maintain_order=True)
+
+    def identified(self, records: pl.DataFrame, again: bool = False) -> pl.DataFrame:
+        """With each DER's fleet-wide name. `again` is for records that have had one."""
+        site_of = self.fleet.site_of if self.fleet and self.fleet.sites else None
+        return identified(records, self.fleet.aliases if self.fleet else {}, site_of, again)
 
     def score_records(self, records: pl.DataFrame, again: bool = False) -> pl.DataFrame:
         """As they were read, with nothing learned. `again` is for records that have been scored."""
-        site_of = self.fleet.site_of if self.fleet and self.fleet.sites else None
-        aliases = self.fleet.aliases if self.fleet else {}
-        rows = judge(identified(as_records(records), aliases, site_of, again), self.network)
+        rows = judge(self.identified(as_records(records), again), self.network)
         stated = pl.when(pl.col("eg").is_not_null()).then(pl.lit("stated"))
         rows = with_iso_periods(rows).with_columns(
             pl.col("eg_source").fill_null(stated), model=pl.lit(self.model_name)
@@ -121,7 +142,10 @@ class Scorer:
         )
 
     def _judged(self, batches: Iterable[Batch]) -> Iterator[Batch]:
-        return (batch._replace(rows=self.score_records(batch.rows)) for batch in batches)
+        for batch in batches:
+            records, snapshots = without_snapshots(batch.rows)
+            named = self.identified(snapshots) if snapshots.height else None
+            yield batch._replace(rows=self.score_records(records), snapshots=named)
 
 
 def open_scorer(

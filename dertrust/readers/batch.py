@@ -18,3 +18,5 @@ class Batch(NamedTuple):
     claimed: Sequence[InputFile] = ()
     # From a store: the records on which accounts now disagree.
     disputes: pl.DataFrame | None = None
+    # Readings of day counters, which give rows only once they are folded into days.
+    snapshots: pl.DataFrame | None = None

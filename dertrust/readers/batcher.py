@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import polars as pl
@@ -142,7 +142,7 @@ class RecordBatcher:
                 parts[place].is_read_with_others = True
             counts = ~pl.col("place").is_in(outdone)
             inner = naming.with_outer_identity(records.filter(~is_whole, counts), parts)
-            inner = naming.with_namesakes_apart(inner, parts)
+            inner = _with_namesakes_apart(inner, parts)
             records = pl.concat([records.filter(is_whole), inner], how="diagonal_relaxed")
             unsure = unsure.filter(counts)
         names = pl.col("der_id").append(pl.col("site"))
@@ -171,8 +171,18 @@ class RecordBatcher:
             .filter(pl.col("has_record").is_null() | pl.col("abstained").is_not_null())
             .select("place", "row", "layout", "abstained", "text")
         )
-        carried = documents.select("place", "row", pl.selectors.matches("^site$"))
+        carried = documents.select("place", "row", pl.selectors.matches("^(site|stands_alone)$"))
         return records.with_columns(carried[records["document"]]), unsure
+
+
+def _with_namesakes_apart(records: pl.DataFrame, parts: list[Part]) -> pl.DataFrame:
+    """A counter's snapshots of one day may each have a member to itself, which names no site."""
+    is_snapshot = pl.col("running").eq_missing(True) & pl.col("der_id").is_not_null()
+    others = naming.with_namesakes_apart(records.filter(~is_snapshot), parts)
+    if others.height == records.height:
+        return others
+    folders = [replace(part, labels=part.labels[:-1]) for part in parts]
+    return pl.concat([others, naming.with_namesakes_apart(records.filter(is_snapshot), folders)])
 
 
 def _fill(files: Iterable[tuple[Outcome, Iterator[Piece]]]) -> Iterator[_Pending]:

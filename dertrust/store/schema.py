@@ -2,17 +2,20 @@
 
 import polars as pl
 
+from dertrust.core.counters import FOLDED_SCHEMA, SNAPSHOT_SCHEMA
 from dertrust.core.periods import IS_DATED, MOMENT
 from dertrust.core.records import ROW_SCHEMA, TO_LEARN_FROM
 
 UNDATED = "undated"
+# The `kind` and the `origin` of a record that is folded from the snapshots of a day counter.
+COUNTER = "counter"
 
 STORED_SCHEMA = pl.Schema(
     {
         **ROW_SCHEMA,
         # The last day of the period, or else the day of the file.
         "day": pl.Date(),
-        # document, table or telemetry.
+        # document, table, telemetry or counter.
         "kind": pl.String(),
         # Equal for all the accounts of one record.
         "key": pl.String(),
@@ -48,6 +51,11 @@ ACCOUNT_SCHEMA = pl.Schema(
         "shown": pl.Boolean(),
     }
 )
+_OF_FILE = ("day", "key", "origin", "place", "received", "misdated", "arrived")
+STORED_SNAPSHOT_SCHEMA = pl.Schema(
+    {**SNAPSHOT_SCHEMA, "path": pl.String(), **{name: STORED_SCHEMA[name] for name in _OF_FILE}}
+)
+STORED_FOLDED_SCHEMA = pl.Schema({**FOLDED_SCHEMA, **STORED_SNAPSHOT_SCHEMA})
 # What an operator has said of a stretch of time, with a row for each DER.
 ANNOTATION_SCHEMA = pl.Schema(
     {
@@ -62,6 +70,8 @@ ANNOTATION_SCHEMA = pl.Schema(
     }
 )
 
+# Such a record is computed from all its files at once, so none of them corrects another.
+IS_COMPUTED = pl.col("kind").is_in(["telemetry", COUNTER])
 WAS_SHOWN = pl.col("shown").is_not_null()
 IS_LEARNED = pl.col("eg_low").is_not_null()
 MONTH = pl.when(IS_DATED).then(pl.col("day").dt.strftime("%Y-%m")).fill_null(UNDATED)

@@ -23,8 +23,10 @@ from dertrust.store.paths import Paths
 from dertrust.store.schema import (
     ACCOUNT_SCHEMA,
     MONTH,
+    STORED_FOLDED_SCHEMA,
     STORED_MEASURED_SCHEMA,
     STORED_SCHEMA,
+    STORED_SNAPSHOT_SCHEMA,
     UNDATED,
     WAS_SHOWN,
 )
@@ -55,6 +57,10 @@ class Store:
         self.measured = KeyedTable(
             self.journal, "measured", STORED_MEASURED_SCHEMA, MONTH, _TOP_UP_ROWS
         )
+        # The readings of day counters by day, and what each day's show together, by month.
+        day = pl.col("day").cast(pl.String)
+        self.snapshots = KeyedTable(self.journal, "snapshots", STORED_SNAPSHOT_SCHEMA, day)
+        self.counters = KeyedTable(self.journal, "counters", STORED_FOLDED_SCHEMA, day.str.head(7))
         if manifest.format < STORE_FORMAT:
             from_format_1(self.journal, self.paths)
             self.paths.anchors |= self.facts["anchors"]
@@ -171,8 +177,9 @@ class Store:
 
     def _forget_inputs(self, lost: set[str], names: Sequence[str]) -> None:
         """Takes the files whose rows or copies may be lost off the ledger, for a night to read."""
-        tables = [name for name in lost if name.startswith(("scores/", "accounts/"))]
-        months = {name.partition("/")[2].rpartition("_")[0] for name in tables}
+        folders = ("scores/", "accounts/", "snapshots/", "counters/")
+        tables = [name for name in lost if name.startswith(folders)]
+        months = {name.partition("/")[2].rpartition("_")[0][: len("2026-06")] for name in tables}
         # A day of telemetry may lie a day off the dates that its file shows.
         first = (pl.col("first") - timedelta(1)).dt.strftime("%Y-%m")
         last = (pl.col("last") + timedelta(1)).dt.strftime("%Y-%m")

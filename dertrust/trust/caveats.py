@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from dertrust.core.doubts import Doubt
+from dertrust.core.doubts import IS_PART_OF_DAY, Doubt
 from dertrust.core.quantities import QUANTITIES, QUANTITY_NAMES
+from dertrust.core.records import IS_METERED
 from dertrust.trust.bounds import one_glitch
 from dertrust.trust.impossible import impossibilities, is_impossible
 from dertrust.trust.policy import FAULT_LIMITS
@@ -91,12 +92,14 @@ def caveats() -> list[Caveat]:
             ),
         ),
         Caveat(
-            pl.any_horizontal(q(*QUANTITY_NAMES).is_null()) & ~is_judged_by_total(),
+            pl.any_horizontal(q(*QUANTITY_NAMES).is_null())
+            & ~is_judged_by_total()
+            & ~IS_PART_OF_DAY,
             _missing_clause(),
             "supply what is missing",
         ),
         Caveat(
-            q("eg_low").is_not_null() & (q("reader") != "telemetry"),
+            q("eg_low").is_not_null() & ~IS_METERED,
             pl.lit("it states no expected generation"),
         ),
         Caveat(
@@ -119,9 +122,9 @@ def caveats() -> list[Caveat]:
 
 
 def is_judged_by_total() -> pl.Expr:
-    """Telemetry whose rows are too far apart to give hours, beside an `eg` that is not its own."""
+    """A meter that is read too seldom to give hours, beside an `eg` that is not its own."""
     q = pl.col
-    is_metered = q("reader").is_in(["telemetry", "standing"]) & (q("eg_source") != "stated")
+    is_metered = (IS_METERED | (q("reader") == "standing")) & (q("eg_source") != "stated")
     return (is_metered & q("sh").is_null() & (q("eg") > 0) & (q("gaag") >= 0)).fill_null(False)
 
 

@@ -7,11 +7,11 @@ from datetime import date
 
 import polars as pl
 
-from dertrust.core.doubts import Doubt, first_doubt
+from dertrust.core.doubts import IS_PART_OF_DAY, Doubt, first_doubt
 from dertrust.core.fleet_day import LEAST_OF_A_DAY, fleet_day
 from dertrust.core.periods import DAY, ENDS, cut_into_pieces, day_number, last_day, with_iso_periods
 from dertrust.core.quantities import QUANTITY_NAMES
-from dertrust.core.records import RECORD_SCHEMA, as_records
+from dertrust.core.records import IS_METERED, RECORD_SCHEMA, as_records
 from dertrust.core.statements import availability_cap, productivity_cap, states_trouble
 from dertrust.trust.caveats import LEAST_COVERAGE, SURELY_SHORT, is_judged_by_total, lacks_hours
 from dertrust.trust.impossible import is_impossible
@@ -66,6 +66,7 @@ def standing(
     day = latest_day(records) if as_of is None else date.fromisoformat(str(as_of)[:10])
     today = pl.lit(day and day_number(day) + 1, pl.Float64)
     is_early = pl.lit(as_of is None) | ((COVERAGE >= LEAST_OF_A_DAY) & with_early)
+    is_early &= ~IS_PART_OF_DAY | (q("first") == q("first").min().over("der_id"))
     records = records.filter((q("first") < today + is_early.cast(pl.Int8)).fill_null(True))
     totals = _totals(records, days)
     totals = totals.with_columns(silent=(q("due").to_physical() < today).fill_null(False))
@@ -104,6 +105,7 @@ def _reports(
     is_blank = (q("reader") == "telemetry") & pl.all_horizontal(q("gaag", "sh", "foh").is_null())
     return _with_periods(
         records.with_columns(pl.when(value.is_finite()).then(value) for value in figures)
+        .with_columns(pl.when(~IS_PART_OF_DAY).then(q("eg", "gaag")))
         .with_columns(fails=(trust < network.theta).fill_null(False), impossible=is_impossible())
         .filter(q("der_id").is_not_null(), ~is_blank.fill_null(False))
     )
@@ -121,10 +123,9 @@ def _totals(records: pl.DataFrame, days: int) -> pl.DataFrame:
         )
     )
     is_full = pl.all_horizontal(q(*QUANTITY_NAMES).is_not_null())
-    is_metered = q("reader").eq_missing("telemetry")
     # Leaving `eg` out of a report earns no trust, though one has been learned for it.
     is_vague = q("eg_high").is_not_null() & (
-        ~is_metered | (q("eg_high") > VAGUE_EXPECTATION * q("eg"))
+        ~IS_METERED | (q("eg_high") > VAGUE_EXPECTATION * q("eg"))
     )
     is_sound = q("doubt").is_null() & ~q("impossible") & ~lacks_hours() & ~is_vague
     # A day that fails on what is stated of it, whatever its figures, is a gap in them.
@@ -147,7 +148,7 @@ def _totals(records: pl.DataFrame, days: int) -> pl.DataFrame:
             impossible_share=_weighted_sum(q("gaag").abs(), q("impossible"))
             / _weighted_sum(q("gaag").abs()),
             negative=pl.any_horizontal(q(*QUANTITY_NAMES) < 0).any(),
-            eg_source=pl.when(is_metered.all()).then(q("eg_source").drop_nulls().last()),
+            eg_source=pl.when(IS_METERED.all()).then(q("eg_source").drop_nulls().last()),
             is_learned=q("eg_low").count() > 0,
             last_doubt=q("doubt").drop_nulls().last(),
         )

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from dertrust.core.doubts import Doubt
+from dertrust.core.doubts import IS_PART_OF_DAY, Doubt
 from dertrust.core.fleet_day import LEAST_OF_A_DAY, SPANS_DAYS
 from dertrust.core.metrics import METRIC_NAMES
 from dertrust.core.periods import IS_DATED, with_typed_periods
@@ -103,7 +103,8 @@ def energy_lost() -> pl.Expr:
     """The kWh expected and not made, or else the losses that were booked. Null if unknown."""
     has_losses = pl.any_horizontal(q(*LOSSES).is_not_null())
     booked = pl.when(has_losses & (known_sum(LOSSES) > 0)).then(known_sum(LOSSES))
-    return pl.coalesce((q("eg") - q("gaag")).clip(lower_bound=0.0), booked)
+    short = pl.when(~IS_PART_OF_DAY).then(q("eg") - q("gaag"))
+    return pl.coalesce(short.clip(lower_bound=0.0), booked)
 
 
 def trust_is_bound() -> pl.Expr:
@@ -241,7 +242,10 @@ def _latest_records(rows: pl.DataFrame, as_of: date | None) -> pl.DataFrame:
     day_due = pl.lit(as_of, pl.Date)
     is_stub = q("coverage") < LEAST_OF_A_DAY
     # Tonight's first minutes must not hide yesterday's outage.
-    unfinished = (is_stub & (q("day") > day_due) & (q("verdict") != "untrusted")).fill_null(False)
+    unfinished = (is_stub | IS_PART_OF_DAY) & (q("day") > day_due)
+    # Nor does a counter's noon reading add to a report of the whole day.
+    unfinished |= IS_PART_OF_DAY & (~IS_PART_OF_DAY).any().over("subject", "day")
+    unfinished = (unfinished & (q("verdict") != "untrusted")).fill_null(False)
     return (
         rows.filter(~unfinished | unfinished.all().over("subject"))
         .filter(q("day") >= pl.min_horizontal(q("day").max().over("subject"), day_due))

@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from dertrust.core.doubts import IS_PART_OF_DAY
 from dertrust.core.metrics import METRIC_NAMES, metric_expressions
 from dertrust.core.quantities import QUANTITY_NAMES
 from dertrust.core.records import (
@@ -94,6 +95,8 @@ def _with_bounds(records: pl.DataFrame, alpha: float) -> pl.DataFrame:
     metrics = {name: metric.fill_nan(None) for name, metric in metric_expressions(alpha).items()}
     for name in ENERGY_RATIOS:
         metrics[name] = pl.when(~pl.col("low_resource")).then(metrics[name])
+    for name in ("productivity", "stability"):
+        metrics[name] = pl.when(~IS_PART_OF_DAY).then(metrics[name])
     bounds = {f"bound_{name}": bound.fill_nan(None) for name, bound in bound_expressions().items()}
     scored = pl.coalesce(BOUND_COLUMNS).is_not_null()
     return (

@@ -11,6 +11,7 @@ from great_expectations import expectations as gxe
 
 from dertrust.core.metrics import METRIC_NAMES
 from dertrust.core.quantities import QUANTITY_NAMES
+from dertrust.store.schema import COUNTER
 from dertrust.trust.verdict import VERDICTS
 from dertrust.validation import failures
 
@@ -34,6 +35,9 @@ def batch_failures(rows: pl.DataFrame) -> list[str]:
         "verdict",
         "trust",
         *METRIC_NAMES,
+        # Output alone has no score until an expectation is learned, nor has a sound statement.
+        is_read=pl.coalesce("trust", "gaag", "^stated_.*$").is_not_null()
+        | (pl.col("kind") == COUNTER),
         lowest_quantity=pl.when(judged).then(pl.min_horizontal(*QUANTITY_NAMES)),
         output_ratio=pl.when(judged, pl.col("eg") > 0).then(pl.col("gaag") / pl.col("eg")),
         days_ahead=(pl.col("day") - datetime.now(UTC).date()).dt.total_days(),
@@ -50,8 +54,11 @@ def _expectations() -> list[gxe.Expectation]:
             gxe.ExpectColumnValuesToBeBetween(column=name, min_value=0, max_value=1)
             for name in ("trust", *METRIC_NAMES)
         ),
-        gxe.ExpectColumnValuesToNotBeNull(
-            column="trust", mostly=_HALF, description="most records can be scored"
+        gxe.ExpectColumnValuesToBeInSet(
+            column="is_read",
+            value_set=[True],
+            mostly=_HALF,
+            description="most records can be scored",
         ),
         gxe.ExpectColumnValuesToBeBetween(
             column="lowest_quantity",

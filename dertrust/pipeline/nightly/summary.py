@@ -23,6 +23,7 @@ from dertrust.pipeline.nightly.night import Night
 from dertrust.pipeline.nightly.plan import MOST_LISTED
 from dertrust.pipeline.nightly.shards import unfinished_shards
 from dertrust.pipeline.standings import HISTORY, current_standings
+from dertrust.pipeline.storing.counters import count_days
 from dertrust.pipeline.storing.learned import learn_expectations
 from dertrust.store import Store
 from dertrust.store.schema import STORED_SCHEMA
@@ -31,7 +32,9 @@ q = pl.col
 
 # What the checks, the drift and the changes need of a record, in about a hundred bytes.
 _IN_BRIEF = (
-    q(*QUANTITY_NAMES, *METRIC_NAMES, "trust").cast(pl.Float32),
+    q(*QUANTITY_NAMES, *METRIC_NAMES, "trust", "stated_availability", "stated_output").cast(
+        pl.Float32
+    ),
     q("verdict", "kind", "annotation").cast(pl.Categorical),
     q("der_id", "low_resource", "day"),
     q("key").hash(),
@@ -49,6 +52,7 @@ def summarise(night: Night) -> dict[str, Any]:
     if own and not (own == latest and unfinished < own.get("unfinished_shards", 0)):
         return own
     scorer = night.scorer()
+    count_days(store, scorer, night.as_run)
     learn_expectations(store, scorer, night.run)
     generation = store.journal.manifest.generation
     told = own["follows"] if own else store.facts.get("told", {"run": None, "generation": -1})

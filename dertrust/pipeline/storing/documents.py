@@ -13,6 +13,7 @@ from dertrust.files.limits import MEGABYTE
 from dertrust.fleet.identity import SITE_SEPARATOR
 from dertrust.pipeline.scorer import Batch, Scorer, split_by_source
 from dertrust.pipeline.storing.arrival import Arrival, Run, take_files
+from dertrust.pipeline.storing.counters import days_with_snapshots, store_snapshots, with_keys
 from dertrust.pipeline.storing.keys import (
     DAY,
     FIRST_DAY,
@@ -27,6 +28,7 @@ from dertrust.pipeline.storing.telemetry import TelemetryFeed
 from dertrust.store import Store
 from dertrust.store.ledger import DOCUMENTS, Entry
 from dertrust.store.paths import as_text
+from dertrust.store.schema import STORED_SNAPSHOT_SCHEMA
 from dertrust.store.unsure import keep_unsure, sample
 
 GROUP_FILES = 20_000
@@ -106,6 +108,7 @@ class _Group:
         self._key_maker = KeyMaker()
         self._positions = pl.Series(dtype=pl.UInt64)
         self._waiting: list[pl.DataFrame] = []
+        self._snapshots = [STORED_SNAPSHOT_SCHEMA.to_frame()]
         self._stored_dates = self._dates_of_repeats()
         # Of the rows in known files that have a site: their days, and their keys without it.
         self._siteless = pl.DataFrame(schema={"day": pl.Date, "key": pl.UInt64})
@@ -124,12 +127,15 @@ class _Group:
             self._add(batch.rows)
             if batch.unsure is not None and batch.unsure.height:
                 unsure = sample(unsure, batch.unsure)
+            if batch.snapshots is not None:
+                batch = batch._replace(snapshots=self._add_snapshots(batch.snapshots))
             claimed += batch.claimed
             yield batch
         yield self._commit(self._withdrawal())
         yield from self._store_claimed(claimed)
         read_again = [source for source, each in self._scored.items() if each.continues]
         with self._store.journal.transaction():
+            self._store_snapshots()
             keep_unsure(self._store.journal, unsure, read_again)
             self._store.ledger.record([each.entry for each in self._arrivals])
 
@@ -202,13 +208,38 @@ class _Group:
             )
             rows = rows.with_columns(stored[name].fill_null(rows[name]) for name in DATES)
         self._note_siteless(rows.filter(self._scope))
-        spans = rows.group_by("source").agg(first=FIRST_DAY.min(), last=q("day").max())
+        self._note_days(rows, FIRST_DAY)
+        self._positions.append(rows.select(POSITION).to_series())
+        self._waiting.append(rows.filter(self._scope))
+
+    def _add_snapshots(self, snapshots: pl.DataFrame) -> pl.DataFrame:
+        found = snapshots.drop("modified").join(self._files, on="source", maintain_order="left")
+        found = with_keys(found).with_columns(place=_PLACE).select(*STORED_SNAPSHOT_SCHEMA)
+        self._note_days(found, q("day"))
+        self._snapshots.append(found)
+        return found
+
+    def _store_snapshots(self) -> None:
+        """A file that has grown gives its earlier snapshots again. One that is written anew for
+        each reading adds to them."""
+        earlier = self._read_again()
+        ranges = [(e.first, e.last) for e in earlier if e.first and e.last]
+        days = days_with_snapshots(self._store, ranges)
+        store_snapshots(self._store, pl.concat(self._snapshots), [e.origin for e in earlier], days)
+
+    def _read_again(self) -> list[Entry]:
+        return [
+            each.previous
+            for each in self._scored.values()
+            if each.continues and each.previous and each.entry.key not in self._incomplete
+        ]
+
+    def _note_days(self, rows: pl.DataFrame, first_day: pl.Expr) -> None:
+        spans = rows.group_by("source").agg(first=first_day.min(), last=q("day").max())
         for source, first, last in spans.iter_rows():
             entry = self._scored[source].entry
             entry.first = min(first, entry.first or first)
             entry.last = max(last, entry.last or last)
-        self._positions.append(rows.select(POSITION).to_series())
-        self._waiting.append(rows.filter(self._scope))
 
     def _dates_of_repeats(self) -> pl.DataFrame:
         """A row that only repeated older figures has their date, and keeps it under a new name."""
@@ -239,11 +270,7 @@ class _Group:
 
         A new alias or model may change a record's key, and so may more lines in a log.
         """
-        earlier = [
-            each.previous
-            for each in self._scored.values()
-            if each.continues and each.previous and each.entry.key not in self._incomplete
-        ]
+        earlier = self._read_again()
         if not (earlier or self._siteless.height):
             return None
         is_old = q("origin").is_in([entry.origin for entry in earlier])

@@ -11,6 +11,7 @@ from dertrust.pipeline.expecting import with_expectations
 from dertrust.pipeline.fleet_memory import remember_fleet, with_remembered_fleet
 from dertrust.pipeline.scorer import Batch, Scorer, split_by_source
 from dertrust.pipeline.storing.arrival import Run
+from dertrust.pipeline.storing.counters import count_days, stored_days
 from dertrust.pipeline.storing.documents import store_documents
 from dertrust.pipeline.storing.learned import (
     as_stored,
@@ -33,17 +34,22 @@ def score_into(store: Store, scorer: Scorer, files: Sequence[InputFile]) -> Iter
     remember_fleet(store, scorer.fleet)
     run = Run(again=True)
 
+    counted: list[pl.DataFrame] = []
+
+    def as_read() -> Iterator[Batch]:
+        for feed, claimed in by_feed(files, scorer.fleet).items():
+            for batch in store_feed(store, scorer, feed, claimed, run):
+                if batch.snapshots is not None:
+                    counted.append(store.scores.keys_of(batch.snapshots))
+                yield batch._replace(snapshots=None)
+        count_days(store, scorer, run)
+
     def learn(rows: pl.DataFrame) -> pl.DataFrame:
         learn_expectations(store, scorer, run.name)
         return as_stored(store, rows)
 
-    as_read = (
-        batch
-        for feed, claimed in by_feed(files, scorer.fleet).items()
-        for batch in store_feed(store, scorer, feed, claimed, run)
-    )
     stretches = stretches_of(store, scorer.fleet)
-    batches = with_expectations(as_read, learn, lambda rows: is_worked_on(rows, stretches))
+    batches = with_expectations(as_read(), learn, lambda rows: is_worked_on(rows, stretches))
     try:
         # Not `yield from`, which would close `batches` along with this generator.
         for batch in batches:  # noqa: UP028
@@ -51,8 +57,11 @@ def score_into(store: Store, scorer: Scorer, files: Sequence[InputFile]) -> Iter
     except GeneratorExit:
         # The caller has seen enough, as `head` has. The rest is stored all the same.
         deque(batches, maxlen=0)
+        counted.clear()
     # A record that was withdrawn, or a run that was killed, may have left work too.
     learn_expectations(store, scorer, run.name)
+    if counted:
+        yield Batch(stored_days(store, pl.concat(counted)), [])
 
 
 def by_feed(files: Sequence[InputFile], fleet: "Fleet | None") -> dict[str, list[InputFile]]:

@@ -13,6 +13,7 @@ from dertrust.core.metrics import METRIC_NAMES
 from dertrust.core.quantities import QUANTITY_NAMES
 from dertrust.core.statements import STATEMENTS, states_trouble
 from dertrust.files.folders import revision_of, sender_of, series_of
+from dertrust.store.schema import IS_COMPUTED
 
 if TYPE_CHECKING:
     from dertrust.fleet.file import Fleet
@@ -37,8 +38,6 @@ WHERE_FOUND = pl.concat_str(
 _FIGURES = pl.struct(
     "key", *QUANTITY_NAMES, *STATEMENTS, "period_hours", q("doubt").is_null()
 ).hash()
-# A day of telemetry is computed from all its source's files at once, corrections included.
-_IS_TELEMETRY = q("kind") == "telemetry"
 
 
 def with_senders(accounts: pl.DataFrame, fleet: "Fleet | None") -> pl.DataFrame:
@@ -69,7 +68,7 @@ def dated_as_first_said(new: pl.DataFrame, known: pl.DataFrame) -> pl.DataFrame:
     is_changed_row = q("was_in_file").any().over("file") & ~q("was_in_file").any().over(
         "file", "said"
     )
-    keeps_date = ~q("is_new") | _IS_TELEMETRY | q("said").is_first_distinct() | is_changed_row
+    keeps_date = ~q("is_new") | IS_COMPUTED | q("said").is_first_distinct() | is_changed_row
     first_said = pl.when("keeps_date").then(pl.int_range(pl.len()))
     both = both.with_columns(keeps_date=keeps_date).with_columns(teller=first_said)
     both = both.with_columns(q("teller").forward_fill().over("said"))
@@ -81,13 +80,13 @@ def without_repeats(accounts: pl.DataFrame) -> pl.DataFrame:
     """Of one sender's files that say the same, keeps the first, in its latest version."""
     said = pl.struct("sender", _FIGURES.alias("figures"), "received", "verdict").hash()
     marked = accounts.with_columns(said=said, path=PATH)
-    marked = marked.filter(_IS_TELEMETRY | (q("path") == q("path").first().over("said")))
+    marked = marked.filter(IS_COMPUTED | (q("path") == q("path").first().over("said")))
     is_latest = q("origin") == q("origin").last().over("said")
     # An account that is replaced once more keeps the date and the cause of the first time.
     first_time = q("replaced", "why_replaced", "generation")
     marked = marked.with_columns(
-        pl.when(_IS_TELEMETRY).then(first_time).otherwise(first_time.first().over("said")),
-        is_kept=_IS_TELEMETRY | is_latest,
+        pl.when(IS_COMPUTED).then(first_time).otherwise(first_time.first().over("said")),
+        is_kept=IS_COMPUTED | is_latest,
     )
     return marked.filter("is_kept").select(accounts.columns)
 
@@ -103,7 +102,7 @@ def replaced_by(standing: pl.DataFrame, history: pl.DataFrame) -> pl.Series:
     accounts = standing.with_row_index("number").select(
         *("number", "sender", "origin", "received", "arrived", "author", "site", "verdict"),
         found=WHERE_FOUND,
-        is_telemetry=_IS_TELEMETRY,
+        is_computed=IS_COMPUTED,
         lateness=lateness,
         series=_mapped(standing, name, series_of),
         stated=_bits(q(name).is_not_null() for name in QUANTITY_NAMES),
@@ -115,7 +114,7 @@ def replaced_by(standing: pl.DataFrame, history: pl.DataFrame) -> pl.Series:
     accounts = accounts.with_columns(q("lateness").max().over("sender", "origin"))
     # Of accounts that could replace the same others, only the latest need be tried.
     alike = ["sender", "series", "author", "verdict", "stated", "judged"]
-    latest = accounts.filter(~q("is_telemetry")).sort("lateness").unique(alike, keep="last")
+    latest = accounts.filter(~q("is_computed")).sort("lateness").unique(alike, keep="last")
     pairs = accounts.join(latest, on="sender", suffix="_later").filter(
         q("lateness_later") > q("lateness"),
         ~_may_be_two_ders(),

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
+from dertrust.core.doubts import IS_PART_OF_DAY
 from dertrust.core.quantities import QUANTITY_NAMES
 from dertrust.core.records import RECORD_SCHEMA, SAME_FIGURE, SEVERITY, TO_LEARN_FROM
 from dertrust.core.statements import STATEMENTS, states_trouble
@@ -29,7 +30,7 @@ from dertrust.pipeline.storing.replacing import (
     without_repeats,
 )
 from dertrust.store import Store
-from dertrust.store.schema import ACCOUNT_SCHEMA, STORED_MEASURED_SCHEMA, WAS_SHOWN
+from dertrust.store.schema import ACCOUNT_SCHEMA, IS_COMPUTED, STORED_MEASURED_SCHEMA, WAS_SHOWN
 
 if TYPE_CHECKING:
     from dertrust.fleet.file import Fleet
@@ -42,7 +43,6 @@ _HOW_TO_SETTLE = (
 
 q = pl.col
 
-_IS_TELEMETRY = q("kind") == "telemetry"
 _STANDS = q("replaced").is_null()
 _HAS_FIGURES = pl.any_horizontal(q(*QUANTITY_NAMES).is_not_null())
 # Where in which version of which file an account was found.
@@ -128,7 +128,8 @@ def _settled(
     new = dated_as_first_said(new, held.sort(_STANDS, maintain_order=True))
     history, held = held.filter(~_STANDS), held.filter(_STANDS)
     is_outdated = (is_void | _is_among(POSITION, new)) & ~_is_among(_WHOLE, new)
-    outdated = _replaced(held.filter(is_outdated), _why_read_again(new))
+    # That a counter has moved on since noon is no event.
+    outdated = _replaced(held.filter(is_outdated, ~IS_PART_OF_DAY), _why_read_again(new))
     held = held.filter(~is_outdated)
     standing = pl.concat([held, new.filter(~_is_among(_WHOLE, held))])
     is_alone = q("key").is_unique() & ~_is_among(q("key"), history)
@@ -142,7 +143,7 @@ def _settled(
     # Reading a corrected file again, or getting the same figures from one file twice, is no event.
     known = pl.struct(POSITION, _FINDING.alias("finding"), "arrived").hash()
     replaced = pl.concat([outdated, corrected.filter(~_is_among(known, history))])
-    in_file = pl.struct(_FINDING.alias("finding"), pl.when(~_IS_TELEMETRY).then(PATH)).hash()
+    in_file = pl.struct(_FINDING.alias("finding"), pl.when(~IS_COMPUTED).then(PATH)).hash()
     history = without_repeats(pl.concat([history, replaced.filter(~_is_among(in_file, standing))]))
     return records, pl.concat([outweighed, history.drop("sender")])
 
@@ -168,7 +169,7 @@ def _why_read_again(new: pl.DataFrame) -> pl.Expr:
         .then(pl.lit("its input no longer gives this DER and period"))
         .when(q("model") != pl.lit(model, pl.String))
         .then(pl.lit(f"scored again with the model {model}"))
-        .when(_IS_TELEMETRY)
+        .when(IS_COMPUTED)
         .then(pl.lit("computed again, after new readings or a change to the fleet file"))
         .otherwise(pl.lit("its file was read again, after a change to it or to the fleet file"))
     )
@@ -183,8 +184,9 @@ def _worst_and_others(standing: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFram
     merit = pl.when(q("eg").is_null().all().over("key")).then(by_output).fill_null(q("trust"))
     worst_first = pl.when(_disagrees().any().over("key")).then(SEVERITY + merit.fill_null(0))
     # An account with no verdict is the worse only if it has figures.
-    worst_first += 10 * (~_HAS_FIGURES & (q("verdict") == "unscored"))
-    ranked = standing.sort("key", worst_first, -fullness, "received", maintain_order=True)
+    says_nothing = ~_HAS_FIGURES & (q("verdict") == "unscored")
+    order = (says_nothing, worst_first, -fullness, q("received"))
+    ranked = standing.sort("key", *order, maintain_order=True)
     ranked = ranked.with_columns(
         dispute=pl.format(
             f"{{}} gives other figures than {{}}. {_HOW_TO_SETTLE}",
@@ -212,7 +214,7 @@ def _disagrees() -> pl.Expr:
     fails = (q("verdict") == "untrusted") | states_trouble()
     # Two sources may count one DER's hours in different ways, but not its output.
     in_output = differs("gaag").fill_null(~is_stated_by_one("gaag") & in_any)
-    in_figures = pl.when(_IS_TELEMETRY).then(in_output).otherwise(in_any)
+    in_figures = pl.when(IS_COMPUTED).then(in_output).otherwise(in_any)
     return in_figures | (fails != fails.first())
 
 

@@ -15,7 +15,7 @@ from dertrust.files.columns import column_of
 from dertrust.files.header import TEXT_COLUMN, holds_values, unique_names
 from dertrust.files.json_tables import AROUND
 from dertrust.files.table import Table
-from dertrust.fleet.headers import INSPECT_HINT, looks_like_telemetry, time_columns
+from dertrust.fleet.headers import INSPECT_HINT, looks_like_telemetry, time_columns, words_of
 from dertrust.readers.parts import UNIT_NAME
 from dertrust.readers.tables.identity import (
     CERTAIN_ROLES,
@@ -45,6 +45,11 @@ _MOST_LABEL_ROWS = 100
 # A DER's energy that has not fallen in so many rows is a meter's reading, and no day's output.
 _LEAST_COUNTER_ROWS = 6
 _TIME_OF_DAY = r"[T ](?:0?[1-9]|[12]\d):\d\d|\d:(?:0[1-9]|[1-5]\d)\b|^\d\d?:\d\d|^\d{10}"
+# A key such as `E_Today`, `dailyYield` or `Tagesertrag`. Its rows are a device's payloads.
+_DAY_COUNTER = re.compile(
+    r"^(?=.*(?:today|daily|(?:\b|e|yield|energy)day|tages|heute|jour|hoy|oggi|vandaag|\bdag))"
+    r"(?=.*(?:energ|yield|ertrag|gen|prod|pv|solar|wh\b|watt|opbrengst|\be(?:ac)? ?(?:to)?day))"
+)
 _HEADING = re.compile(
     r"(?i):\s*$|^\s*(?:[-=*]{2}|(?:site|plant|section|group|region|type|page)\b[^:]*:|page \d)"
 )
@@ -88,6 +93,8 @@ def what_it_holds(table: Table, labels: Mapping[str, str]) -> Holds:
     known = len(named) >= _MOSTLY_KNOWN_COLUMNS or len(named) + unknown < _FULL_REPORT_COLUMNS
     if len(named) > 1 and known and not nested:
         return Holds.QUANTITIES
+    if is_json and any(_DAY_COUNTER.search(words_of(table, name)) for name in table.cells.columns):
+        return Holds.DOCUMENT_ROWS
     plain = everyday_columns(table, standard)
     # The reader may find a quantity in a column that is not known here, so few may be left out.
     is_known = unknown - len(plain) <= (2 if plain and not is_json else 0)
@@ -232,6 +239,7 @@ def _documents(table: Table, holds: Holds) -> Rows:
         known, text = identities(table, CERTAIN_ROLES), text_column(table)
         if text is not None and table.texts is not None:
             text = text.zip_with(text.is_not_null(), table.texts)
+        known = known.with_columns(stands_alone=True)
     elif table.texts is not None:
         # The reader finds a name in the text, but would take a site's for the DER's.
         has_site = "site" in role_columns(table)
