@@ -44,6 +44,35 @@ def test_a_sound_challenger_is_promoted_once_and_can_be_rolled_back(
     assert resolve_model().version == challenger.version
 
 
+def test_the_descriptions_and_aliases_tell_a_promotion_and_its_rollback(
+    project, put_forward, bundle_with
+):
+    def state():
+        model = mlflow.MlflowClient().get_registered_model("dertrust")
+        assert "`@champion` scores" in model.description
+        aliases = {alias: int(number) for alias, number in model.aliases.items()}
+        return *(version.description for version in Registry(project).versions()), aliases
+
+    put_forward(bundle_with(theta=0.7001))
+    old, new, aliases = state()
+    assert old.startswith("Replaced by version 2.")
+    assert new.startswith("Promoted: it replaces version 1.")
+    assert new.count(": passed") == 5
+    assert "|paper/wind_json|fields_wrong|0.0000|0.0000|0.0005|" in new
+    assert aliases == {"champion": 2, "challenger": 2}
+
+    assert main(["rollback"]) == 0
+    restored, withdrawn, aliases = state()
+    assert restored.startswith("Restored by a rollback from version 2.")
+    assert withdrawn.startswith("Rolled back: version 1 is the champion again.")
+    assert withdrawn.endswith(new)
+    assert aliases == {"champion": 1, "rolled-back": 2}
+
+    registry = Registry(project)
+    registry.describe(registry.champion(), "A long one.\n" + "a line\n" * 1000)
+    assert 4900 < len(registry.champion().description) <= 5000
+
+
 def test_an_equal_challenger_is_promoted_only_to_undo_a_correction(
     project, put_forward, bundle_with
 ):
@@ -86,7 +115,12 @@ def test_a_network_that_trusts_faulty_units_is_turned_away(project, put_forward,
     assert "beyond the limit" in reasons
     assert "against the champion's" in reasons
     assert decisions(project) == ["promoted", "rejected"]
-    assert decision.reasons[0] in Registry(project).versions()[1].description
+    champion, challenger = Registry(project).versions()
+    assert challenger.description.startswith("Rejected: version 1 stays the champion.")
+    assert f"behaves: **failed**\n  - {decision.reasons[0]}" in challenger.description
+    old, new = (mlflow.get_run(version.run_id).data.metrics for version in (champion, challenger))
+    figure = "paper/wind_json/verdicts_right"
+    assert new[figure] < new[f"champion/{figure}"] == old[figure]
     assert resolve_model().version == open_bundle().version
     assert resolve_model("models:/dertrust@challenger").version == decision.bundle
     assert main(["rollback", "--to", "2"]) == 2

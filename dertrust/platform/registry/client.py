@@ -5,9 +5,11 @@ import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
 from pathlib import Path
 
 import mlflow
+from mlflow.entities import Metric
 from mlflow.entities.model_registry import ModelVersion
 
 from dertrust.bundle import Bundle, open_bundle
@@ -16,10 +18,18 @@ from dertrust.platform.project.layout import Project
 from dertrust.platform.registry.connection import connect
 
 MODEL_NAME = "dertrust"
-CHAMPION, CHALLENGER = "champion", "challenger"
+MODEL_DESCRIPTION = (
+    "Reads logs of solar and wind units and gives explained verdicts. Each version holds one "
+    "bundle, and its description says what the gate decided. `@champion` scores, `@challenger` "
+    "is the last version put to the gate, and `@rolled-back` the last one taken out of service."
+)
+CHAMPION, CHALLENGER, WITHDRAWN = "champion", "challenger", "rolled-back"
 # Tags of a version. The registry keeps no history of an alias, so `replaced` does.
 BUNDLE, DECISION, REPLACED, ENTRY_POINT = "bundle", "decision", "replaced", "entry_point"
 PROMOTED, REJECTED, ROLLED_BACK = "promoted", "rejected", "rolled back"
+
+# The size of MLflow's column. PostgreSQL refuses more, though SQLite does not.
+LONGEST_DESCRIPTION = 5000
 
 _ABSENT = ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE")
 
@@ -85,12 +95,40 @@ class Registry:
     def point(self, alias: str, version: ModelVersion) -> None:
         self._client.set_registered_model_alias(MODEL_NAME, alias, version.version)
 
+    def drop(self, alias: str, version: ModelVersion) -> None:
+        """Remove `alias` if it names a version that holds the same bundle as `version`."""
+        if number := self._client.get_registered_model(MODEL_NAME).aliases.get(alias):
+            named = self._client.get_model_version(MODEL_NAME, number)
+            if named.tags.get(BUNDLE) == version.tags[BUNDLE]:
+                self._client.delete_registered_model_alias(MODEL_NAME, alias)
+
     def tag(self, version: ModelVersion, tags: Mapping[str, str]) -> None:
         for key, value in tags.items():
             self._client.set_model_version_tag(MODEL_NAME, version.version, key, value)
 
-    def describe(self, version: ModelVersion, description: str) -> None:
-        self._client.update_model_version(MODEL_NAME, version.version, description)
+    def describe(self, version: ModelVersion, event: str) -> None:
+        """Put `event` and its date above the version's description. The oldest lines may go."""
+        earlier = self._client.get_model_version(MODEL_NAME, version.version).description
+        first, _, rest = event.partition("\n")
+        dated = f"{first} ({datetime.now(UTC):%Y-%m-%d %H:%M} UTC)\n{rest}".strip()
+        text = f"{dated}\n\n{earlier}" if earlier else dated
+        if len(text) > LONGEST_DESCRIPTION:
+            text = text[: LONGEST_DESCRIPTION - 3].rpartition("\n")[0] + "\n\n…"
+        self._client.update_model_version(MODEL_NAME, version.version, text)
+
+    def log_figures(self, version: ModelVersion, figures: Mapping[str, float]) -> None:
+        """Log to the run that made `version`, whose metrics are what Compare shows for it."""
+        now = int(datetime.now(UTC).timestamp() * 1000)
+        metrics = [Metric(name, value, now, 0) for name, value in figures.items()]
+        with suppress(mlflow.MlflowException):  # A user may have deleted the run.
+            self._client.log_batch(version.run_id or "", metrics)
+
+
+def describe_model(name: str, description: str) -> None:
+    """Describe a registered model, unless someone has already."""
+    client = mlflow.MlflowClient()
+    if not client.get_registered_model(name).description:
+        client.update_registered_model(name, description)
 
 
 def uri_of(version: ModelVersion) -> str:

@@ -9,6 +9,23 @@ from dertrust.platform.project.layout import Project
 
 # Without it, MLflow's interface opens an experiment on its traces and hides its runs.
 _KIND = {"mlflow.experimentKind": "custom_model_development"}
+# The tag that the interface shows as the description of an experiment, a run or a logged model.
+DESCRIPTION = "mlflow.note.content"
+
+_EXPERIMENTS = {
+    "training": "The reader and the trust network as they learned, and their bundle's figures on "
+    "each slice of the test data.",
+    "registration": "The gate's decisions, a run for each, named after the bundle. Metrics under "
+    "`champion/` are the champion's, on the same test data.",
+    "fleet": "Backtests of expected generation and of incidents on this fleet's own history.",
+    "extraction": "The papers' models, language models and our reader on the same logs: a run for "
+    "each extractor and case. A name says if its run is superseded, was not run, or saw fewer "
+    "logs. `mae` is the mean absolute error of the five metrics.",
+    "papers": "The trainings of the papers' models, and the run `comparison` with the figures of "
+    "all extractors. None of these models gives verdicts.",
+    "trust-study": "The papers' trust models beside ours, under noise and single faults. The run "
+    "`figures` has the curves against σ.",
+}
 
 
 def connect(project: Project) -> None:
@@ -36,4 +53,6 @@ def use_experiment(project: Project, name: str) -> None:
         except mlflow.MlflowException as error:
             if error.error_code != "RESOURCE_ALREADY_EXISTS":  # by a stage running beside this one
                 raise
-    mlflow.set_experiment(name)
+    experiment = mlflow.set_experiment(name)
+    if name in _EXPERIMENTS and DESCRIPTION not in experiment.tags:
+        mlflow.set_experiment_tag(DESCRIPTION, _EXPERIMENTS[name])

@@ -4,7 +4,8 @@ import hashlib
 import json
 from collections.abc import Iterator
 from contextlib import nullcontext
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict
+from functools import partial
 
 import mlflow
 import polars as pl
@@ -14,8 +15,9 @@ from dertrust.bundle import Bundle, open_bundle
 from dertrust.errors import DertrustError, UsageError
 from dertrust.platform.project.layout import Project
 from dertrust.platform.registry import client
-from dertrust.platform.registry.client import Registry, uri_of
-from dertrust.platform.registry.connection import use_experiment
+from dertrust.platform.registry.client import Registry, describe_model, uri_of
+from dertrust.platform.registry.connection import DESCRIPTION, use_experiment
+from dertrust.platform.registry.descriptions import Decision, decision_text
 from dertrust.platform.registry.gate import (
     FIGURES,
     Figures,
@@ -35,22 +37,6 @@ EXPERIMENT = "registration"
 SERVED_PER_SLICE = 5
 
 
-@dataclass(frozen=True)
-class Decision:
-    version: int
-    bundle: str
-    outcome: str
-    # Why it was promoted, or why not.
-    reasons: list[str] = field(default_factory=list)
-    figures: Figures = field(default_factory=dict)
-    champion_figures: Figures = field(default_factory=dict)
-
-    def __str__(self) -> str:
-        head = f"Version {self.version} ({self.bundle}): {self.outcome}"
-        stays = ", so the champion stays" if self.outcome == client.REJECTED else ""
-        return "\n- ".join([head + stays, *self.reasons])
-
-
 def ensure_champion(project: Project) -> ModelVersion:
     """The champion, in a version that can be served. An empty registry gets the shipped bundle."""
     registry = Registry(project)
@@ -62,6 +48,7 @@ def ensure_champion(project: Project) -> ModelVersion:
         registry.tag(version, {client.DECISION: client.PROMOTED})
     if champion is None or int(version.version) != int(champion.version):
         registry.point(client.CHAMPION, version)
+    describe_model(client.MODEL_NAME, client.MODEL_DESCRIPTION)
     return version
 
 
@@ -76,7 +63,10 @@ def _registered(bundle: Bundle, registry: Registry, project: Project) -> ModelVe
     if known and known.tags.get(client.ENTRY_POINT) == entry_point:
         return known
     use_experiment(project, EXPERIMENT)
-    with nullcontext() if mlflow.active_run() else mlflow.start_run(run_name=bundle.version):
+    purpose = f"Registers the bundle {bundle.version}, with no decision of the gate."
+    run_tags = {DESCRIPTION: purpose, client.BUNDLE: bundle.version, "device": "cpu"}
+    own_run = partial(mlflow.start_run, run_name=bundle.version, tags=run_tags)
+    with nullcontext() if mlflow.active_run() else own_run():
         uri = log_bundle(bundle, project)
     if known and (failures := serving_failures(uri, bundle, [EXAMPLE])):
         raise DertrustError(f"version {known.version} with {project.entry_point}: {failures[0]}")
@@ -86,6 +76,7 @@ def _registered(bundle: Bundle, registry: Registry, project: Project) -> ModelVe
     )
     if known:
         registry.describe(version, f"Version {known.version}, with a newer mlflow/model.py.")
+        registry.describe(known, f"Registered again as version {version.version}.")
     return version
 
 
@@ -121,18 +112,32 @@ def challenge(
     if not same_policy:
         grounds.append(f"it has {_policy(bundle)}, and the champion {_policy(holder)}")
     texts = [text for part in slices.values() for text in part["text"].head(SERVED_PER_SLICE)]
-    objections = [
-        *serving_failures(uri_of(version), bundle, texts),
-        *(f"trust network: {check}" for check in failed_checks(TrustNetwork(bundle.trust_folder))),
-        *below_floors(scores, gate.floors),
-        *comparison.losses,
-        *([] if grounds else ["it gains nothing on the champion beyond noise"]),
-    ]
+    behaviour = failed_checks(TrustNetwork(bundle.trust_folder))
+    no_gain = [] if grounds else ["it gains nothing on the champion beyond noise"]
+    checks = {
+        "It gives the same rows when served": serving_failures(uri_of(version), bundle, texts),
+        "Its trust network behaves": [f"trust network: {check}" for check in behaviour],
+        "Every slice is within the floors": list(below_floors(scores, gate.floors)),
+        "It loses nothing beyond noise or tolerance": comparison.losses,
+        "It gains something, or carries out a decision": no_gain,
+    }
+    objections = [objection for found in checks.values() for objection in found]
     outcome, reasons = (client.REJECTED, objections) if objections else (client.PROMOTED, grounds)
     figures = figures_of(scores), figures_of(held)
-    decision = Decision(int(version.version), bundle.version, outcome, reasons, *figures)
-    _record(decision, registry, version)
+    decision = Decision(
+        int(version.version),
+        bundle.version,
+        outcome,
+        reasons,
+        *figures,
+        int(champion.version),
+        checks,
+    )
+    _record(decision, gate, registry, version)
+    # Under the same names and from the same test data, so that the two versions can be compared.
+    registry.log_figures(champion, flat(decision.champion_figures))
     if not objections:
+        registry.describe(champion, f"Replaced by version {version.version}.")
         registry.tag(version, {client.REPLACED: str(champion.version)})
         registry.point(client.CHAMPION, version)
     return decision
@@ -151,11 +156,16 @@ def _withdrawn_corrections(bundle: Bundle, champion: Bundle) -> Iterator[str]:
         yield f"{len(gone)} of the corrections that the champion learnt are deleted or changed"
 
 
-def _record(decision: Decision, registry: Registry, version: ModelVersion) -> None:
+def _record(
+    decision: Decision, gate: GateSettings, registry: Registry, version: ModelVersion
+) -> None:
     mlflow.log_dict(asdict(decision), "decision.json")
-    mlflow.log_metrics(flat(decision.figures))
-    mlflow.set_tag(client.DECISION, decision.outcome)
-    registry.describe(version, str(decision))
+    figures, held = flat(decision.figures), flat(decision.champion_figures)
+    mlflow.log_metrics(figures | {f"champion/{name}": value for name, value in held.items()})
+    registry.log_figures(version, figures)  # It may have been registered by an earlier run.
+    text = decision_text(decision, gate.tolerance)
+    mlflow.set_tags({client.DECISION: decision.outcome, DESCRIPTION: text})
+    registry.describe(version, text)
     was_champion = version.tags.get(client.DECISION) == client.PROMOTED
     registry.tag(
         version,
@@ -193,5 +203,9 @@ def roll_back(project: Project, to: int | None = None) -> tuple[ModelVersion, Mo
     registry.tag(restored, {client.DECISION: client.PROMOTED})
     # The mark keeps the next training from promoting the same bundle again.
     registry.tag(champion, {client.DECISION: client.ROLLED_BACK})
+    registry.describe(champion, f"Rolled back: version {restored.version} is the champion again.")
+    registry.describe(restored, f"Restored by a rollback from version {champion.version}.")
+    registry.drop(client.CHALLENGER, champion)
+    registry.point(client.WITHDRAWN, champion)
     registry.point(client.CHAMPION, restored)
     return champion, restored

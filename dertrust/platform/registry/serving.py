@@ -18,6 +18,7 @@ from dertrust.bundle import Bundle, open_bundle
 from dertrust.core.records import ROW_SCHEMA
 from dertrust.pipeline.scorer import Scorer
 from dertrust.platform.project.layout import PACKAGE, Project
+from dertrust.platform.registry.connection import DESCRIPTION
 
 OPTIONAL_INPUTS = ("der_id", "der_type", "period_start", "period_end", "source")
 EXAMPLE = '{"der_id": "PV-7", "EG": 120, "GAAG": 20, "FUG": 100, "FOH": 11, "SH": 2, "RUH": 11}'
@@ -44,6 +45,7 @@ def log_bundle(bundle: Bundle, project: Project) -> str:
         folder = shutil.copytree(bundle.folder, Path(scratch) / "bundle")
         logged = mlflow.pyfunc.log_model(
             name="dertrust",
+            tags={DESCRIPTION: f"The bundle {bundle.version}: logs in, verdicts out."},
             python_model=str(project.entry_point),
             artifacts={"bundle": str(folder), "code": str(code)},
             signature=_signature(),
