@@ -253,6 +253,53 @@ def test_the_total_in_a_wide_file_is_no_der(inspect, three, total):
     assert inspect({"plant.csv": table}).kwh == made(rows)
 
 
+def test_the_plants_meter_in_a_wide_file_is_no_der(inspect, three):
+    table = wide(three, **{"Inverter {}, kW": KW})
+    table = table.with_columns(
+        (0.97 * pl.sum_horizontal(pl.exclude("time"))).alias("Elkor meter, kW")
+    )
+    assert inspect({"plant.csv": table}).kwh == made(three, "Inverter {}")
+
+
+def test_one_header_that_is_repeated_for_each_der(inspect, three):
+    text = "Time,Pac,Pac,Pac\n" + wide(three, **{"{}": KW}).write_csv(include_header=False)
+    drafted = inspect({"plant.csv": text}, "--power-unit", "kW")
+    assert drafted.kwh == made(three.with_columns(q("der").str.tail(1)), "DER {}")
+
+
+def test_solar_and_wind_in_one_file(inspect, one, turbines):
+    turbine = turbines.filter(der="T1")
+    rows = one.select(TIME, **{"PV (kW)": KW, "Wind (kW)": turbine["kw"], "Load (kW)": LOAD})
+    named = [one.with_columns(der=pl.lit("solar")), turbine.with_columns(der=pl.lit("wind"))]
+    both = pl.concat(each.select(TIME, "der", KW) for each in named)
+    drafted = inspect({"hill.csv": rows})
+    assert drafted.kwh == made(both, "hill {}")
+    assert [entry["der_type"] for entry in drafted.entries] == ["solar", "wind"]
+    drafted = inspect(
+        {"hill.csv": both.select(TIME, unit_id="U" + q("der"), type="der", power_kw=KW)}
+    )
+    assert drafted.kwh == made(both, "U{}")
+    assert [entry["where"] for entry in drafted.entries] == [
+        {"type": ["solar"]},
+        {"type": ["wind"]},
+    ]
+
+
+def test_files_whose_names_say_what_they_hold(inspect, one):
+    values = {"A1_power_kw": KW, "irradiance": LIGHT, "consumption": LOAD}
+    files = {f"{name}.csv": one.select(TIME, value=value) for name, value in values.items()}
+    drafted = inspect(files | {"Hall.csv": one.select(TIME, real_power_kw=LOAD)})
+    assert (drafted.kwh, drafted.entry["irradiance"]["files"]) == (made(one), "irradiance.csv")
+    assert set(drafted.entry["ignore"]) == {"consumption.csv", "Hall.csv"}
+
+
+def test_a_header_settles_the_dates_and_whole_numbers_the_mark(inspect):
+    figures = ('"1,541"', '"3,274"', 949, '"2,720"', '"12,588"', '"9,187"')
+    rows = "".join(f"0{day}.06.2026,{wh}\n" for day, wh in enumerate(figures, 1))
+    drafted = inspect({"A1.csv": "Date [dd.MM.yyyy],Energy (Wh)\n" + rows})
+    assert (drafted.kwh, drafted.entry["der_type"]) == (approx({"A1": 3.274}), "solar")
+
+
 def test_a_row_for_each_signal(inspect, three):
     signals = {"ActivePower": (KW, "kW"), "GridVoltage": (KW + 230, "V"), "POA": (LIGHT, "W/m2")}
     rows = pl.concat(

@@ -6,8 +6,10 @@ from pathlib import Path
 
 import polars as pl
 import pytest
+import yaml
 from pytest import approx
 
+from dertrust.cli.main import main
 from dertrust.files.finding import find_files
 from dertrust.fleet.file import load_fleet
 from dertrust.readers.telemetry.records import daily_records
@@ -102,3 +104,21 @@ def test_exports_with_no_expected_generation_add_up_to_their_own_totals(exports,
     for name in ("sma_webui", "enphase", "solaredge_json"):
         assert set(scored(name)["verdict"]) == {"provisional"}
         assert scored(name)["cuxmsg"].sum() == 0
+
+
+@pytest.mark.parametrize(
+    "name", sorted({each.stem for each in FLEETS.glob("*.yaml")} - {"greenbyte_status"})
+)
+def test_the_unedited_draft_gives_the_same_energy(exports, scored, name, capsys):
+    (written,) = yaml.safe_load((FLEETS / f"{name}.yaml").read_text())["sources"]
+    zone = written["time"].get("zone", "America/Denver")
+    assert main(["inspect", str(exports / name), "--zone", zone, "--power-unit", "kW"]) == 0
+    (source,) = load_fleet(yaml.safe_load(capsys.readouterr().out)).sources
+    paths = [path for path in (exports / name).iterdir() if source.claims(str(path))]
+    read = daily_records(source, find_files(paths)[0])
+    assert (read.refusals, source.der_type) == ([], written["der_type"])
+    ours, theirs = (
+        rows.sort("period_start", "der_id")["gaag"] for rows in (read.records, scored(name))
+    )
+    # The draft adds Danfoss's counter, which shows the little that was made in a gap.
+    assert ours.to_list() == approx(theirs.to_list(), abs=0.05)

@@ -10,7 +10,13 @@ from dertrust.files.table import Table
 from dertrust.fleet.headers import header_of, holds_numbers
 from dertrust.fleet.signals import TEMPERATURE
 from dertrust.parsing import units
-from dertrust.parsing.numbers import as_text, marks_in_cells, without_spacing
+from dertrust.parsing.numbers import (
+    AMBIGUOUS,
+    as_text,
+    decimal_mark,
+    marks_in_cells,
+    without_spacing,
+)
 from dertrust.readers.drafting.draft import Draft
 from dertrust.readers.drafting.keys import is_named_as_a_name, name_columns, tag_column
 from dertrust.readers.drafting.values import Column
@@ -32,6 +38,7 @@ _OTHER_UNIT = re.compile(
 )
 _UNIT_WORDS = r"\b(units?|uom|einheit|unite|unidad|unita|eenheid)\b"
 _VALUE_WORDS = r"value|\bval\b|wert|valeur|valor|waarde|state|reading|volume"
+_FEWEST_GROUPED = 5
 _NO_MARK = "decimal: figures such as 1,234 could be either; add `decimal: ','` or `decimal: '.'`."
 
 
@@ -40,12 +47,15 @@ def read_columns(draft: Draft, names: list[str]) -> None:
     table = draft.table
     numeric = [name for name in names if holds_numbers(table, name)]
     words = _header_words(table, names)
+    unnamed = [name for name in numeric if not is_named_as_a_name(name)]
+    if len(unnamed) == 1 and (said := draft.samples[0].signal):
+        words[unnamed[0]] = said
     meanings = {name: _meaning(header_of(table, name), words[name]) for name in names}
     # A blank column may be a dead unit's.
     labels = [name for name in names if name not in numeric and not _is_blank(table.cells[name])]
     of_units = [name for name in names if name not in numeric and says(_UNIT_WORDS, words[name])]
-    unnamed = [name for name in numeric if not meanings[name].kind]
-    is_long = unnamed and all(meanings[name].kind in (None, "other") for name in numeric)
+    unnamed = [name for name in unnamed if not meaning_of(plain_words(name)).kind]
+    is_long = unnamed and all(meanings[n].kind in (None, "other") or n in unnamed for n in numeric)
     tag = tag_column(table, [name for name in names if name not in numeric]) if is_long else None
     naming = name_columns(draft, [name for name in names if name != tag], numeric, tag)
     draft.entry |= {key: {"column": name} for key, name in naming.items()}
@@ -71,17 +81,28 @@ def read_columns(draft: Draft, names: list[str]) -> None:
         draft.columns.append(_with_values(draft, column, header_of(table, name), of_units))
 
 
-def decimal_mark(draft: Draft) -> str | None:
-    """The mark to pin, since a short file of the same export might not show it."""
+def mark_to_pin(draft: Draft) -> str | None:
+    """The decimal mark, since a short file of the same export might not show it."""
     cells = draft.table.cells[draft.largest.name]
     if cells.dtype != pl.String:
         return None
     shown = marks_in_cells(without_spacing(units.split_cells(cells.unique())[0]))
-    return (
-        min(shown)
-        if shown == {","} or (len(shown) == 1 and not draft.table.point_by_default)
-        else None
+    mark = decimal_mark(shown, None) or _mark_of_whole_numbers(cells)
+    is_usual = mark == "." and draft.table.point_by_default and not cells.str.contains(",").any()
+    return None if is_usual else mark
+
+
+def _mark_of_whole_numbers(cells: pl.Series) -> str | None:
+    """Where 949 stands among figures like 1,541, and none is like 1,5, that mark groups digits."""
+    cells = without_spacing(units.split_cells(cells.drop_nulls().unique())[0])
+    grouped = cells.filter(cells.str.contains(AMBIGUOUS))
+    marks = set(grouped.str.extract("([.,])"))
+    if len(marks) != 1 or grouped.len() < _FEWEST_GROUPED or marks_in_cells(cells):
+        return None
+    has_hundreds = (
+        cells.str.contains(r"^[1-9]\d\d$").any() and not cells.str.contains(r"^\d{4}").any()
     )
+    return ("." if "," in marks else ",") if has_hundreds else None
 
 
 def _is_blank(cells: pl.Series) -> bool:
@@ -118,14 +139,16 @@ def _with_values(draft: Draft, column: Column, header: str, of_units: list[str])
     try:
         values, written = figures(table, cells, None)
     except RefusedError:
-        values, written = figures(table, cells, ".")
-        if column.meaning.kind and _NO_MARK not in draft.undecided:
+        mark = _mark_of_whole_numbers(cells)
+        values, written = figures(table, cells, mark or ".")
+        if not mark and column.meaning.kind in OUTPUT_KINDS and _NO_MARK not in draft.undecided:
             draft.undecided.append(_NO_MARK)
     beside = (
         unit for name in of_units for unit in as_text(table.cells[name][rows["row"]]).unique()
     )
     in_cells = [*written.drop_nulls().head(1), *filter(None, beside)]
-    unit = _unit(header, in_cells, table, _UNITS[column.meaning.kind])
+    among = _UNITS[column.meaning.kind]
+    unit = _unit(header, in_cells, table, among) or _unit(draft.samples[0].signal, [], table, among)
     is_reading = ~pl.col("value").is_in([float(each) for each in SENTINELS])
     return replace(column, readings=rows.with_columns(value=values).filter(is_reading), unit=unit)
 

@@ -14,52 +14,53 @@ from dertrust.parsing.units import ENERGY, IRRADIATION, POWER, SPEED, unit_in_he
 from dertrust.readers.drafting.draft import Draft
 from dertrust.readers.drafting.values import Column, correlation, energy_ratio
 from dertrust.readers.drafting.vocabulary import (
-    SOLAR_HINT,
-    WIND_HINT,
     meaning_of,
     plain_words,
     says,
+    type_in,
 )
 from dertrust.readers.drafting.wide import of_ders, place_of
 
 # The weather in another file is this site's, and on the right clock, from this correlation on.
 _LEAST_CORRELATION = 0.6
-# Wind makes over twice a usual day's energy on its best days of a month. The sun seldom does.
-_WINDY_SPREAD = 2.0
+# In a sunny month the best days make under this many times a usual day's energy. Wind varies more.
+_STEADY_SPREAD = 1.5
 _FEWEST_DAYS = 3
 # In W/m². No other unit that is in use gives such figures.
 _FULL_SUN = (500, 1600)
 
 
 def draft_type(draft: Draft) -> None:
-    """By the daily shape of the output, else by words, else by how its days vary."""
-    table, file = draft.table, draft.samples[0].file
+    """By the daily shape of the output, else by words, else by the weather that is measured."""
+    table, best = draft.table, draft.largest if draft.output else None
     own = [column.words for column in draft.output.values()]
-    texts = (own, [*table.title, *table.headers, *(c.label for c in draft.columns), file.name])
-    hints = [
-        "wind" if says(WIND_HINT, words) else "solar"
-        for words in (plain_words(" | ".join(each)) for each in texts)
-        if says(WIND_HINT, words) != says(SOLAR_HINT, words)
-    ]
+    others = [*table.title, *table.headers, *(each.label for each in draft.columns)]
+    texts = (own, others, draft.samples[0].file.source.split("/")[-2:])
+    hints = [draft.entry.get("der_type"), *(type_in(plain_words(" ".join(each))) for each in texts)]
     kinds = {column.meaning.kind for column in draft.columns}
-    hints += ["solar"] if "light" in kinds else ["wind"] if "wind_speed" in kinds else []
-    best = draft.largest if draft.output else None
-    days = best.daily(False).filter(pl.col("amount") > 0) if best else None
-    if best and days is not None and best.follows_the_sun:
-        hints.insert(0 if days["day"].n_unique() >= _FEWEST_DAYS else len(hints), "solar")
-    if not hints and best and days is not None and best.is_live:
-        amount = pl.col("amount")
-        months = days.group_by("series", pl.col("day") // 30).agg(
-            amount.quantile(0.9) / amount.median()
-        )
-        is_sunny = best.is_daily and np.median(months["amount"]) < _WINDY_SPREAD
-        if is_sunny or best.is_daily or best.comes_to_rest:
-            hints.append("solar" if is_sunny else "wind")
-            seen = "how its days vary" if best.is_daily else "its output at night"
-            draft.notes.append(f"der_type: no word names it, so it is told from {seen}.")
-    draft.entry["der_type"] = hints[0] if hints else "solar"
-    if not hints:
+    hints.append("solar" if "light" in kinds else "wind" if "wind_speed" in kinds else None)
+    if best and best.follows_the_sun:
+        days = best.daily(False).filter(pl.col("amount") > 0)["day"].n_unique()
+        hints.insert(1 if days >= _FEWEST_DAYS else len(hints), "solar")
+    if best and not any(hints) and (found := _type_by_variation(best)):
+        hints.append(found)
+        draft.notes.append("der_type: no word names it, so it is told from how the output varies.")
+    draft.entry["der_type"] = next(filter(None, hints), "solar")
+    if not any(hints):
         draft.undecided.append("der_type: nothing shows it; change it if these are turbines.")
+
+
+def _type_by_variation(output: Column) -> str | None:
+    if not output.is_daily:
+        return "wind" if output.is_live and output.comes_to_rest else None
+    amount = pl.col("amount")
+    months = output.daily(False).filter(amount > 0).group_by("series", pl.col("day") // 30)
+    spread = (amount.quantile(0.9) / amount.median()).alias("spread")
+    spreads = months.agg(spread, pl.len()).filter(pl.col("len") >= 7)["spread"]
+    if (spreads < _STEADY_SPREAD).sum() > spreads.len() / 5:
+        return "solar"
+    # A few dark months are as uneven as wind.
+    return "wind" if spreads.len() > 6 else None
 
 
 def draft_expected(draft: Draft) -> None:

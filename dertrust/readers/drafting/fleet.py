@@ -4,7 +4,6 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import polars as pl
 
@@ -46,9 +45,8 @@ class FleetDraft:
 
 def draft_fleet(files: Sequence[InputFile], given: Given) -> FleetDraft:
     survey = Survey(files)
-    drafts = _merged(
-        [draft_layout(survey, [each], given) for each in survey.layouts], survey, given
-    )
+    drafts = [draft for each in survey.layouts for draft in draft_layout(survey, [each], given)]
+    drafts = _merged(drafts, survey, given)
     for draft in drafts:
         others = set(survey.paths) - set(draft.files)
         patterns = file_patterns(draft.files, others)
@@ -56,11 +54,8 @@ def draft_fleet(files: Sequence[InputFile], given: Given) -> FleetDraft:
         if draft.kind in (Kind.READINGS, Kind.EVENTS):
             draft_name(draft)
     readings = [draft for draft in drafts if draft.kind is Kind.READINGS]
-    totals = [draft for draft in readings if any(_is_total(draft, other) for other in readings)]
-    fleet = FleetDraft(
-        [draft for draft in readings if draft not in totals], refusals=survey.refusals
-    )
-    why = dict.fromkeys(totals, "the total of units that have their own readings")
+    why = {draft: reason for draft in readings if (reason := _why_it_is_no_der(draft, readings))}
+    fleet = FleetDraft([draft for draft in readings if draft not in why], refusals=survey.refusals)
     for draft in (draft for draft in drafts if draft not in readings):
         if _join(fleet.sources, draft):
             fleet.joined.append(draft)
@@ -79,10 +74,18 @@ def _merged(drafts: list[Draft], survey: Survey, given: Given) -> list[Draft]:
     """One entry serves the layouts that differ only in columns that it does not need."""
 
     def essence(draft: Draft) -> str:
-        keys = ("time", "der_id", "site", *OUTPUT_SIGNALS[: 2 if "power" in draft.entry else 3])
+        keys = (
+            "time",
+            "der_id",
+            "site",
+            "where",
+            "der_type",
+            *OUTPUT_SIGNALS[: 2 if "power" in draft.entry else 3],
+        )
         found = {key: draft.entry.get(key) for key in keys} | {
             "time": draft.entry.get("time", {}).get("column")
         }
+        found["undecided"] = [each for each in draft.undecided if each.startswith("der_type")]
         return repr(found if draft.output and draft.kind is Kind.READINGS else id(draft))
 
     groups = defaultdict(list)
@@ -92,14 +95,29 @@ def _merged(drafts: list[Draft], survey: Survey, given: Given) -> list[Draft]:
     for key, group in groups.items():
         if len(group) > 1:
             whole = draft_layout(survey, [draft.layouts[0] for draft in group], given)
-            group = [whole] if essence(whole) == key else group
+            group = [each for each in whole if essence(each) == key] or group
         merged += group
     return merged
 
 
+def _why_it_is_no_der(draft: Draft, readings: list[Draft]) -> str | None:
+    def is_load(each: Draft) -> bool:
+        if not each.output or each.largest.is_daily or each.largest.daily(False).height < 3:
+            return False
+        is_untyped = any(question.startswith("der_type") for question in each.undecided)
+        return is_untyped and each.largest.is_live and each.largest.meaning.rank < 2
+
+    if is_load(draft) and not all(map(is_load, readings)):
+        return "a load, by the look of it: it is not named as generation, and never comes to rest"
+    if any(_is_total(draft, other) for other in readings):
+        return "the total of units that have their own readings"
+    return None
+
+
 def _is_total(draft: Draft, parts: Draft) -> bool:
     """Whether one series is the sum of the several in another layout, on most occasions."""
-    if draft is parts or len(draft.output) != 1 or not parts.output:
+    has_several = parts.output and not isinstance(parts.entry.get("der_id"), str)
+    if draft is parts or len(draft.output) != 1 or not has_several:
         return False
     if draft.largest.readings["name"].n_unique() > 1 or not isinstance(
         draft.entry.get("der_id"), str
@@ -166,23 +184,28 @@ def _why_it_is_no_report(draft: Draft) -> str | None:
 
 def _keep_to_own_sheets(source: Draft, drafts: list[Draft]) -> None:
     """Another sheet of readings in the same files would be refused for lacking these columns."""
-    beside = (d for d in drafts if d is not source and d.kind is not Kind.REPORT)
+    beside = (d for d in drafts if d.layouts != source.layouts and d.kind is not Kind.REPORT)
     if any(draft.files.keys() & source.files.keys() for draft in beside):
         names = [sample.table.sheet or sample.table.part for sample in source.samples]
         if all(names):
-            source.entry["where"] = {SHEET: list(dict.fromkeys(names))}
+            source.entry.setdefault("where", {})[SHEET] = list(dict.fromkeys(names))
 
 
 def _name_sources(sources: list[Draft]) -> None:
-    alike: dict[str, list[dict[str, Any]]] = defaultdict(list)
+    """Entries for the same files need names of their own, and so do their DERs."""
+    alike = defaultdict(list)
     for source in sources:
-        alike[repr(source.entry["files"])].append(source.entry)
-    for entries in (entries for entries in alike.values() if len(entries) > 1):
-        for number, entry in enumerate(entries, 1):
-            sheet = entry.get("where", {}).get(SHEET, [number])[0]
-            entry["name"] = f"{entry['files']} {sheet}"
-            if isinstance(entry.get("der_id"), str) and "where" in entry:
-                entry["der_id"] = {"column": SHEET}
+        alike[repr(source.entry["files"])].append(source)
+    for group in (group for group in alike.values() if len(group) > 1):
+        for source in group:
+            entry = source.entry
+            sheets = entry.get("where", {}).get(SHEET)
+            own = sheets[0] if sheets else entry["der_type"]
+            if not sheets and len({each.entry["der_type"] for each in group}) < len(group):
+                own = f"{own} {group.index(source) + 1}"
+            entry["name"] = f"{entry['files']} {own}"
+            if isinstance(entry.get("der_id"), str):
+                entry["der_id"] = {"column": SHEET} if sheets else f"{entry['der_id']} {own}"
 
 
 def _account_for_the_rest(fleet: FleetDraft, survey: Survey, why: dict[Draft, str]) -> None:

@@ -87,7 +87,7 @@ def name_columns(
             for der, site in permutations(found[:_MOST_TRIED_IN_PAIRS], 2):
                 if tell_apart(der, site):
                     return {"der_id": der, "site": site}
-    sites = [n for n in chosen[1:] if is_site(n) and different[n] > 1 and not is_site(chosen[0])]
+    sites = [n for n in chosen[1:] if is_site(n) and 1 < different[n] < different[chosen[0]]]
     return dict(zip(("der_id", "site"), chosen[:1] + sites, strict=False))
 
 

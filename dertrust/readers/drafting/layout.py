@@ -1,6 +1,7 @@
 """Drafts the entry of one layout from its samples: all of it that no other file bears on."""
 
 from collections.abc import Iterator
+from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
@@ -10,18 +11,18 @@ from dertrust.core.periods import HOUR
 from dertrust.core.quantities import label_key
 from dertrust.errors import RefusedError
 from dertrust.files.table import Table
-from dertrust.fleet.headers import role_of
+from dertrust.fleet.headers import header_of, role_of
 from dertrust.fleet.states import CATEGORIES
 from dertrust.parsing.dates import AmbiguousDatesError, DateOrder
 from dertrust.parsing.numbers import as_text
 from dertrust.parsing.timestamps import parse_times
 from dertrust.readers.drafting import times
-from dertrust.readers.drafting.columns import decimal_mark, read_columns
+from dertrust.readers.drafting.columns import OUTPUT_KINDS, mark_to_pin, read_columns
 from dertrust.readers.drafting.draft import UNDECIDED, Draft, Given, Kind, listed
 from dertrust.readers.drafting.expectation import draft_expected, draft_type, draft_weather
 from dertrust.readers.drafting.output import draft_output, is_station
 from dertrust.readers.drafting.samples import MOST_BYTES, Layout, Sample, Survey, spread
-from dertrust.readers.drafting.vocabulary import plain_words, says
+from dertrust.readers.drafting.vocabulary import plain_words, says, type_in
 from dertrust.readers.tables.holds import Holds, what_it_holds
 from dertrust.readers.telemetry.clock import local_offset
 
@@ -29,32 +30,94 @@ from dertrust.readers.telemetry.clock import local_offset
 _MOST_FILES_FOR_DATES = 60
 # The sun is highest within so many hours of noon on any local clock.
 _NOON_HOURS = 2.75
+_TYPE_CELL = r"(?i)^\s*(solar|pv|solar pv|photovoltai\w+|wind|wtg|wind ?turbine|[eé]oli\w+)\s*$"
 _OF_A_REPORT = r"outage|down ?time|\bforced|\bplanned|maintenance|service hours|messages"
 
 
-def draft_layout(survey: Survey, layouts: list[Layout], given: Given) -> Draft:
+def draft_layout(survey: Survey, layouts: list[Layout], given: Given) -> list[Draft]:
+    """One draft, or one for each type where the files hold both solar and wind units."""
     samples = survey.samples(layouts)
-    draft = Draft(layouts, samples, _as_one_table(samples))
-    table, found = draft.table, times.find_times(draft.table)
-    if not found:
-        return draft
-    _draft_time(draft, survey, found[0], given)
+    table = _as_one_table(samples)
+    found = times.find_times(table)
     names = [name for name in table.cells.columns if not any(name in each for each in found)]
-    holds = what_it_holds(samples[0].table.slice(0, 1000), {})
-    if draft.times["wall"].count():
-        read_columns(draft, names)
+    drafts = []
+    for entry, own in _rows_by_type(samples, table):
+        draft = Draft(layouts, own, table if own is samples else _as_one_table(own), entry=entry)
+        if found:
+            _draft_time(draft, survey, found[0], given)
+            if draft.times["wall"].count():
+                read_columns(draft, names)
+        drafts += _columns_by_type(draft)
+    for draft in drafts if found else ():
         draft_output(draft, given)
-    if holds is not Holds.TELEMETRY and _is_report(draft, holds):
-        return draft
+        holds = what_it_holds(samples[0].table.slice(0, 1000), {})
+        if holds is Holds.TELEMETRY or not _is_report(draft, holds):
+            _draft_by_kind(draft, names, found)
+    return drafts
+
+
+def _rows_by_type(
+    samples: list[Sample], table: Table
+) -> Iterator[tuple[dict[str, Any], list[Sample]]]:
+    """The rows of each type, where a column says of every row whether it is solar or wind."""
+    for cells in table.cells.select(pl.col(pl.String)):
+        if cells.head(200).str.contains(_TYPE_CELL).all() and cells.str.contains(_TYPE_CELL).all():
+            values = cells.drop_nulls().unique().sort()
+            of_wind = values.str.contains("(?i)wind|eol|éol|wtg")
+            for der_type, own in {
+                "solar": values.filter(~of_wind),
+                "wind": values.filter(of_wind),
+            }.items():
+                where = {"where": {cells.name: own.to_list()}} if own.len() < values.len() else {}
+                rows = (
+                    each.table.filter(each.table.cells[cells.name].is_in(own.to_list()))
+                    for each in samples
+                )
+                if own.len():
+                    kept = [
+                        Sample(each.file, part) for each, part in zip(samples, rows, strict=True)
+                    ]
+                    yield {"der_type": der_type, **where}, kept
+            if values.len():
+                return
+    yield {}, samples
+
+
+def _columns_by_type(draft: Draft) -> list[Draft]:
+    """A microgrid's file may have a column of solar output beside one of wind output."""
+    outputs = [c for c in draft.columns if c.meaning.kind in OUTPUT_KINDS and c.is_live]
+    sunny = [column for column in outputs if column.follows_the_sun or column.is_daily]
+    types = {column: type_in(column.words) for column in draft.columns}
+    if not ("wind" in map(types.get, outputs) and "solar" in map(types.get, sunny)):
+        return [draft]
+    return [
+        replace(
+            draft,
+            entry=deepcopy(draft.entry) | {"der_type": der_type},
+            columns=[
+                c
+                for c in draft.columns
+                if types[c] == der_type or c.meaning.kind not in OUTPUT_KINDS
+            ],
+            undecided=list(draft.undecided),
+            notes=list(draft.notes),
+        )
+        for der_type in ("solar", "wind")
+    ]
+
+
+def _draft_by_kind(draft: Draft, names: list[str], found: list[times.Columns]) -> None:
     if draft.output:
         draft.kind = Kind.READINGS
         draft_type(draft)
         _draft_clock_by_sun(draft)
         draft_expected(draft)
         draft_weather(draft, draft)
-        draft.entry |= {"decimal": mark} if (mark := decimal_mark(draft)) else {}
-        for tag in draft.largest.where if len(draft.output) > 1 else ():
-            draft.entry["der_id"] = {"column": tag}
+        draft.entry |= {"decimal": mark} if (mark := mark_to_pin(draft)) else {}
+        if len(draft.output) > 1:
+            draft.entry.pop("der_id", None)
+            for tag in draft.largest.where:
+                draft.entry["der_id"] = {"column": tag}
     elif is_station(draft):
         draft.kind = Kind.WEATHER
     elif events := _events(draft, names, found):
@@ -62,7 +125,6 @@ def draft_layout(survey: Survey, layouts: list[Layout], given: Given) -> Draft:
         draft_type(draft)
     else:
         _draft_unknown(draft, names)
-    return draft
 
 
 def _as_one_table(samples: list[Sample]) -> Table:
@@ -105,7 +167,8 @@ def _draft_time(draft: Draft, survey: Survey, columns: times.Columns, given: Giv
     order: DateOrder | None = "day-first"
     try:
         try:
-            order, reason = times.settled_order(stamps_by_file())
+            header = " ".join(header_of(draft.table, name) for name in columns)
+            order, reason = times.settled_order(stamps_by_file(), header)
             time |= {"format": order} if order else {}
             draft.notes += [f"time.format: {reason}."] if reason else []
         except AmbiguousDatesError as error:

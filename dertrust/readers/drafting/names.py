@@ -36,7 +36,7 @@ _VARYING = re.compile(
 )
 _GENERIC = re.compile(
     r"(?i)(?:^|(?<=[\W_]))(?:custom|report|export|data|daten|readings?|status|log|history|raw"
-    r"|\d+ ?min|hourly|daily)(?=$|[\W_])"
+    r"|\d+ ?min|hourly|daily|monthly|production|energy|ac|power|site|kwh?)(?=$|[\W_])"
 )
 _NAME_IN_TITLE = re.compile(r"^[#\s]*([^:=,;\t]{2,30}?\s*[:=,;\t][\s,;]*)([^,;\t]+)")
 # The same few words make a date in the patterns of a fleet file, which people have to read.

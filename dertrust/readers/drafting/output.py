@@ -1,13 +1,12 @@
 """Chooses the column of actual generation, by its name and its values, and a counter beside it."""
 
 import math
-import re
 from collections import defaultdict
 from dataclasses import replace
 from typing import Any
 
 from dertrust.fleet.signals import OUTPUT_SIGNALS, SIGNAL_UNITS
-from dertrust.parsing.units import ENERGY, POWER, unit_in_header
+from dertrust.parsing.units import ENERGY, POWER
 from dertrust.readers.drafting.columns import OUTPUT_KINDS, OUTPUT_UNITS
 from dertrust.readers.drafting.draft import Draft, Given, listed
 from dertrust.readers.drafting.values import Column, energy_ratio
@@ -26,6 +25,7 @@ _WEATHER_KINDS = ("weather", "light", "wind_speed", "temperature", "air_temperat
 _AGREEMENT = 1.1
 # From this penalty on, a column is DC, one phase, or a month's total.
 _NOT_THE_OUTPUT = 4
+_MOST_COMPARED = 4
 
 
 def draft_output(draft: Draft, given: Given) -> None:
@@ -36,13 +36,13 @@ def draft_output(draft: Draft, given: Given) -> None:
         by_signal[_signal_of(column, candidates, given)].append(column)
     if not by_signal:
         return
-    meters = [*by_signal.get("counter", ()), *by_signal.get("energy", ())]
-    for power in by_signal.get("power", ()):
-        if power.unit is None and (meter := _witness(power, meters, "power")):
-            draft.notes.append(
-                f"'{power.label}' is in {power.unit}, since it then adds up to '{meter.label}'."
-            )
-    choices = {signal: _choice(columns) for signal, columns in by_signal.items()}
+    _settle_power_unit(draft, by_signal)
+    # A row for each DER leaves no room for a column for each.
+    is_long = candidates[0].readings["name"].n_unique() > 1
+    choices = {
+        signal: {"": max(columns, key=_merit)} if is_long else _choice(columns)
+        for signal, columns in by_signal.items()
+    }
 
     def merit(signal: str) -> tuple[Any, ...]:
         best = max(choices[signal].values(), key=_merit)
@@ -70,9 +70,16 @@ def draft_output(draft: Draft, given: Given) -> None:
         draft.notes.append(
             f"{signal}: '{best.label}' may not be all the AC output, but no column comes closer."
         )
-    rivals = [c for c in by_signal[signal] if c not in draft.output.values() and c.is_live]
-    if labels := [c.label for c in rivals if c.meaning.penalty <= best.meaning.penalty]:
+    rivals = [
+        c for c in by_signal[signal] if c.is_live and c.meaning.penalty <= best.meaning.penalty
+    ]
+    rivals += [c for c in draft.columns if not c.meaning.kind and c.follows_the_sun and not is_long]
+    if labels := [column.label for column in rivals if column not in draft.output.values()]:
         draft.notes.append(f"{signal}: not taken are {listed(labels)}.")
+    if signal == "counter" and best.is_daily:
+        draft.notes.append(
+            "counter: a reading counts as of its timestamp, so as of a date's start."
+        )
     if signal == "power" and not best.is_reversed and not (best.where and len(draft.output) > 1):
         _draft_counter(draft, by_signal["counter"])
 
@@ -98,23 +105,47 @@ def _candidates(draft: Draft) -> list[Column]:
     if is_station(draft):
         # A station's `Solar energy` is the light that fell.
         named = [c for c in named if c.unit or not says(r"^(solar|sun)( energy)?$", c.words)]
+    has_weather = any(c.meaning.kind in _WEATHER_KINDS for c in draft.columns)
     if any(column.readings.height for column in named):
-        # Beside a `Total (kWh)`, the units' own columns may have only their names.
-        return named + [c for c in unnamed if c.unit and says(DEVICE, c.words)]
-    said = meaning_of(_words_around(draft)).kind
-    if any(c.meaning.kind in _WEATHER_KINDS for c in draft.columns) or is_station(draft):
+        # Beside `Total (kWh)` or `PV barn`, other units' columns may have only their names.
+        is_vague = not has_weather and all(c.meaning.kind == "output" for c in named)
+        alike = (
+            c
+            for c in unnamed
+            if (is_vague and c.follows_the_sun) or (c.unit and says(DEVICE, c.words))
+        )
+        return [*named, *alike]
+    if has_weather or is_station(draft):
         unnamed = [c for c in unnamed if c.unit or says(rf"{DEVICE}|^t \d\d$", c.words)]
-    elif said not in (None, *OUTPUT_KINDS):
-        unnamed = [column for column in unnamed if column.unit]
-    if not any(c.unit or (c.is_live and (c.comes_to_rest or c.is_daily or said)) for c in unnamed):
+    said = meaning_of(draft.samples[0].signal).kind
+    if said not in (None, *OUTPUT_KINDS):
         return []
-    in_name = unit_in_header(
-        re.sub(r"\d[_ ]?[kM]?W", "", draft.samples[0].file.name.rpartition(".")[0]), OUTPUT_UNITS
-    )
-    for column in unnamed:
-        column.meaning = replace(column.meaning, kind=said if said in OUTPUT_KINDS else "output")
-        column.unit = column.unit or in_name
-    return unnamed
+    like_output = [
+        c for c in unnamed if c.unit or (c.is_live and (c.comes_to_rest or c.is_daily or said))
+    ]
+    # Columns with no header are more likely one unit's several signals than several units.
+    if not like_output or (
+        len(unnamed) > 1 and not all(draft.table.headers[c.name] for c in unnamed)
+    ):
+        return []
+    found = [column for column in unnamed if column in like_output or not column.is_live]
+    for column in found:
+        column.meaning = replace(column.meaning, kind=said or "output")
+    return found
+
+
+def _settle_power_unit(draft: Draft, by_signal: dict[str, list[Column]]) -> None:
+    """Power that names no unit has the one in which it adds up to a meter that does."""
+    meters = [c for signal in ("counter", "energy") for c in by_signal.get(signal, ()) if c.unit]
+    unnamed = [column for column in by_signal.get("power", ()) if not column.unit]
+    for power in sorted(unnamed, key=_merit, reverse=True)[:_MOST_COMPARED]:
+        nearest = sorted(meters, key=power.likeness, reverse=True)[:_MOST_COMPARED]
+        if not power.unit and (meter := _witness(power, nearest, "power")):
+            for column in (each for each in unnamed if each.meaning == power.meaning):
+                column.unit = power.unit
+            draft.notes.append(
+                f"'{power.label}' is in {power.unit}, since it then adds up to '{meter.label}'."
+            )
 
 
 def _numbers_the_rows(column: Column) -> bool:
@@ -128,9 +159,7 @@ def _signal_of(column: Column, among: list[Column], given: Given) -> str:
         alike = (
             c for c in among if c.is_live and (c.meaning, c.unit) == (column.meaning, column.unit)
         )
-        column = max(
-            alike, key=lambda c: len({*c.words.split()} & {*column.words.split()}), default=column
-        )
+        column = max(alike, key=column.likeness, default=column)
     if column.unit:
         is_energy = column.unit in ENERGY
     else:
@@ -146,7 +175,10 @@ def _merit(column: Column) -> tuple[bool, bool, bool, int, float]:
     is_whole = column.meaning.penalty < _NOT_THE_OUTPUT
     # Where some column follows the sun, one that does not has a battery or a load in it.
     rank = column.meaning.rank + 3 * column.follows_the_sun
-    return column.readings.height > 0, is_whole, column.is_live, rank, _size(column)
+    is_plain = column.unit is not None or column.meaning.kind in ("power", "energy")
+    # Sizes in unknown units cannot be compared. The whole has a shorter name than its parts.
+    extent = _size(column) if column.unit else -len(column.words.split())
+    return column.readings.height > 0, is_whole, column.is_live, 2 * rank + is_plain, extent
 
 
 def _size(column: Column) -> float:
@@ -240,7 +272,7 @@ def _draft_counter(draft: Draft, counters: list[Column]) -> None:
     own = [each for each in counters if not der or of_ders([each], [der])]
     if meter := _witness(power, own, "counter"):
         alike = [each for each in counters if each.meaning == meter.meaning]
-        alike.sort(key=lambda each: -len({*each.words.split()} & {*meter.words.split()}))
+        alike.sort(key=meter.likeness, reverse=True)
         if found := of_ders(alike, list(draft.output)) if der else {"": meter}:
             draft.entry["counter"] = place_of(draft, "counter", found) | {"unit": meter.unit}
     elif live := [each.label for each in own if each.is_live and each.unit and power.unit]:

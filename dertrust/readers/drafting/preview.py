@@ -55,13 +55,13 @@ def _days(records: pl.DataFrame, is_all: bool, quantity: str) -> Iterator[str]:
         .sort()
     )
     values = {(der, day): value for der, day, value in records["der_id", "day", quantity].rows()}
-    width = max(len(der or "") for der in ders.head(_MOST_DERS))
-    yield " " * (width + 2) + "".join(f"{day:>12}" for day in chosen)
+    lines = [["", *chosen]]
     for der in ders.head(_MOST_DERS):
         cells = (values.get((der, day)) for day in chosen)
-        yield f"  {der:<{width}}" + "".join(
-            f"{'-':>12}" if v is None else f"{v:>12,.1f}" for v in cells
-        )
+        lines.append([der, *("-" if value is None else f"{value:,.1f}" for value in cells)])
+    first, *widths = (max(map(len, cells)) for cells in zip(*lines, strict=True))
+    for name, *figures in lines:
+        yield "  ".join(["", name.ljust(first), *map(str.rjust, figures, widths)])
 
 
 def _counted(count: int, noun: str) -> str:

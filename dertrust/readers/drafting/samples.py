@@ -22,7 +22,7 @@ from dertrust.files.tables import PARQUET_MAGIC, START_BYTES
 from dertrust.files.text import decode
 from dertrust.files.workbooks import OFFICE_MAGIC, ZIP_MAGIC
 from dertrust.parsing.dates import DAY_IN_CELL
-from dertrust.readers.drafting.vocabulary import TIME, plain_words, says
+from dertrust.readers.drafting.vocabulary import TIME, meaning_of, plain_words, says, signal_in_name
 from dertrust.readers.telemetry.load.parts import whole_tables
 
 # Of one layout, so many files and bytes are read.
@@ -35,6 +35,8 @@ _FIRST_LINE_BYTES = 4096
 _MOST_TITLE_ROWS = 30
 _LINE_ENDS = {codecs.BOM_UTF16_LE: b"\n\0", codecs.BOM_UTF16_BE: b"\0\n"}
 
+type _Kind = tuple[frozenset[str], str | None]
+
 
 class Sample(NamedTuple):
     """A table, and the file or the excerpt of a file that it is read from."""
@@ -42,8 +44,19 @@ class Sample(NamedTuple):
     file: InputFile
     table: Table
 
+    @property
+    def signal(self) -> str:
+        """What `irradiance.csv` says of its columns, where they are called `time` and `value`."""
+        if any(meaning_of(plain_words(name)).kind for name in self.table.headers):
+            return ""
+        return signal_in_name(self.table.sheet or "") or signal_in_name(self.file.name)
 
-@dataclass
+    @property
+    def kind(self) -> _Kind:
+        return frozenset(self.table.headers), meaning_of(self.signal).kind
+
+
+@dataclass(eq=False)
 class Layout:
     """The files that have a table with the same columns, and the top of some of those tables."""
 
@@ -57,7 +70,7 @@ class Survey:
         # The files that hold no table, with the cause.
         self.others: dict[str, str] = {}
         self._tables: dict[tuple[str, int], list[Table]] = {}
-        self._layouts: dict[frozenset[str], Layout] = defaultdict(Layout)
+        self._layouts: dict[_Kind, Layout] = defaultdict(Layout)
         alike = defaultdict(list)
         for file in files:
             for member, start in self._unpacked(file, Unpacker(file), 0):
@@ -71,9 +84,9 @@ class Survey:
         """The tables of these layouts, from files that are spread over all of theirs."""
         files = {path: file for layout in layouts for path, file in layout.files.items()}
         chosen = spread([files[path] for path in sorted(files)], MOST_FILES)
-        wanted = {frozenset(layout.tops[0].table.headers) for layout in layouts}
+        wanted = {layout.tops[0].kind for layout in layouts}
         samples = (each for file in chosen for each in self.read(file, MOST_BYTES // len(chosen)))
-        found = [each for each in samples if frozenset(each.table.headers) in wanted]
+        found = [each for each in samples if each.kind in wanted]
         return found or [top for layout in layouts for top in layout.tops]
 
     def read(self, file: InputFile, most_bytes: int, places: int = _PLACES) -> list[Sample]:
@@ -105,13 +118,13 @@ class Survey:
     def _sort(self, alike: list[InputFile]) -> None:
         """A few of the files stand for all, if they have the same columns."""
         tops = [self.read(file, START_BYTES, 1) for file in spread(alike, 3)]
-        kinds = {frozenset(frozenset(top.table.headers) for top in each) for each in tops}
+        kinds = {frozenset(top.kind for top in each) for each in tops}
         if len(alike) > 1 and len(kinds) > 1:
             for half in (alike[: len(alike) // 2], alike[len(alike) // 2 :]):
                 self._sort(half)
             return
         for top in (top for each in tops for top in each):
-            layout = self._layouts[frozenset(top.table.headers)]
+            layout = self._layouts[top.kind]
             layout.files |= {file.source: file for file in alike}
             layout.tops.append(top)
         if not tops[0]:

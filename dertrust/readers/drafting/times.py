@@ -66,10 +66,10 @@ def stamps_of(table: Table, columns: Columns) -> pl.Series:
     return joined_stamps([table.cells[name] for name in columns])
 
 
-def settled_order(stamps: Iterable[pl.Series]) -> tuple[DateOrder | None, str | None]:
+def settled_order(stamps: Iterable[pl.Series], header: str) -> tuple[DateOrder | None, str | None]:
     """The order of day and month, if dates need one, and what settles it beyond a 13th.
 
-    Raises an `AmbiguousDatesError` if none of the files' `stamps` settles it.
+    Raises an `AmbiguousDatesError` if neither the `header` nor any file's `stamps` settles it.
     """
     doubt = None
     for cells in stamps:
@@ -77,6 +77,8 @@ def settled_order(stamps: Iterable[pl.Series]) -> tuple[DateOrder | None, str | 
             return parse_times(cells, None)[1], None
         except AmbiguousDatesError as error:
             doubt = error
+        if spelt := re.search(r"(?i)\b(?:(dd|tt|jj|gg)\W?mm|mm\W?dd)\W?[yja]{2,4}", header):
+            return "day-first" if spelt[1] else "month-first", f"the header says '{spelt[0]}'"
         runs = {order: _nights_run_through(cells, order) for order in _ORDERS}
         best, other = sorted(runs, key=runs.__getitem__, reverse=True)
         if runs[best] >= _FEWEST_DAYS_IN_A_ROW - 1 and not runs[other]:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -103,6 +103,10 @@ class Column:
         """The hour of the day around which the amounts lie."""
         turn = np.exp(2j * np.pi * (np.arange(24) + 0.5) / 24)
         return float(np.angle(self.by_hour @ turn) * 12 / np.pi % 24)
+
+    def likeness(self, other: Self) -> int:
+        """How many words their headers share."""
+        return len({*self.words.split()} & {*other.words.split()})
 
     def timed(self, time: dict[str, Any]) -> pl.DataFrame:
         """The amounts with their instant `at`, by the entry's `time`."""

@@ -23,7 +23,7 @@ _LIGHT = (
     r"|pyran|\b(irr|rad|gii|gpoa|glob)\b|sol ?irr|global|\bk?wh? ?m ?2\b|ref ?cell|plane of array"
 )
 _WIND_SPEED = (
-    r"wind ?(speed|spd|geschw|snelh|vel)|\bwind (m ?s|km ?h|mph|avg)|\bws\b|\bw ?spd|\bv ?wind"
+    r"wind ?(speed|spd|sp\b|geschw|snelh|vel)|\bwind (m ?s|km ?h|mph|avg)|\bws\b|\bw ?spd|\bv ?wind"
     r"|(vitesse|velocidad|velocita).*(vent|viento)|^(vento|viento|vent|wind)\b( m s| km h)?$"
 )
 _TEMPERATURE = r"temp(?!s\b|o\b)|\bt ?(mod|amb|cell|air)\b|\btmp"
@@ -36,7 +36,7 @@ _NO_OUTPUT = (
     r"|\bcurrent\b(?! (\w+ )?(power|gen|prod|yield|output|day))|freq|\bhz\b|\bohm|\brpm\b|torque"
     r"|\b([km]?var?h?|[km]?wp)\b|react(?!or)|blind|reatt|apparent|aparent|schein|fa[ck]tor|fattore"
     r"|\bcos\b|cosphi|\bpf\b|percent|ratio\b|\bpr\b|efficien|wirkungsgrad|specifi|spezif|pitch|\byaw|angle"
-    r"|\b(min|max|std|sd|stdev|stddev|dev)\b|m(in|ax)im|deviation|\bpeak|spitze|\bpiek|picco"
+    r"|\b(min|max|std|sd|stdev|stddev|dev|endvalue)\b|m(in|ax)im|deviation|\bpeak|spitze|\bpiek|picco"
     r"|consum|consom|verbr(au|ui)|\bload|\blast\b|\buse[dr]?\b|usage|demand|\bhouse ?hold|autarki"
     r"|import|purchas|bezug|bezogen|prelev|acquist|soutir|afname|inkoop|from (the )?grid|wh in\b"
     r"|batt|bateria|\bbat\b|akku|\baccu\b|speicher|storage|\bsoc\b|charg|ladung|laden|carica|\bcarga"
@@ -44,6 +44,7 @@ _NO_OUTPUT = (
     r"|sollwert|consigna|consigne|\brated|nominal|\bnenn|capacit|installe|availab|verfugbar|disponib"
     r"|budget|target|virtual|\bref\b|reference|yesterday|gestern|\bhier\b|\bayer|\bieri|gisteren"
     r"|price|preis|revenue|earning|income|saving|\bcost|vergutung|tarif|\b(eur|usd|co ?2)\b|[€$£%]"
+    r"|^(home|house|haus)( power| energy)?( k?wh?)?$|powerwall|^[vui](ac|dc|pv)\b|\bcur\b"
     r"|\b(status|stato|mode|code|flag|mask|label|count|quality|index|error|outlier)\b|\baux"
 )
 _EXPECTED = (
@@ -63,14 +64,15 @@ _GENERATION = (
 )
 _PV = r"\bp?pv\b|solar|solaire|solare|zonne|[fp]h?otovolt|\bfv\b"
 _AC = r"\b[pe]?ac\b|\bca\b|acpower"
-_ACTIVE = r"\bactiv|\breal|wirk|attiva|actief|\btot|gesamt|totaal"
+_ACTIVE = r"\bact\b|\bactiv|\breal|wirk|attiva|actief|\btot|gesamt|totaal"
 _DC = r"\b[pe]?dc\b|\bcc\b|dcpower|\binput|eingang|entrada|ingresso|entree"
 _GRID = (
     r"export|feed|einspeis|eingespeist|inject|inyec|immess|vertid|teruglever|\bgrid|\bnetz|\bsold"
     r"|\bsell|\brete\b|\bred\b|reseau"
 )
 _PART = (
-    r"\b(phs|phase|fase)|\b(l|p?pv|epv|ph) ?\d\b|string|strang|mppt?\b|tracker \d|\bpac ?[rst]\b"
+    r"\b(phs|phse|phase|fase)|\b(l|[pe]pv|ph) \d\b|^pv \d|string|strang|mppt?\b|\bpac ?[rst]\b"
+    r"|^[abc] (act|total act)"
 )
 _LONG_TERM = r"month|monat|\bmois|\bmes[e]?\b|mensu|maand|year|jahr|annu|\bann[oe]|\bjaar|week"
 
@@ -88,13 +90,15 @@ SITE = (
 )
 NAME = r"(?<!gr)(?<!val)(?<!hum)id\b|name\b|\bkey\b|\bnom(e|bre)?\b|naam|bezeichnung"
 NUMBER = r"\b(no|nr|num|number|nummer|numero)\b"
+_LOAD_FILE = r"consum|consom|verbr(au|ui)|\bload\b|\bimport|bezug|\bvoltage|frequen|\bsoc\b"
 WEATHER_FILE = r"weather|wetter|meteo|\bweer|\bmet\b|\bmast\b|\bclima|\bera 5|merra|nsrdb|\btmy"
 TIME = r"time|dat[eauo]|stamp|epoch|zeit|\btijd|fecha|heure|\bh?ora|\b(ts|t|utc)\b|^column 1$"
-WIND_HINT = (
+_WIND_HINT = (
     r"turbin|\bwtg|\bwea\b|\bwec\b|eoli|aerogen|rotor|nacelle|gondel|pitch|\byaw|gearbox|blade"
-    r"|wind ?(farm|park|power|energ|gen|prod)|vestas|enercon|nordex|gamesa|senvion"
+    r"|wind ?(farm|park|power|energ|gen|prod|kraft|[km]wh?\b)|\bwtc\b"
+    r"|vestas|enercon|nordex|gamesa|senvion"
 )
-SOLAR_HINT = (
+_SOLAR_HINT = (
     rf"{_PV}|pv\b|invert|\binv\b|wechselrichter|onduleur|inversor|omvormer|mppt|\bk?wp\b|sunny"
     r"|enphase|fronius|growatt|sungrow|goodwe|solis|solax|huawei|kostal|hoymiles"
 )
@@ -158,6 +162,22 @@ def meaning_of(words: str) -> Meaning:
     merits = ((_AC, 3), (_GENERATION, 2), (_PV, 2), (_ACTIVE, 1))
     merit = max((weight for pattern, weight in merits if says(pattern, words)), default=0)
     return Meaning(found, merit - penalty, penalty)
+
+
+def signal_in_name(name: str) -> str:
+    """The words of a file's or a sheet's name, if they say what a lone column of it holds."""
+    words = plain_words(re.sub(r"\d[_ ]?[kM]?W|\.\w+$", "", name))
+    kind = meaning_of(words).kind
+    if says(_LOAD_FILE, words) and not says(f"{_GENERATION}|{_PV}", words):
+        return "consumption"
+    is_signal = kind in ("power", "energy", "light", "wind_speed") or says(_TEMPERATURE, words)
+    return words if is_signal else ""
+
+
+def type_in(words: str) -> str | None:
+    """The type of DER that the words speak of, if only of one."""
+    is_wind, is_solar = says(_WIND_HINT, words), says(_SOLAR_HINT, words)
+    return None if is_wind == is_solar else "wind" if is_wind else "solar"
 
 
 def names_a_unit(words: str) -> bool:

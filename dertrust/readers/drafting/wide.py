@@ -9,12 +9,14 @@ import polars as pl
 
 from dertrust.errors import RefusedError
 from dertrust.fleet.layout import DER_PLACEHOLDER, Signal
+from dertrust.fleet.signals import OUTPUT_SIGNALS
 from dertrust.parsing.units import READING_UNITS, split_label
-from dertrust.readers.drafting.draft import Draft
+from dertrust.readers.drafting.draft import Draft, listed
 from dertrust.readers.drafting.values import Column
 from dertrust.readers.drafting.vocabulary import (
     DEVICE,
     SITE,
+    TOTAL,
     common_start,
     names_a_unit,
     plain_words,
@@ -24,7 +26,9 @@ from dertrust.readers.telemetry.load.readings import columns_by_der
 
 ByDer = dict[str, Column]
 
-_PIECES = re.compile(r"[^\W_]+|[\W_]")
+# A plant's meter differs from the sum of its units by less than this.
+_METER_ERROR = 0.1
+_PIECES = re.compile(r"\([^()]*\)|[^\W_]+|[\W_]")
 
 
 def families(columns: list[Column]) -> Iterator[ByDer]:
@@ -68,6 +72,10 @@ def place_of(draft: Draft, signal: str, columns: ByDer) -> dict[str, Any]:
         for der, name in fitting.items()
         if name not in ([times] if isinstance(times, str) else times)
     }
+    if signal in OUTPUT_SIGNALS:
+        known = {column.name for column in draft.columns if column.meaning.kind == "other"}
+        if left := [name for name in fitting.values() if name in known]:
+            draft.notes.append(f"{signal}: by their names, {listed(left)} are no DERs.")
     return {"columns": pattern if fitting == by_der else by_der}
 
 
@@ -80,9 +88,13 @@ def _groups(columns: list[Column], key: Callable[[Column], Hashable]) -> list[li
 
 def _as_family(group: list[Column], by_number: bool) -> Iterator[ByDer]:
     largest = max(group, key=lambda column: column.size)
-    if len(group) > 2 and _is_sum_of(largest, [each for each in group if each is not largest]):
-        group = [column for column in group if column is not largest]
+    parts = [column for column in group if column is not largest]
+    if len(parts) > 1 and _is_sum_of(largest, parts):
+        group = parts
     names = _own_parts([column.label for column in group])
+    if by_number and len({column.words for column in group}) == 1 and not names[0]:
+        # One header is repeated for each DER, and only their order tells them apart.
+        names = [f"DER {number}" for number in range(1, len(group) + 1)]
     is_named = by_number or all(names_a_unit(plain_words(name)) for name in names)
     if is_named and all(names) and len(set(names)) == len(names):
         yield dict(zip(names, group, strict=True))
@@ -97,7 +109,8 @@ def _is_sum_of(total: Column, parts: list[Column]) -> bool:
         pl.col("value") > 0
     )
     error = rows.select((pl.col("value_total") / pl.col("value") - 1).abs().median()).item()
-    return error is not None and error < 1e-3
+    is_meter = [says(f"{TOTAL}|meter", column.words) for column in (total, *parts)]
+    return error is not None and error < (_METER_ERROR if is_meter[0] > all(is_meter) else 1e-3)
 
 
 def _own_parts(labels: list[str]) -> list[str]:
@@ -110,9 +123,7 @@ def _own_parts(labels: list[str]) -> list[str]:
     if says(rf"{DEVICE}|{SITE}|^(pv|t)$", plain_words(before)):
         start = max(start - 2, 0)
     own = ["".join(each[start : len(each) - stop]).strip(" _-") for each in pieces]
-    # In `inv1_ac_power__315`, the last number is the sensor's.
+    # The name ends with its number in `inv1_ac_power__315`, and in `2100070361 SB 4000TL-20`.
     short = [re.split(r"(?<=\d)[\W_]", name)[0] for name in own]
-    is_enough = len(set(short)) == len(own) and any(
-        says("power|energ", name.lower()) for name in own
-    )
-    return short if is_enough else own
+    has_more = any(re.search(r"(?i)power|energ|^\d{6,} ", name) for name in own)
+    return short if has_more and len(set(short)) == len(own) else own
