@@ -235,8 +235,9 @@ class Source(Settings):
 
 def matches(patterns: tuple[str, ...], path: str) -> bool:
     """A pattern matches the file's name, packed or not, and may name its last folders too."""
+    parts = PurePath(path.lower()).parts if patterns else ()
     for pattern in patterns:
-        tail = "/".join(PurePath(path.lower()).parts[-1 - pattern.count("/") :])
+        tail = "/".join(parts[-1 - pattern.count("/") :])
         if any(fnmatchcase(name, pattern.lower()) for name in (tail, tail.removesuffix(".gz"))):
             return True
     return False

@@ -470,5 +470,7 @@ def test_of_many_files_few_are_parsed(inspect, one, monkeypatch):
 
     monkeypatch.setattr(samples, "whole_tables", counted)
     rows = one.select(TIME, power_kw=KW)
-    drafted = inspect({f"inv{n}.csv": rows.with_columns(q("power_kw") * n) for n in range(1, 61)})
+    drafted = inspect(
+        {f"inv{n}_2026-06-01.csv": rows.with_columns(q("power_kw") * n) for n in range(1, 61)}
+    )
     assert (len(drafted.kwh), len(parsed) < 16) == (60, True)

@@ -27,7 +27,8 @@ _MONTH = (
 _YEAR = r"(?:19|20)\d\d"
 # A date or a range of dates in a name, with its time of day.
 _DATE = (
-    rf"(?<!\d)(?:\d\d?[-_.]\d\d?[-_.]{_YEAR}|\d\d[-_.]{_YEAR}|[0-3]\d[0-3]\d{_YEAR}"
+    rf"(?<!\d)(?:(?<![a-z])\d\d?[-_.]\d\d?[-_.]{_YEAR}|[0-3]\d[0-3]\d{_YEAR}"
+    rf"|(?<![a-z])[01]\d[-.]{_YEAR}(?![-_.]\d)"
     rf"|{_YEAR}(?:[01]\d(?:[0-3]\d(?:\d{{4}}|\d{{6}})?)?)?|\d\d[01]\d[0-3]\d(?=\D*$))(?!\d)"
     r"(?:[-_. T:]+(?:\d\d?|\d{4}|\d{6}|\d{8})(?![\da-z]))*"
 )
@@ -39,8 +40,11 @@ _GENERIC = re.compile(
     r"|\d+ ?min|hourly|daily|monthly|production|energy|ac|power|site|kwh?)(?=$|[\W_])"
 )
 _NAME_IN_TITLE = re.compile(r"^[#\s]*([^:=,;\t]{2,30}?\s*[:=,;\t][\s,;]*)([^,;\t]+)")
-# The same few words make a date in the patterns of a fleet file, which people have to read.
-_SHORT_DATE = r"(?:\d\d?[-_.]){0,2}(?:19|20)\d\d(?:\d\d){0,5}(?!\d)"
+# The usual dates, for the patterns of a fleet file, which people have to read.
+_SHORT_DATE = r"20\d\d(?:\d\d)*"
+_DAY_FIRST = r"\d\d[-_.]\d\d[-_.]20\d\d"
+# A name may be all digits, like a date.
+_LAST_RESORTS = (r"([^/_ -]+?)\.\w+(?:\.gz)?$", r"([^/]+?)\.\w+(?:\.gz)?$")
 
 
 def file_patterns(
@@ -89,6 +93,9 @@ def draft_name(draft: Draft) -> None:
         names = [name(sample) for sample in draft.samples]
         return all(names) and all(names[one] != names[other] for one, other in clashes)
 
+    def finds_names(pattern: str) -> bool:
+        return tells_apart(lambda each: _found(pattern, each.file.source))
+
     paths, table = sorted(draft.files), draft.table
     sheets = {sample.table.sheet or sample.table.part or "" for sample in draft.samples}
     has_sheets = len(draft.samples) > len({sample.file.source for sample in draft.samples})
@@ -109,6 +116,8 @@ def draft_name(draft: Draft) -> None:
         _draft_site(draft)
     elif clashes and (by_folder := _folder_pattern(paths)):
         draft.entry["der_id"] = {"path": by_folder}
+    elif clashes and (by_end := next(filter(finds_names, _LAST_RESORTS), None)):
+        draft.entry["der_id"] = {"path": by_end}
     else:
         stem = re.sub(r"\d+$", "", _shared(sorted(stems))) if len(stems) > 1 else min(stems)
         draft.entry["der_id"] = _tidy(_GENERIC.sub("", stem)) or _tidy(stem) or "DER"
@@ -205,9 +214,11 @@ def _stem_pattern(paths: list[str]) -> str:
     names = [path.rpartition("/")[2] for path in paths]
     lead = re.escape(re.sub(r"[^-_ ]*$", "", _shared(names)))
     lead = "" if says(rf"({DEVICE}|{SITE})\w*$|\d", plain_words(lead)) else lead
+    start = f"(?:^|/){lead}" if lead else ""
     patterns = [
-        rf"(?:^|/){lead}([^/]+?){end}" if lead else rf"([^/]+?){end}",
-        rf"(?:^|/){lead}([^/]+?)[-_ .]*{_SHORT_DATE}[^/]*$",
+        rf"{start}([^/]+?){end}",
+        rf"{start}([^/]+?)[-_ .]+{_SHORT_DATE}(?!\d)[^/]*$",
+        rf"{start}([^/]+?)[-_ .]*{_DAY_FIRST}[^/]*$",
         rf"{_SHORT_DATE}(?:[-_. ]\d\d?(?!\w*{end}))*[-_ .]*([^/]+?){end}",
         rf"(?i)(?:^|/){lead}([^/]+?)(?:[-_ .]*(?:{_VARYING.pattern[4:]})[^/]*)?{end}",
     ]
