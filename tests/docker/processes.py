@@ -19,7 +19,7 @@ import psutil
 
 from dertrust.platform.project.airflow_runs import stop
 
-from .compose_file import missing
+from .compose_file import ROOT, missing
 
 LOOPBACK = "127.0.0.1"
 PATIENCE_SECONDS = 600
@@ -49,6 +49,8 @@ class Service:
             for mount in definition.get("volumes", [])
         }
         (self.home / "container_name.py").write_text(HOSTNAME_MODULE)
+        # As in the image, the code is this checkout's, whichever copy is installed.
+        (self.home / "dertrust").symlink_to(ROOT / "dertrust")
         self.environment = {
             "PATH": program_path(),
             "HOSTNAME": definition.get("hostname", name),
