@@ -13,14 +13,22 @@ from airflow.sdk import BaseNotifier
 
 
 class FileNotifier(BaseNotifier):
-    template_fields = ("text",)
+    template_fields = ("summary",)  # The name of our variable too.
 
-    def __init__(self, text):
+    def __init__(self, summary):
         super().__init__()
-        self.text = text
+        self.summary = summary
 
     def notify(self, context):
-        Path("notice.txt").write_text(self.text)
+        Path("notice.txt").write_text(self.summary)
+
+
+def note_of(run):
+    from airflow.models.dagrun import DagRun
+    from airflow.utils.session import create_session
+
+    with create_session(scoped=False) as session:
+        return session.get(DagRun, run.id).note
 
 
 def main():
@@ -39,6 +47,7 @@ def main():
         tasks = run.get_task_instances()
         outcomes[name] = {
             "state": run.state,
+            "note": note_of(run),
             "tasks": sorted((task.task_id, task.state, task.try_number) for task in tasks),
             "summary": Store(os.environ["DERTRUST_STORE"]).summary(),
             "notice": Path("notice.txt").read_text(),

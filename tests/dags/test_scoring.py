@@ -48,7 +48,7 @@ def nights(project):
         for name, value in environment.items()
         if not name.startswith(("DERTRUST_", "MLFLOW_TRACKING"))
     }
-    notifier = {"class": "__main__:FileNotifier", "text": "{{ summary }}"}
+    notifier = {"class": "__main__:FileNotifier", "summary": "{{ summary }}"}
     environment |= {
         "DERTRUST_STORE": str(project / "store"),
         "DERTRUST_NOTIFIER": json.dumps(notifier),
@@ -83,6 +83,11 @@ def test_a_failed_shard_is_retried_and_fails_the_run_while_the_other_is_stored(n
 
 def test_the_notice_holds_text_from_logs_as_text(nights):
     assert "{{ 6 * 7 }} on 2026-06-01" in nights["shard_fails"]["notice"]
+
+
+def test_the_headline_is_on_the_run(nights):
+    assert nights["shard_fails"]["note"] == nights["shard_fails"]["notice"].splitlines()[0]
+    assert nights["no_plan"]["note"] == "Nightly scoring FAILED"
 
 
 def test_a_backfill_takes_only_what_is_left(nights, project):
