@@ -3,6 +3,7 @@ import pytest
 from dertrust.errors import UsageError
 from dertrust.platform.project.environment import airflow_environment, training_queue
 from dertrust.platform.project.layout import Project
+from dertrust.platform.project.versioning import corrections_changed
 
 
 def test_a_folder_is_no_project_until_it_has_a_projects_files(tmp_path, monkeypatch):
@@ -31,6 +32,17 @@ def test_another_airflow_of_the_users_is_left_alone(tmp_path, monkeypatch):
     assert environment["AIRFLOW_HOME"] == str(tmp_path / "workspace/airflow")
     assert environment["AIRFLOW__CORE__DAGS_ARE_PAUSED_AT_CREATION"] == "true"
     assert environment["MLFLOW_DISABLE_TELEMETRY"] == "true"
+
+
+def test_each_change_of_the_corrections_is_seen_once_and_without_dvc(tmp_path, save):
+    project = Project(tmp_path)  # It has no DVC repository.
+    save("corrections/.a.json.part", "half")
+    assert not corrections_changed(project)
+    for content in ("first", "second"):
+        correction = save("corrections/a.json", content)
+        assert [corrections_changed(project) for _ in range(2)] == [True, False]
+    correction.unlink()
+    assert [corrections_changed(project) for _ in range(2)] == [True, False]
 
 
 def test_one_setting_sends_the_gpu_queue_to_a_cpu_worker(monkeypatch):

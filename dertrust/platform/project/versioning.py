@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from hashlib import sha256
 from pathlib import Path
 
 import yaml
@@ -40,18 +41,35 @@ def make_ready(project: Project) -> None:
         code.symlink_to(PACKAGE, target_is_directory=True)
 
 
-def track_corrections(project: Project) -> bool:
-    """Record the corrections folder in DVC, and say whether it had changed."""
+def corrections_changed(project: Project) -> bool:
+    """Whether they have changed since this was last asked, or since they were last tracked.
+
+    It is asked while stages run, and so must not use DVC. `dvc add` fails on a folder that a stage
+    is reading, and from another container it takes that stage for dead and removes its lock.
+    """
+    now = "".join(
+        f"{sha256(path.read_bytes()).hexdigest()}  {path.name}\n"
+        for path in sorted(project.corrections.glob("[!.]*.json"))
+    ).encode(errors="replace")
+    seen = project.workspace / "corrections-seen.txt"
+    if now == (seen.read_bytes() if seen.exists() else b""):
+        return False
+    project.workspace.mkdir(exist_ok=True)
+    seen.write_bytes(now)
+    return True
+
+
+def track_corrections(project: Project) -> None:
+    """Record the corrections folder in DVC. No stage may be running."""
     pointer = project.corrections.with_suffix(".dvc")
-    before = _recorded(pointer)
-    if before.get("nfiles") and not project.corrections.exists():
+    if _recorded(pointer).get("nfiles") and not project.corrections.exists():
         raise UsageError(
             f"{project.corrections} is missing; restore it with `dvc pull {pointer.name}`, "
             "or make it an empty folder to train without the corrections"
         )
     project.corrections.mkdir(exist_ok=True)
+    corrections_changed(project)  # The training that follows takes these, so they need no other.
     dvc(project, "add", "--no-relink", project.corrections.name)
-    return _recorded(pointer) != before
 
 
 def _recorded(pointer: Path) -> dict[str, object]:
