@@ -1,3 +1,4 @@
+import json
 import signal
 import socket
 import subprocess
@@ -24,6 +25,21 @@ def eventually(look):
     raise AssertionError("it never happened")
 
 
+def logs_of_the_first_night(site, url):
+    """What Airflow shows for the task `summarise` of `dertrust run`."""
+    passwords = site.project.airflow_home / "simple_auth_manager_passwords.json.generated"
+    account = {"username": "admin", "password": json.loads(passwords.read_text())["admin"]}
+    token = requests.post(f"{url}/auth/token", json=account).json()["access_token"]
+    [(run,)] = site.ask_airflow(
+        f"SELECT run_id FROM dag_run WHERE dag_id = '{SCORING_DAG}' ORDER BY id LIMIT 1"
+    )
+    log = requests.get(
+        f"{url}/api/v2/dags/{SCORING_DAG}/dagRuns/{run}/taskInstances/summarise/logs/1",
+        headers={"Authorization": f"Bearer {token}", "Accept": "application/json"},
+    )
+    return [record["event"] for record in log.json()["content"]]
+
+
 def test_up_listens_on_loopback_lets_a_correction_start_a_training_and_stops(site):
     airflow_port, mlflow_port = free_port(), free_port()
     ports = ("--airflow-port", airflow_port, "--mlflow-port", mlflow_port)
@@ -47,6 +63,9 @@ def test_up_listens_on_loopback_lets_a_correction_start_a_training_and_stops(sit
         assert site.call("dertrust", "run", check=False).returncode == 2
         running = site.ask_airflow("SELECT dag_id FROM dag WHERE NOT is_paused")
         assert {dag for (dag,) in running} >= {TRAINING_DAG, SCORING_DAG, CORRECTIONS_DAG}
+
+        logs = logs_of_the_first_night(site, f"http://127.0.0.1:{airflow_port}")
+        assert any(event.startswith("Night of ") and "Files read" in event for event in logs)
 
         (site.project.corrections / "new.json").write_text("{}")
         environment = airflow_environment(site.project)

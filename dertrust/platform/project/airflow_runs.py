@@ -14,11 +14,12 @@ import psutil
 from filelock import FileLock, Timeout
 
 from dertrust.errors import DertrustError, UsageError
+from dertrust.platform.project import dag_settings
 from dertrust.platform.project.environment import airflow_environment
 from dertrust.platform.project.layout import Project
+from dertrust.platform.project.task_logs import TASK_EDGE, filed
 
 # Airflow's log only drives the display. Its exit status decides whether the run succeeded.
-_TASK_EDGE = re.compile(r"\[DAG TEST\] (starting|end task) task_id=(\S+) map_index=(-?\d+)")
 _NEW_STATE = re.compile(r"Task instance state updated .* new_state=(\w+)")
 _OUTPUT = re.compile(r"\] (.*?) *\[[\w.]+\.SubprocessHook\]")
 _CAUSE = re.compile(r"(?:dertrust|ERROR|[\w.]+(?:Error|Exception)): (.+)")
@@ -32,6 +33,7 @@ def own_airflow(project: Project) -> Iterator[None]:
 
     A scheduler would take over the tasks of a run that `dertrust run` is executing itself.
     """
+    dag_settings.check()
     for folder in (project.airflow_home, project.logs, project.default_drop):
         folder.mkdir(parents=True, exist_ok=True)
     try:
@@ -99,7 +101,8 @@ class DagRun:
             start_new_session=True,
         )
         try:
-            yield from tasks_in(self._logged(process.stdout or ()))
+            folder = self.project.airflow_home / "logs" / f"dag_id={self.dag_id}"
+            yield from tasks_in(filed(self._logged(process.stdout or ()), folder))
             self.succeeded = process.wait() == 0
         finally:
             stop(process)
@@ -116,7 +119,7 @@ class DagRun:
 def tasks_in(lines: Iterable[str]) -> Iterator[Task]:
     task = None
     for line in lines:
-        edge = _TASK_EDGE.search(line)
+        edge = TASK_EDGE.match(line)
         if edge and edge[1] == "starting":
             task = Task(edge[2] if edge[3] == "-1" else f"{edge[2]} [{edge[3]}]")
         elif task and edge:

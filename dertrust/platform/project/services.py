@@ -3,6 +3,7 @@
 import os
 import socket
 import subprocess
+import sys
 import time
 import urllib.request
 from collections.abc import Iterator, Mapping
@@ -73,10 +74,12 @@ def started(project: Project, airflow_port: int, mlflow_port: int) -> Iterator[R
             _wait_for(url, running)
         # Last, since a task that is due fails without the API server. Its log server, which
         # `airflow standalone` starts too, would listen on every interface.
-        scheduler = ["airflow", "scheduler", "--skip-serve-logs"]
-        services.append(
-            stack.enter_context(_service(project, "airflow-scheduler", scheduler, environment))
-        )
+        last = {
+            "airflow-scheduler": ["airflow", "scheduler", "--skip-serve-logs"],
+            "airflow-pruner": [sys.executable, "-m", "dertrust.platform.project.pruning"],
+        }
+        for name, command in last.items():
+            services.append(stack.enter_context(_service(project, name, command, environment)))
         yield running
 
 
