@@ -1,10 +1,16 @@
-# One image for Airflow, MLflow and both workers. PyTorch's wheel brings its own CUDA libraries, so
-# a GPU host needs only NVIDIA's driver and container toolkit.
+# The image of Airflow, MLflow and the workers. With TORCH=cuda it is the GPU worker's: that wheel
+# brings its own CUDA libraries, so the host needs only NVIDIA's driver and container toolkit.
 FROM python:3.14-slim-bookworm AS build
 
 RUN python -m venv /opt/venv
 WORKDIR /source
-COPY pyproject.toml constraints.txt README.md dvc.yaml params.yaml ./
+COPY constraints.txt ./
+# PyPI has only the CUDA build. Once this one is installed, pip takes nothing of NVIDIA's.
+ARG TORCH=cpu
+RUN --mount=type=cache,target=/root/.cache/pip \
+    test "$TORCH" = cuda || /opt/venv/bin/pip install --constraint constraints.txt --no-deps \
+    --index-url https://download.pytorch.org/whl/cpu torch
+COPY pyproject.toml README.md dvc.yaml params.yaml ./
 COPY dags dags
 COPY mlflow mlflow
 COPY dertrust dertrust

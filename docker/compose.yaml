@@ -14,6 +14,11 @@ x-dertrust: &dertrust
   image: dertrust:${DERTRUST_TAG:-local}
   pull_policy: never  # The image is built here. One of that name in a registry is a stranger's.
 
+x-build: &build
+  context: ..
+  dockerfile: docker/Dockerfile
+  args: &build-arguments {UID: "${DERTRUST_UID:?run configure.py}"}
+
 x-health: &health {interval: 30s, timeout: 20s, retries: 4, start_period: 5m, start_interval: 3s}
 
 # The shared volume: DAGs, settings, data, DVC's cache, the drop folder, the store and task logs.
@@ -45,6 +50,7 @@ x-airflow-settings: &airflow-settings
   DERTRUST_SETTLE_SECONDS:
   DERTRUST_RETRY_SECONDS:
   DERTRUST_NOTIFIER:
+  DERTRUST_KEEP_DAYS:
   AIRFLOW__CORE__DAGS_FOLDER: /project/dags
   AIRFLOW__CORE__LOAD_EXAMPLES: "false"
   AIRFLOW__CORE__DAGBAG_IMPORT_TIMEOUT: "120"
@@ -52,6 +58,7 @@ x-airflow-settings: &airflow-settings
   AIRFLOW__CORE__EXECUTION_API_SERVER_URL: http://api-server:${AIRFLOW_PORT:-8080}/execution/
   AIRFLOW__API__BASE_URL: http://127.0.0.1:${AIRFLOW_PORT:-8080}
   AIRFLOW__LOGGING__BASE_LOG_FOLDER: /project/workspace/logs/tasks
+  AIRFLOW__LOGGING__DAG_PROCESSOR_CHILD_PROCESS_LOG_DIRECTORY: /project/workspace/logs/tasks/dag_processor
   AIRFLOW__CELERY__BROKER_URL: redis://:${REDIS_PASSWORD:?run configure.py}@redis:${REDIS_PORT:-6379}/0
   AIRFLOW__CELERY__RESULT_BACKEND: db+postgresql+psycopg://celery:${CELERY_DATABASE_PASSWORD:?run configure.py}@postgres:${POSTGRES_PORT:-5432}/celery
   AIRFLOW__CELERY__OPERATION_TIMEOUT: "30"
@@ -74,6 +81,11 @@ x-control-settings: &control-settings
   # A queued task is sent again every ten minutes. By default it fails after half an hour, though
   # it only waits for the GPU. This lets it wait for a week.
   AIRFLOW__SCHEDULER__NUM_STUCK_IN_QUEUED_RETRIES: "1000"
+  # The task's token expires after those ten minutes, and it is sent again only at the next check.
+  # So the token is accepted for longer than a check can take to come. A longer time in the queue
+  # would not do: it is also how long a task that Celery has lost holds up its DAG.
+  AIRFLOW__SCHEDULER__TASK_QUEUED_TIMEOUT_CHECK_INTERVAL: "30"
+  AIRFLOW__API_AUTH__JWT_LEEWAY: "180"
 
 x-mlflow-account: &mlflow-account
   MLFLOW_TRACKING_URI: http://mlflow:${MLFLOW_PORT:-5000}
@@ -96,8 +108,11 @@ x-worker: &worker
     AIRFLOW__WORKERS__EXECUTION_API_TIMEOUT: "60"
     MLFLOW_ALLOW_PICKLE_DESERIALIZATION: "false"
     HF_HOME: /project/workspace/huggingface
+    HF_TOKEN:
+    HF_ENDPOINT:
     AWS_ACCESS_KEY_ID:
     AWS_SECRET_ACCESS_KEY:
+    AWS_SESSION_TOKEN:
     AWS_DEFAULT_REGION:
     AWS_ENDPOINT_URL:
   volumes: [*project]
@@ -114,6 +129,10 @@ x-worker: &worker
 # While nothing trains, it takes its share of the scoring.
 x-gpu-worker: &gpu-worker
   <<: *worker
+  image: dertrust:${DERTRUST_TAG:-local}-cuda
+  build:
+    <<: *build
+    args: {<<: *build-arguments, TORCH: cuda}
   hostname: gpu-worker
   command: >-
     airflow celery worker --skip-serve-logs --celery-hostname gpu-worker
@@ -194,11 +213,7 @@ services:
 
   airflow-setup:
     <<: *dertrust
-    # For all the services: several builds of one image would race for its name.
-    build:
-      context: ..
-      dockerfile: docker/Dockerfile
-      args: {UID: "${DERTRUST_UID:?run configure.py}"}
+    build: *build  # For all that share the image: several builds would race for its name.
     restart: "no"
     command: sh /setup.sh
     environment:
@@ -235,6 +250,13 @@ services:
       test: >-
         curl --silent http://api-server:${AIRFLOW_PORT:-8080}/api/v2/monitor/health
         | grep '"dag_processor":{"status":"healthy"'
+
+  pruner:
+    <<: *control
+    command: python -P -m dertrust.platform.project.pruning
+    healthcheck:
+      <<: *health
+      test: find workspace/logs/pruned -mtime -2 | grep pruned
 
   cpu-worker:
     <<: *worker

@@ -29,6 +29,17 @@ class Airflow:
         self._call("POST", runs, dag_run_id="test", logical_date=None)
         return f"{runs}/test"
 
+    def runs(self, dag):
+        """By path."""
+        runs = f"/api/v2/dags/{dag}/dagRuns"
+        return {f"{runs}/{run['dag_run_id']}": run for run in self._call("GET", runs)["dag_runs"]}
+
+    def descriptions(self, dag):
+        """Of the DAG and each of its tasks."""
+        tasks = self._call("GET", f"/api/v2/dags/{dag}/tasks")["tasks"]
+        own = self._call("GET", f"/api/v2/dags/{dag}")["description"]
+        return {dag: own} | {task["task_id"]: task["doc_md"] for task in tasks}
+
     def has_ended(self, run):
         return self._call("GET", run)["state"] in ("success", "failed")
 
@@ -38,9 +49,12 @@ class Airflow:
         return {f"{t['task_id']}[{t['map_index']}]".removesuffix("[-1]"): t for t in found}
 
     def log(self, run, task):
-        path = f"{run}/taskInstances/{task['task_id']}/logs/{task['try_number']}"
-        lines = self._call("GET", f"{path}?map_index={task['map_index']}")["content"]
+        lines = self.records(run, task)
         return "\n".join(f"{line['event']} {line.get('error_detail', '')}" for line in lines)
+
+    def records(self, run, task):
+        path = f"{run}/taskInstances/{task['task_id']}/logs/{task['try_number']}"
+        return self._call("GET", f"{path}?map_index={task['map_index']}")["content"]
 
     def _call(self, method, path, **body):
         with direct_session() as session:

@@ -57,7 +57,7 @@ def test_one_setting_chooses_who_trains(env_file, save, monkeypatch, queue, trai
 
 
 def test_every_variable_of_the_dags_can_be_set(every_service):
-    folders = ("dags", "dertrust/nightly", "dertrust/platform/project", "dertrust/store")
+    folders = ("dags", "dertrust/pipeline/nightly", "dertrust/platform/project", "dertrust/store")
     code = [file for folder in folders for file in (ROOT / folder).glob("*.py")]
     read = {name for file in code for name in re.findall(r'"(DERTRUST_\w+)"', file.read_text())}
     for name in ("dag-processor", *WORKERS):
@@ -111,7 +111,7 @@ def test_usage_reports_are_off(every_service):
 
 
 def test_the_image_is_built_from_files_that_exist(every_service):
-    [build] = [service["build"] for service in every_service.values() if "build" in service]
+    build = every_service["airflow-setup"]["build"]
     assert ROOT.samefile(build["context"])
     assert (DOCKER / "Dockerfile").samefile(ROOT / build["dockerfile"])
 
@@ -126,6 +126,24 @@ def test_the_image_is_built_from_files_that_exist(every_service):
     assert copied >= {package["readme"], *wheel["packages"], *wheel["force-include"]}
     assert ".[production]" in [word for words in instructions("RUN") for word in words]
     assert "production" in package["optional-dependencies"]
+
+
+def test_only_a_gpu_worker_has_the_cuda_image(every_service):
+    assert ["TORCH=cpu"] in instructions("ARG")
+    common = every_service["airflow-setup"]
+    assert "TORCH" not in common["build"]["args"]
+    others = {n for n, s in every_service.items() if is_ours(s) and s["image"] != common["image"]}
+    assert others == set(WORKERS[1:])
+    cuda = common["build"] | {"args": common["build"]["args"] | {"TORCH": "cuda"}}
+    assert [every_service[name]["build"] for name in others] == [cuda, cuda]
+
+
+def test_credentials_for_downloads_and_s3_reach_only_the_workers(env_file, save):
+    given = {"HF_TOKEN": "a", "HF_ENDPOINT": "b", "AWS_SESSION_TOKEN": "c"}
+    edited = save(".env", env_file.read_text() + "".join(f"{k}={v}\n" for k, v in given.items()))
+    for name, service in services(edited, "--profile", "*").items():
+        held = {key: value for key, value in service["environment"].items() if key in given}
+        assert held == (given if name in WORKERS else {})
 
 
 def test_every_mounted_path_exists(every_service):

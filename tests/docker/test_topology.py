@@ -7,9 +7,13 @@ import json
 import os
 import shutil
 import socket
+import time
+import uuid
 from contextlib import ExitStack
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
+import jwt
+import polars as pl
 import psutil
 import pytest
 import yaml
@@ -20,18 +24,21 @@ from dertrust.fleet.file import load_fleet
 from dertrust.pipeline.nightly.plan import plan_night
 from dertrust.pipeline.nightly.shards import score_shard
 from dertrust.pipeline.nightly.summary import summarise
+from dertrust.pipeline.nightly.wording import headline, summary_text
 from dertrust.pipeline.storing.telemetry import origin_of
 from dertrust.platform.project.airflow_runs import interrupt_on_termination
-from dertrust.platform.project.layout import SCORING_DAG, TRAINING_DAG, Project
+from dertrust.platform.project.layout import CORRECTIONS_DAG, SCORING_DAG, TRAINING_DAG, Project
 from dertrust.platform.project.sample import write_sample
 from dertrust.store import Store
 
 from .airflow_api import Airflow, direct_session
-from .compose_file import configure, services
-from .processes import LOOPBACK, PATIENCE_SECONDS, Topology
+from .compose_file import ROOT, configure, services
+from .processes import LOOPBACK, PATIENCE_SECONDS, Topology, tail
 
+# The schedules must be on for a correction to start a training. None of them is due at this time.
+MUCH_LATER = datetime.now(UTC) + timedelta(days=3, hours=12)
 SETTINGS = {
-    "SCHEDULES_ON": "false",
+    "DERTRUST_SCHEDULE": f"{MUCH_LATER:%H:%M}",
     "CPU_WORKER_SLOTS": "1",
     "DERTRUST_RETRY_SECONDS": "0",
     "DERTRUST_FLEET": "workspace/drop/fleet.yaml",
@@ -45,6 +52,7 @@ STAGES = (
     "evaluate",
     "register",
 )
+DAGS = {CORRECTIONS_DAG, SCORING_DAG, TRAINING_DAG}
 GPU_WORKER = "remote-gpu-worker"
 CHAMPION = "registered-models/alias?name=dertrust&alias=champion"
 
@@ -74,14 +82,17 @@ def topology(project, tmp_path_factory):
 def airflow(topology):
     settings = topology["airflow-setup"].environment
     api = Airflow(settings["AIRFLOW__API__BASE_URL"], settings["AIRFLOW_ADMIN_PASSWORD"])
-    topology.wait_for(lambda: api.dags() >= {TRAINING_DAG, SCORING_DAG}, "the DAGs")
+    topology.wait_for(lambda: api.dags() >= DAGS, "the DAGs")
     return api
 
 
 @pytest.fixture(scope="module")
-def training(topology, airflow):
-    """A finished training. The GPU worker joins late, so all its data came from the other."""
-    run = airflow.trigger(TRAINING_DAG)
+def training(topology, airflow, project):
+    """A training that a correction began. The GPU worker joins late, so the other made its data."""
+    released = ROOT / "tests/project/released/corrections"
+    shutil.copytree(released, project.corrections, dirs_exist_ok=True)
+    airflow.trigger(CORRECTIONS_DAG)  # In place of waiting up to ten minutes.
+    [run] = topology.wait_for(lambda: airflow.runs(TRAINING_DAG), "a training", pause=1)
     topology.wait_for(
         lambda: airflow.tasks(run)["train_trust"]["state"], "the training data", pause=1
     )
@@ -101,6 +112,63 @@ def test_training_waits_for_the_gpu_worker_and_reaches_the_registry(topology, pr
     decision = json.loads((project.workspace / "results" / "decision.json").read_bytes())
     assert not [reason for reason in decision["reasons"] if "served" in reason]
     assert list(topology["mlflow"].mounts["/artifacts"].rglob("network.onnx"))
+
+
+@pytest.mark.usefixtures("training")
+def test_a_correction_starts_one_training_which_versions_and_expands_it(airflow, project):
+    assert [run["run_type"] for run in airflow.runs(TRAINING_DAG).values()] == ["asset_triggered"]
+    [tracked] = yaml.safe_load((project.root / "corrections.dvc").read_bytes())["outs"]
+    assert tracked["nfiles"] == 1
+    documents = pl.read_parquet(project.workspace / "data/corrections/train.parquet")
+    assert documents["text"].str.contains("Anlage Süd").any()
+
+
+def test_every_dag_and_task_has_a_description(airflow):
+    assert [
+        name for dag in DAGS for name, text in airflow.descriptions(dag).items() if not text
+    ] == []
+
+
+def test_a_queued_tasks_token_is_accepted_until_the_task_is_sent_again(topology):
+    settings = topology["scheduler"].environment
+    check = int(settings["AIRFLOW__SCHEDULER__TASK_QUEUED_TIMEOUT_CHECK_INTERVAL"])
+
+    def start_unknown_task(expired_for):
+        task, end = str(uuid.uuid4()), int(time.time()) - expired_for
+        claims = {"sub": task, "scope": "workload", "aud": "urn:airflow.apache.org:task"}
+        claims |= {"iat": end - 600, "nbf": end - 600, "exp": end}
+        token = jwt.encode(claims, settings["AIRFLOW__API_AUTH__JWT_SECRET"], "HS512")
+        worker = {"state": "running", "hostname": "gpu-worker", "unixname": "dertrust", "pid": 1}
+        with direct_session() as session:
+            return session.patch(
+                f"{settings['AIRFLOW__CORE__EXECUTION_API_SERVER_URL']}task-instances/{task}/run",
+                json=worker | {"start_date": datetime.now(UTC).isoformat()},
+                headers={"Authorization": f"Bearer {token}"},
+                timeout=PATIENCE_SECONDS,
+            )
+
+    assert start_unknown_task(expired_for=2 * check).status_code == 404
+    assert start_unknown_task(expired_for=600).status_code == 403
+
+
+@pytest.mark.usefixtures("training")
+def test_the_pruner_deletes_old_runs_and_keeps_the_others(topology, airflow):
+    def ask(database, query):
+        return topology["postgres"].execute("psql", database, "-tAc", query, check=True).stdout
+
+    old = "now() - interval '91 days'"
+    ask("airflow", f"UPDATE dag_run SET start_date = {old} WHERE run_id = 'test'")
+    ask("celery", f"UPDATE celery_taskmeta SET date_done = {old} WHERE id = 1")
+    assert any(run.endswith("/test") for run in airflow.runs(CORRECTIONS_DAG))
+    topology.up("pruner")
+    topology.wait_for(
+        lambda: topology["pruner"].is_healthy() or "Pruning failed" in tail(topology["pruner"].log),
+        "the pruning",
+    )
+    assert topology["pruner"].is_healthy(), tail(topology["pruner"].log)
+    assert not any(run.endswith("/test") for run in airflow.runs(CORRECTIONS_DAG))
+    assert len(airflow.runs(TRAINING_DAG)) == 1
+    assert int(ask("celery", "SELECT min(id) FROM celery_taskmeta")) > 1
 
 
 @pytest.mark.usefixtures("training")
@@ -208,6 +276,12 @@ def test_both_workers_score_and_a_killed_one_loses_and_doubles_nothing(
     assert not rows.select("der_id", "period_start").is_duplicated().any()
     assert store.summary()["records"] == rows.height
 
+    assert airflow.runs(SCORING_DAG)[run]["note"] == headline(store.summary())
+    logged = [record["event"] for record in airflow.records(run, tasks["summarise"])]
+    assert logged.index(summary_text(store.summary())) < min(
+        logged.index("::group::Post Execute"), 25
+    )
+
 
 def free_ports():
     with ExitStack() as held:
@@ -223,9 +297,13 @@ def shorten_training(project):
     kept = {"stages": {name: stages[name] for name in STAGES}}
     (project.root / "dvc.yaml").write_text(yaml.safe_dump(kept))
 
+    dag = project.root / "dags/training.py"
+    dag.write_text(dag.read_text().replace("0 12 * * SUN", f"0 12 * * {MUCH_LATER:%w}"))
+
     params = yaml.safe_load((project.root / "params.yaml").read_bytes())
     params["trust"]["steps"] = 20
     params["evaluation"]["documents_per_slice"] = 5
+    params["corrections"]["documents"] = 5
     sizes = {"train": 200, "test": 50}
     params["quick"]["units"] |= {"paper": sizes, "fleet": sizes}
     params["quick"]["documents"] |= {"train": 10, "calibration": 10, "test": 20}
