@@ -50,9 +50,9 @@ def shards(night: Json) -> list[int]:
     return list(range(night["shards"]))
 
 
-@task
+# Airflow shows the docstring of any task but a mapped one.
+@task(doc_md="Scores one shard and stores its rows. A retry reads only what is left.")
 def score(night: Json, shard: int) -> None:
-    """Scores one shard and stores its rows. A retry reads only what is left."""
     from dertrust.pipeline.nightly.night import Night
     from dertrust.pipeline.nightly.shards import score_shard
 

@@ -132,12 +132,13 @@ def test_every_dag_and_task_has_a_description(airflow):
 def test_a_queued_tasks_token_is_accepted_until_the_task_is_sent_again(topology):
     settings = topology["scheduler"].environment
     check = int(settings["AIRFLOW__SCHEDULER__TASK_QUEUED_TIMEOUT_CHECK_INTERVAL"])
+    key = jwt.Key.load(settings["AIRFLOW__API_AUTH__JWT_SECRET"], "HS512")
 
     def start_unknown_task(expired_for):
         task, end = str(uuid.uuid4()), int(time.time()) - expired_for
         claims = {"sub": task, "scope": "workload", "aud": "urn:airflow.apache.org:task"}
         claims |= {"iat": end - 600, "nbf": end - 600, "exp": end}
-        token = jwt.encode(claims, settings["AIRFLOW__API_AUTH__JWT_SECRET"], "HS512")
+        token = jwt.encode(claims, key, "HS512")
         worker = {"state": "running", "hostname": "gpu-worker", "unixname": "dertrust", "pid": 1}
         with direct_session() as session:
             return session.patch(
