@@ -102,7 +102,7 @@ x-control: &control
 
 x-worker: &worker
   <<: *dertrust
-  environment:
+  environment: &worker-settings
     <<: [*airflow-settings, *mlflow-account]
     # On a busy host, the first answer of a newly started API server takes longer than the usual 5 s.
     AIRFLOW__WORKERS__EXECUTION_API_TIMEOUT: "60"
@@ -133,6 +133,9 @@ x-gpu-worker: &gpu-worker
   build:
     <<: *build
     args: {<<: *build-arguments, TORCH: cuda}
+  environment:
+    <<: *worker-settings
+    DERTRUST_DEVICE: cuda  # With too old a driver, PyTorch would train on the CPU without a word.
   hostname: gpu-worker
   command: >-
     airflow celery worker --skip-serve-logs --celery-hostname gpu-worker

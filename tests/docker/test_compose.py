@@ -40,6 +40,8 @@ def test_each_profile_adds_its_worker(env_file, profile, added):
     assert set(with_profile) - set(services(env_file)) == {added}
     [device] = with_profile[added]["deploy"]["resources"]["reservations"]["devices"]
     assert device["capabilities"] == ["gpu"]
+    settings = with_profile["cpu-worker"]["environment"] | {"DERTRUST_DEVICE": "cuda"}
+    assert with_profile[added]["environment"] == settings
 
 
 @pytest.mark.parametrize(("queue", "trainer"), [("default", "cpu-worker"), ("gpu", "gpu-worker")])

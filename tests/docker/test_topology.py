@@ -69,6 +69,7 @@ def topology(project, tmp_path_factory):
     configure(project.root, folder / ".env", "--gpu").check_returncode()
     os.chown(project.root, os.getuid(), -1)  # These processes cannot take the image's user.
     definitions = services(folder / ".env", "--profile", "*", **SETTINGS, **free_ports())
+    definitions[GPU_WORKER]["environment"]["DERTRUST_DEVICE"] = "cpu"
     interrupt_on_termination()
     with Topology(definitions, folder) as running:
         running.up("postgres", "redis", "mlflow", "airflow-setup")
