@@ -132,6 +132,7 @@ ONE_DER = {
     "italian": {"Potenza CC [kW]": KW * 1.03, "Potenza fotovoltaica CA [kW]": KW},
     "dutch": {"Verbruik (kWh)": LOAD, "Teruglevering (kWh)": KWH / 2, "Opwek (kWh)": KWH},
     "statistics": {"Power max (kW)": KW * 1.2, "Power (kW)": KW, "Power limit (kW)": 99},
+    "abbreviated": {"Prod_PwrGen1 (kW)": KW / 2, "Grd_Prod_Pwr (kW)": KW},
     "lifetime counter": {"Total yield (kWh)": TOTAL, "Specific yield (kWh/kWp)": KWH / 50},
     "day counter": {"E-Today (kWh)": TODAY, "Energy yesterday (kWh)": TIME.dt.day() * 100},
     "energy under the name of power": {"Power generation (kWh)": KWH},

@@ -60,7 +60,7 @@ _ENERGY = (
 )
 _GENERATION = (
     r"produ[ckz]|prodott|generat(?!or)|generac|generad|\bgen\b|erzeug|opwek|opgewekt|yield|ertrag"
-    r"|opbrengst|output|\bout\b"
+    r"|opbrengst|output|\b(out|prod)\b"
 )
 _PV = r"\bp?pv\b|solar|solaire|solare|zonne|[fp]h?otovolt|\bfv\b"
 _AC = r"\b[pe]?ac\b|\bca\b|acpower"
