@@ -59,7 +59,7 @@ quick:
 cpu:
   units:
     seed: 0
-    paper: {train: 20000, test: 1000}
+    paper: {train: 48000, test: 1000}
     fleet: {train: 5000, test: 1500}
   documents: *quick_documents
   reader: *quick_reader
@@ -70,6 +70,7 @@ cpu:
       - {<<: *short_regressor, case: wind-json, logs: 4000, shortcuts: {within_class: true}}
       - {<<: *short_regressor, case: solar-scada, logs: 11000}
       - {<<: *short_regressor, case: wind-scada, logs: 4000, shortcuts: {within_class: true}}
+      - {case: solar-json, suffix: plain, logs: 48000, validation_share: 0.02, validations_per_epoch: 10}  # no shortcuts
       - {<<: *short_regressor, variant: "2025", logs: 2400, patience: 10, validations_per_epoch: 5}
       - {<<: *short_regressor, variant: attention-pooling, logs: 2400}
       - {<<: *short_regressor, variant: text-head, logs: 2400, learning_rate: 0.003}
@@ -82,8 +83,9 @@ cpu:
       - {model: google/gemma-2-2b-it, download: false}
       - {model: microsoft/Phi-3-mini-4k-instruct, download: false}
       - {model: HuggingFaceTB/SmolLM2-135M-Instruct}
+      - {model: HuggingFaceTB/SmolLM2-360M-Instruct}
     cases: [solar-json]
-    written_logs: {paper: 20, large: 0, daily: 4, varied: 2}
+    written_logs: {paper: 50, large: 0, daily: 4, varied: 2}
 
 paper:
   units:

@@ -45,7 +45,9 @@ class Checkpoint:
         state = torch.load(io.BytesIO(content), map_location="cpu", weights_only=True)
         self._model.load_state_dict(state["weights"], strict=False)
         for part, its_state in zip(self._parts, state["parts"], strict=True):
-            part.load_state_dict(its_state)
+            # Only float16 scales its loss, so a scaler saved in another precision has no state.
+            if its_state:
+                part.load_state_dict(its_state)
         return dict(state["progress"])
 
     def save(self, **progress: Any) -> None:

@@ -2,8 +2,11 @@
 
 from dataclasses import dataclass
 
+# Each curve's values, by the number of training steps that were done.
+Curves = dict[str, dict[int, float]]
+
 
 @dataclass(frozen=True)
 class TrainingResult:
-    curves: dict[str, list[float]]
+    curves: Curves
     metrics: dict[str, float]

@@ -28,7 +28,7 @@ from torch import Tensor, nn
 from dertrust.core.metrics import DEFAULT_ALPHA, DEFAULT_THETA, METRIC_NAMES
 from dertrust.errors import UsageError
 from dertrust.learning.device import Accelerator
-from dertrust.learning.result import TrainingResult
+from dertrust.learning.result import Curves, TrainingResult
 from dertrust.settings import Settings
 from dertrust.synthetic.paper import CONDITIONS
 from dertrust.trust.examples import Examples
@@ -185,7 +185,7 @@ def train_trust(units: pl.DataFrame, settings: TrustSettings, out_folder: Path) 
 
 def fit_trust(
     training: TrustData, validation: TrustData, settings: TrustSettings
-) -> tuple[HeadAttention, dict[str, list[float]]]:
+) -> tuple[HeadAttention, Curves]:
     """The trained network, and its loss and accuracy on noisy validation rows as it learned."""
     rng = np.random.default_rng(settings.seed)
     torch.manual_seed(settings.seed)
@@ -200,13 +200,13 @@ def fit_trust(
         return torch.nn.functional.binary_cross_entropy_with_logits(logits, sound), logits
 
     check = validation.batch(VALIDATION_ROWS, settings.noise, rng)
-    curves: dict[str, list[float]] = {"validation_loss": [], "validation_accuracy": []}
+    curves: Curves = {"validation_loss": {}, "validation_accuracy": {}}
     for step in range(settings.steps):
         if step % max(1, settings.steps // CURVE_POINTS) == 0:
             with torch.no_grad():
                 loss, logits = loss_and_logits(check)
-            curves["validation_loss"].append(loss.item())
-            curves["validation_accuracy"].append(check.accuracy((logits >= 0).cpu().numpy()))
+            curves["validation_loss"][step] = loss.item()
+            curves["validation_accuracy"][step] = check.accuracy((logits >= 0).cpu().numpy())
         loss, _ = loss_and_logits(training.batch(settings.batch_size, settings.noise, rng))
         optimizer.zero_grad()
         torch.autograd.backward(loss)

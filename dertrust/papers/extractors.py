@@ -99,6 +99,7 @@ class Entry:
     answers: pl.DataFrame = field(default_factory=pl.DataFrame)
     # Why there are no answers.
     not_run: str | None = None
+    device: str = "cpu"
 
     def measured(self, load: Callable[[], Extractor], logs: pl.DataFrame) -> "Entry":
         """This entry with its answers to `logs`, given in a process of its own."""
@@ -155,7 +156,7 @@ def _peak_memory() -> dict[str, float]:
     unit = 1 if sys.platform == "darwin" else 1024
     peaks = {"peak_memory_mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / MEGABYTE}
     torch = sys.modules.get("torch")
-    if torch and torch.cuda.is_available():
+    if torch and torch.cuda.is_initialized():
         peaks["peak_gpu_memory_mb"] = torch.cuda.max_memory_allocated() / MEGABYTE
     return peaks
 

@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
+from itertools import accumulate
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from torch import Tensor, nn
 
 from dertrust.learning.checkpoint import Checkpoint
 from dertrust.learning.device import Accelerator
+from dertrust.learning.result import Curves
 from dertrust.papers.recipes import Schedule
 
 WARM_UP_STEPS = 15
@@ -27,17 +29,21 @@ class Progress:
     cpu_seconds: float = 0.0
     losses: list[float] = field(default_factory=list)
     validation_losses: list[float] = field(default_factory=list)
+    validation_steps: list[int] = field(default_factory=list)
 
     def stalled(self, patience: int | None) -> bool:
         if patience is None or not self.validation_losses:
             return False
         return len(self.validation_losses) - 1 - int(np.argmin(self.validation_losses)) >= patience
 
-    def curves(self) -> dict[str, list[float]]:
+    def curves(self) -> Curves:
         parts = np.array_split(self.losses, min(CURVE_POINTS, len(self.losses)))
+        ends = accumulate(map(len, parts))
         return {
-            "train_loss": [float(part.mean()) for part in parts],
-            "validation_loss": self.validation_losses,
+            "train_loss": {end: float(part.mean()) for end, part in zip(ends, parts, strict=True)},
+            "validation_loss": dict(
+                zip(self.validation_steps, self.validation_losses, strict=True)
+            ),
         }
 
 
@@ -125,5 +131,6 @@ class Training:
             total = sum(self.loss(batch, 1.0).item() * len(batch) for batch in batches)
         losses = self.progress.validation_losses
         losses.append(total / len(validation))
+        self.progress.validation_steps.append(self.progress.step)
         if self.schedule.patience and losses[-1] == min(losses):
             self.best = {name: weights.clone() for name, weights in self.trained.items()}

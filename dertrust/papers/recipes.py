@@ -50,10 +50,12 @@ class RegressorSettings(Schedule):
     variant: Variant = "2026"
     dropout: float = Field(default=0.1, ge=0, lt=1)
     shortcuts: Shortcuts | None = None
+    # Tells apart two recipes for one variant and case.
+    suffix: str | None = Field(default=None, pattern=r"^[a-z0-9]+$")
 
     @property
     def label(self) -> str:
-        return f"regressor-{self.variant}"
+        return "-".join(filter(None, ("regressor", self.variant, self.suffix)))
 
     @property
     def name(self) -> str:

@@ -28,6 +28,17 @@ def test_the_same_training_gets_back_its_weights_optimiser_and_progress(saved):
     assert optimiser.state[model.weight]["step"] == 1
 
 
+@pytest.mark.parametrize("scaled_first", [False, True])
+def test_a_training_resumes_in_another_precision(tmp_path, scaled_first):
+    model = nn.Linear(2, 2)
+    first, second = (
+        Checkpoint(tmp_path / "saved", "", [], model, [torch.amp.GradScaler("cpu", enabled=scaled)])
+        for scaled in (scaled_first, not scaled_first)
+    )
+    first.save(done=1)
+    assert second.resume() == {"done": 1}
+
+
 @pytest.mark.parametrize(
     "change",
     [{"settings": "steps=4"}, {"data": [b"text", b"other"]}, {"data": [b"textlabel"]}, {"seed": 1}],

@@ -32,7 +32,9 @@ def test_it_learns_from_random_weights_and_passes_the_gate(rng, tmp_path):
     result = train_trust(trust_units(30_000, rng), TrustSettings(seed=3), tmp_path)
 
     assert result.curves["validation_accuracy"][0] < 0.9
-    assert result.curves["validation_loss"][-1] < result.curves["validation_loss"][0] / 2
+    losses = result.curves["validation_loss"]
+    assert max(losses) > len(losses)
+    assert losses[max(losses)] < losses[0] / 2
     assert result.metrics["paper_accuracy"] >= 0.995
     assert failed_checks(TrustNetwork(tmp_path)) == []
     assert b"trust_model.py" not in (tmp_path / NETWORK_FILE).read_bytes()

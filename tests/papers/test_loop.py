@@ -63,6 +63,8 @@ def test_the_checkpoint_of_other_settings_or_labels_is_not_resumed(tmp_path):
 def test_early_stopping_keeps_the_best_weights(tmp_path):
     model, steps, progress = train(tmp_path / "checkpoint.pt", patience=2, validations_per_epoch=5)
     assert len(steps) == 6
+    assert list(progress.curves()["validation_loss"]) == [2, 4, 6]
+    assert list(progress.curves()["train_loss"]) == [1, 2, 3, 4, 5, 6]
     loss = ((model(LOGS[-10:].cast(pl.Float32).to_torch()) + 9) ** 2).mean()
     torch.testing.assert_close(loss.item(), progress.validation_losses[0], atol=1e-3, rtol=0)
 

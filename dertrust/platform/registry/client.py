@@ -124,13 +124,6 @@ class Registry:
             self._client.log_batch(version.run_id or "", metrics)
 
 
-def describe_model(name: str, description: str) -> None:
-    """Describe a registered model, unless someone has already."""
-    client = mlflow.MlflowClient()
-    if not client.get_registered_model(name).description:
-        client.update_registered_model(name, description)
-
-
 def uri_of(version: ModelVersion) -> str:
     return f"models:/{MODEL_NAME}/{version.version}"
 

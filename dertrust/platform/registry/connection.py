@@ -1,5 +1,6 @@
 """Points MLflow at a project's tracking store."""
 
+import json
 import logging
 import os
 
@@ -25,6 +26,11 @@ _EXPERIMENTS = {
     "all extractors. None of these models gives verdicts.",
     "trust-study": "The papers' trust models beside ours, under noise and single faults. The run "
     "`figures` has the curves against σ.",
+}
+_HEADLINES = {
+    "extraction": ("mae", "r2", "invalid_rate", "logs", "varied/mae", "disk_mb", "logs_per_second"),
+    "papers": ("validation_loss", "logs_seen", "cpu_seconds"),
+    "trust-study": ("accuracy_clean", "accuracy_noisiest", "single_faults_caught"),
 }
 
 
@@ -55,4 +61,23 @@ def use_experiment(project: Project, name: str) -> None:
                 raise
     experiment = mlflow.set_experiment(name)
     if name in _EXPERIMENTS and DESCRIPTION not in experiment.tags:
-        mlflow.set_experiment_tag(DESCRIPTION, _EXPERIMENTS[name])
+        _describe_experiment(name, experiment.experiment_id)
+
+
+def _describe_experiment(name: str, experiment_id: str) -> None:
+    """The interface starts with no metric as a column, so the description links to a saved view."""
+    description = _EXPERIMENTS[name]
+    if name in _HEADLINES:
+        columns = [f"metrics.`{metric}`" for metric in _HEADLINES[name]]
+        view = {"selectedColumns": columns, "searchFilter": "tags.superseded IS NULL"}
+        mlflow.set_experiment_tag("mlflow.sharedViewState.headlines", json.dumps(view))
+        link = f"#/experiments/{experiment_id}/runs?viewStateShareKey=headlines"
+        description = f"[Show the headline figures]({link}). {description}"
+    mlflow.set_experiment_tag(DESCRIPTION, description)
+
+
+def describe_model(name: str, description: str) -> None:
+    """Describe a registered model, unless someone has already."""
+    client = mlflow.MlflowClient()
+    if not client.get_registered_model(name).description:
+        client.update_registered_model(name, description)

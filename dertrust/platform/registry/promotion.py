@@ -15,8 +15,8 @@ from dertrust.bundle import Bundle, open_bundle
 from dertrust.errors import DertrustError, UsageError
 from dertrust.platform.project.layout import Project
 from dertrust.platform.registry import client
-from dertrust.platform.registry.client import Registry, describe_model, uri_of
-from dertrust.platform.registry.connection import DESCRIPTION, use_experiment
+from dertrust.platform.registry.client import Registry, uri_of
+from dertrust.platform.registry.connection import DESCRIPTION, describe_model, use_experiment
 from dertrust.platform.registry.descriptions import Decision, decision_text
 from dertrust.platform.registry.gate import (
     FIGURES,

@@ -39,7 +39,9 @@ def run() -> None:
     provenance["corrections"] = json.loads(CORRECTIONS_FILE.read_bytes())
     bundle = write_bundle(emptied(MODELS / "bundle"), reader, trust, provenance)
     settings = section("evaluation", EvaluationSettings)
-    with tracked_run("training", "evaluation", settings, TEST_FILES, {"bundle": bundle.version}):
+    tags = {"bundle": bundle.version}
+    about = f"The bundle {bundle.version} on each slice of the test data, read with no lookup."
+    with tracked_run("training", "evaluation", settings, TEST_FILES, tags, about):
         scores = measure(bundle, held_out_slices())
         figures = figures_of(scores)
         mlflow.log_metrics(flat(figures))

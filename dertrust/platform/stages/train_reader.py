@@ -6,6 +6,7 @@ import polars as pl
 from pydantic import NonNegativeInt
 
 from dertrust.bundle import open_bundle
+from dertrust.learning.device import Accelerator
 from dertrust.learning.reader.fit import ReaderSettings, train_reader
 from dertrust.platform.stages.tracking import log_result, tracked_run
 from dertrust.platform.stages.workspace import (
@@ -32,7 +33,11 @@ def run() -> None:
     data = [split_file(name, "train") for name in ("varied", "corrections", "paper", "fleet")]
     data.append(split_file("varied", "calibration"))
     start = open_bundle().reader_folder if settings.start_from == "shipped" else None
-    with tracked_run("training", "reader", settings, data):
+    about = (
+        f"The reader, trained for {settings.fit.steps} steps from {settings.start_from} weights."
+    )
+    device = Accelerator.best().name
+    with tracked_run("training", "reader", settings, data, description=about, device=device):
         result = train_reader(
             _training_documents(settings.unit_logs),
             read_split("varied", "calibration"),

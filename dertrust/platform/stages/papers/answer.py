@@ -6,8 +6,9 @@ from concurrent.futures import BrokenExecutor
 from dataclasses import replace
 from functools import partial
 
+from dertrust.learning.device import Accelerator
 from dertrust.papers.extractors import Entry, SetSizes, disk_mb
-from dertrust.papers.hub import UnreachableError, model_folder
+from dertrust.papers.hub import UnreachableError, model_folder, within_memory
 from dertrust.papers.language_model import LanguageModel
 from dertrust.papers.recipes import FineTuneSettings, ModelSource, RegressorSettings
 from dertrust.papers.regressor import Regressor
@@ -30,12 +31,14 @@ def run(*names: str) -> None:
     plan = section("papers_answer", AnswerPlan)
     listed = [*section("papers_train", TrainingPlan).recipes, *plan.language_models]
     models = chosen(listed, names)
+    device = Accelerator.best().name
     if not names:
         emptied(ANSWERED)
     for model in models:
-        entry = Entry(model.label, model.family, model.model_dump(mode="json"))
+        entry = Entry(model.label, model.family, model.model_dump(mode="json"), device=device)
         try:
-            entry = _answered(entry, model, plan)
+            with within_memory():
+                entry = _answered(entry, model, plan)
         except UnreachableError as error:
             entry = replace(entry, not_run=str(error))
         except BrokenExecutor:

@@ -27,11 +27,11 @@ def run() -> None:
     for (model,), curve in study.noise.group_by("model", maintain_order=True):
         headlines[model] = _headline(study, model, curve)
         logger.info("%s: %.1f%% right at the most noise", model, 100 * curve["accuracy"][-1])
-        with tracked_run(EXPERIMENT, model, settings, data=[NETWORK_FOLDER]):
+        about = f"The trust model `{model}` under noise. `noise.json` has its scores at each σ."
+        with tracked_run(EXPERIMENT, model, settings, [NETWORK_FOLDER], description=about):
             mlflow.log_metrics(headlines[model])
-            # MLflow's steps are whole numbers, so they count σ in hundredths.
-            for point in curve.iter_rows(named=True):
-                mlflow.log_metrics({s: point[s] for s in SCORES}, step=round(100 * point["sigma"]))
+            # A table, since MLflow would plot a series against training steps.
+            mlflow.log_table(curve.to_dict(as_series=False), "noise.json")
 
     write_json(folder / "metrics.json", headlines)
     study.noise.write_csv(folder / "noise.csv")
@@ -41,7 +41,8 @@ def run() -> None:
         by_model.write_csv(folder / f"{score}.csv")
     for name, figure in study_figures(study).items():
         figure.savefig(folder / f"{name}.png", dpi=110)
-    with tracked_run(EXPERIMENT, "figures", settings, data=[NETWORK_FOLDER]):
+    about = "All the trust models side by side. `noise_curves.png` plots their scores against σ."
+    with tracked_run(EXPERIMENT, "figures", settings, [NETWORK_FOLDER], description=about):
         mlflow.log_artifacts(str(folder))
 
 
