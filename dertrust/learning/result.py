@@ -8,5 +8,6 @@ Curves = dict[str, dict[int, float]]
 
 @dataclass(frozen=True)
 class TrainingResult:
-    curves: Curves
+    # A list is a curve whose steps were not kept.
+    curves: Curves | dict[str, list[float]]
     metrics: dict[str, float]

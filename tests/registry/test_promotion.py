@@ -120,7 +120,7 @@ def test_a_network_that_trusts_faulty_units_is_turned_away(project, put_forward,
     assert f"behaves: **failed**\n  - {decision.reasons[0]}" in challenger.description
     old, new = (mlflow.get_run(version.run_id).data.metrics for version in (champion, challenger))
     figure = "paper/wind_json/verdicts_right"
-    assert new[figure] < new[f"champion/{figure}"] == old[figure]
+    assert new[figure] < new[f"versus/{figure}"] == old[figure]
     assert resolve_model().version == open_bundle().version
     assert resolve_model("models:/dertrust@challenger").version == decision.bundle
     assert main(["rollback", "--to", "2"]) == 2

@@ -65,7 +65,7 @@ def runs(project):
 
 @pytest.fixture(scope="module")
 def regressor(runs):
-    if "regressor-2026 (not run)" in runs.index:
+    if "(not run) regressor-2026" in runs.index:
         pytest.skip("the GPT-2 tokenizer cannot be downloaded")
     return mlflow.pyfunc.load_model(runs.loc["regressor-2026 solar-json", "params.model_uri"])
 
@@ -88,14 +88,14 @@ def test_every_extractor_logs_the_same_names(runs):
 
 
 def test_an_unreachable_model_is_reported_as_not_run(runs, project):
-    for name in ("nothing (not run)", "nothing-lora (not run)"):
+    for name in ("(not run) nothing", "(not run) nothing-lora"):
         assert "`download` is off" in runs.loc[name, "tags.reason"]
     metrics = json.loads((project / "workspace/results/papers/metrics.json").read_text())
     assert metrics["not_run"]["nothing"]
 
 
 def test_a_model_that_saw_fewer_logs_says_so(runs, regressor):
-    run = runs.loc["regressor-text-head-plain solar-json (2 of 10 logs)"]
+    run = runs.loc["(2 of 10 logs) regressor-text-head-plain solar-json"]
     assert "paper 2 of 10, daily 0 of 4" in run["tags.mlflow.note.content"]
 
 

@@ -17,7 +17,7 @@ _EXPERIMENTS = {
     "training": "The reader and the trust network as they learned, and their bundle's figures on "
     "each slice of the test data.",
     "registration": "The gate's decisions, a run for each, named after the bundle. Metrics under "
-    "`champion/` are the champion's, on the same test data.",
+    "`versus/` are the champion's, on the same test data.",
     "fleet": "Backtests of expected generation and of incidents on this fleet's own history.",
     "extraction": "The papers' models, language models and our reader on the same logs: a run for "
     "each extractor and case. A name says if its run is superseded, was not run, or saw fewer "
@@ -28,7 +28,7 @@ _EXPERIMENTS = {
     "`figures` has the curves against σ.",
 }
 _HEADLINES = {
-    "extraction": ("mae", "r2", "invalid_rate", "logs", "varied/mae", "disk_mb", "logs_per_second"),
+    "extraction": ("mae", "r2", "invalid_rate", "logs", "varied/mae"),
     "papers": ("validation_loss", "logs_seen", "cpu_seconds"),
     "trust-study": ("accuracy_clean", "accuracy_noisiest", "single_faults_caught"),
 }

@@ -62,4 +62,4 @@ def _table(decision: Decision, tolerance: BySet) -> list[str]:
             cells = name, figure, old, shown, "none" if allowed is None else str(allowed)
             (same if old == new else changed).append(f"|{'|'.join(cells)}|")
     head = f"|Slice|Figure|Old (version {decision.champion})|New|Tolerance|"
-    return [head, "|-|-|-|-|-|", *changed, *same]
+    return [head, "|---|---|---|---|---|", *changed, *same]

@@ -161,7 +161,8 @@ def _record(
 ) -> None:
     mlflow.log_dict(asdict(decision), "decision.json")
     figures, held = flat(decision.figures), flat(decision.champion_figures)
-    mlflow.log_metrics(figures | {f"champion/{name}": value for name, value in held.items()})
+    # Compare sorts by name, and this prefix leaves the slices themselves at the top.
+    mlflow.log_metrics(figures | {f"versus/{name}": value for name, value in held.items()})
     registry.log_figures(version, figures)  # It may have been registered by an earlier run.
     text = decision_text(decision, gate.tolerance)
     mlflow.set_tags({client.DECISION: decision.outcome, DESCRIPTION: text})

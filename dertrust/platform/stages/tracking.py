@@ -75,13 +75,17 @@ def _origin(data: Iterable[Path]) -> dict[str, str]:
 
 def log_result(result: TrainingResult, folder: Path) -> None:
     """Log a training to the open run, and leave its figures, curves and origin in `folder`."""
-    log_curves(result.curves)
+    curves = {
+        name: curve if isinstance(curve, dict) else dict(enumerate(curve))
+        for name, curve in result.curves.items()
+    }
+    log_curves(curves)
     mlflow.log_metrics(result.metrics)
     run = mlflow.get_run(_open_run_id()).data
     origin = {key: value for key, value in run.tags.items() if not key.startswith("mlflow.")}
     points = [
-        {"step": step, **{name: curve.get(step) for name, curve in result.curves.items()}}
-        for step in sorted({step for curve in result.curves.values() for step in curve})
+        {"step": step, **{name: curve.get(step) for name, curve in curves.items()}}
+        for step in sorted({step for curve in curves.values() for step in curve})
     ]
     write_json(folder / "origin.json", {**origin, "settings": run.params})
     write_json(folder / "metrics.json", result.metrics)

@@ -59,7 +59,7 @@ def run() -> None:
     not_run = [entry for entry in entries if entry.not_run]
     for entry in not_run:
         tags = {"family": entry.family, "status": "not run", "reason": str(entry.not_run)}
-        name, about = f"{entry.model} (not run)", f"Not run: {entry.not_run}"
+        name, about = f"(not run) {entry.model}", f"Not run: {entry.not_run}"
         with tracked_run(EXPERIMENT, name, entry.settings, (), tags, about, entry.device):
             logger.info("%s: not run", entry.model)
     # This also marks a model that has left the profile, or whose run now has another name.
@@ -104,7 +104,8 @@ def _log_result(result: Result, all_logs: pl.DataFrame) -> None:
         counts = ", ".join(f"{test_set} {count}" for test_set, count in shortfalls.items())
         about += f" It was given fewer test logs than the others: {counts}."
     if "paper" in shortfalls:
-        name += f" ({shortfalls['paper']} logs)"
+        # The mark comes first, since the interface cuts long names short.
+        name = f"({shortfalls['paper']} logs) {name}"
     metrics = {
         key: value
         for key, value in figures.items()
