@@ -190,6 +190,90 @@ stages:
       # It speaks of one registry, so DVC must never restore it in place of running the stage.
       - workspace/results/decision.json: {cache: false, persist: true}
 
+  fleet_snapshot:
+    desc: The store's recent records and annotations, or a sample's while the store is empty.
+    cmd: python -m dertrust.platform.stages fleet.snapshot
+    # DVC cannot see into a store. An unchanged one gives the same files, so nothing else reruns.
+    # The files also carry the section `fleet` of params.yaml, which an older project lacks.
+    always_changed: true
+    deps:
+      - dertrust/bundle.py
+      - dertrust/core
+      - dertrust/expectation
+      - dertrust/files
+      - dertrust/fleet
+      - dertrust/incidents
+      - dertrust/learning/fleet
+      - dertrust/parsing
+      - dertrust/pipeline
+      - dertrust/platform/stages/fleet
+      - dertrust/readers
+      - dertrust/store
+      - dertrust/synthetic/telemetry.py
+      - dertrust/trust
+    outs:
+      - workspace/data/history
+
+  fleet_validate:
+    desc: Great Expectations on that history. A failure stops the fit and the backtest.
+    cmd: python -m dertrust.platform.stages fleet.validate
+    meta: {retries: 0}
+    deps:
+      - workspace/data/history
+      - dertrust/core
+      - dertrust/incidents/annotations.py
+      - dertrust/learning/fleet
+      - dertrust/platform/stages/fleet
+      - dertrust/validation.py
+    outs:
+      - workspace/results/fleet/validation.json
+
+  fleet_fit:
+    desc: Settings of the expectation and the detector, fitted to the earlier months.
+    cmd: python -m dertrust.platform.stages fleet.fit
+    deps:
+      - workspace/data/history
+      - workspace/results/fleet/validation.json
+      - dertrust/bundle.py
+      - dertrust/core
+      - dertrust/expectation
+      - dertrust/incidents
+      - dertrust/learning/fleet
+      - dertrust/platform/stages/fleet
+      - dertrust/shipped/trust
+      - dertrust/trust
+    outs:
+      - workspace/models/fleet
+
+  fleet_backtest:
+    desc: The champion and the fitted settings on the later months, and the gate's decision.
+    cmd: python -m dertrust.platform.stages fleet.backtest
+    deps:
+      - workspace/data/history
+      - workspace/models/fleet
+      # It waits for `register`, so that the two never move the champion at once.
+      - workspace/results/decision.json
+      - dertrust/bundle.py
+      - dertrust/core
+      - dertrust/expectation
+      - dertrust/files
+      - dertrust/fleet
+      - dertrust/incidents
+      - dertrust/learning/fleet
+      - dertrust/parsing
+      - dertrust/pipeline
+      - dertrust/platform/registry
+      - dertrust/platform/stages/fleet
+      - dertrust/readers
+      - dertrust/store
+      - dertrust/synthetic/fleet.py
+      - dertrust/synthetic/paper.py
+      - dertrust/trust
+    outs:
+      - workspace/results/fleet/noticed.parquet
+      # As for `register`.
+      - workspace/results/fleet/backtest.json: {cache: false, persist: true}
+
   trust_study:
     desc: The papers' trust models beside ours, under noise and single faults.
     cmd: python -m dertrust.platform.stages papers.trust_study

@@ -32,6 +32,12 @@ gate:
     fleet: {fields_right: 0.001, fields_wrong: 0.0005, verdicts_right: 0.005}
     varied: {fields_right: 0.01, fields_wrong: 0.003}
 
+# Learning from the fleet's own history. The earlier half is fitted, and the later half judges.
+fleet:
+  months: 24
+  false_incidents: 0.4  # the most in a DER-year that the detector's thresholds are fitted for
+  trials: 5  # losses of each size that are put into each DER
+
 quick:
   units:
     seed: 0

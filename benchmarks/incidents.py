@@ -11,13 +11,12 @@ from benchmarks.expectation import NEEDS_MICROGRID
 from benchmarks.expectation.days import scored, share
 from benchmarks.expectation.microgrid import (
     Microgrid,
-    draw_losses,
-    labelled_days,
     read_microgrid,
     with_losses,
 )
 from benchmarks.markdown_table import header, row
 from benchmarks.options import Options
+from dertrust.learning.fleet.losses import draw_losses, labelled_days, with_delays
 from dertrust.pipeline.incidents import incidents_of_rows
 
 # Each size of loss, the days within which it should be raised, and the target.
@@ -42,7 +41,7 @@ def measure(options: Options) -> Iterator[str]:
         for number in rounds:
             put_in = draw_losses(days, rng, ((1 - loss, LOSS_DAYS),))
             found = _episodes(grid, with_losses(grid.readings, put_in), f"{loss}-{number}")
-            delays.append(_delays(put_in, found))
+            delays.append(with_delays(put_in, found))
         raised = share(pl.concat(delays), q("delay") < within)
         yield row(f"Losses of {loss:.0%} raised within {within} days", raised, target)
     declines = pl.concat(_declines(grid, days, rng, number) for number in rounds)
@@ -77,13 +76,6 @@ def _real(grid: Microgrid, years: float) -> Iterator[str]:
     yield row("Other incidents, counted once for each DER", f"{count / years:.2f} ({count})", "")
 
 
-def _delays(losses: pl.DataFrame, found: pl.DataFrame) -> pl.DataFrame:
-    """For each loss, the days from its first until an incident was raised. Null if none was."""
-    delay = (q("raised") - q("first_day")).dt.total_days()
-    pairs = losses.join(found.filter(q("kind") != "silent"), on="der_id", how="left")
-    return pairs.group_by("der_id").agg(delay=delay.filter(delay >= 0).min())
-
-
 def _declines(
     grid: Microgrid, days: pl.DataFrame, rng: np.random.Generator, number: int
 ) -> pl.DataFrame:
@@ -100,4 +92,4 @@ def _declines(
     weeks = ((q("day") - q("first_day")).dt.total_days() / 7).fill_null(0).clip(0)
     readings = grid.readings.join(put_in, "der_id", "left", maintain_order="left")
     readings = readings.with_columns(q("kw") * (1 - WEEKLY_DECLINE * weeks))
-    return _delays(put_in, _episodes(grid, readings, f"decline-{number}"))
+    return with_delays(put_in, _episodes(grid, readings, f"decline-{number}"))

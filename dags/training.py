@@ -1,7 +1,8 @@
 """Trains, evaluates and registers the models. Each task runs one stage of dvc.yaml.
 
 DVC skips a stage whose code, data and settings are unchanged, so a run with nothing new trains
-nothing and registers nothing. It runs weekly, and whenever the corrections change.
+nothing and registers nothing. The store's history is data too, so each week's new records bring a
+new backtest. It runs weekly, and whenever the corrections change.
 """
 
 import shlex

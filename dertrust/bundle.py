@@ -35,6 +35,11 @@ class Bundle:
         """It exists only in a bundle that was fitted to a fleet."""
         return self.folder / "fleet"
 
+    @property
+    def models_version(self) -> str:
+        """The version that it has without what was fitted to a fleet."""
+        return _content_version(self.folder, ("reader", "trust"))
+
 
 def open_bundle(folder: Path = SHIPPED_BUNDLE) -> Bundle:
     """Check a bundle's format and contents, so that a damaged model gives no verdict."""
@@ -71,8 +76,8 @@ def write_bundle(
     return open_bundle(folder)
 
 
-def _content_version(folder: Path) -> str:
+def _content_version(folder: Path, parts: tuple[str, ...] = _PARTS) -> str:
     digest = hashlib.sha256()
-    for path in sorted(path for part in _PARTS for path in folder.glob(f"{part}/[!.]*")):
+    for path in sorted(path for part in parts for path in folder.glob(f"{part}/[!.]*")):
         digest.update(path.name.encode() + path.read_bytes())
     return digest.hexdigest()[:12]

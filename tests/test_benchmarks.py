@@ -104,15 +104,17 @@ def test_a_microgrid_is_judged_by_its_labels_and_an_absent_tool_is_named(microgr
 
 def test_seeded_losses_change_only_sound_days_and_lie_apart(microgrid, rng):
     from benchmarks.expectation import microgrid as meters
+    from benchmarks.expectation.solar import LOSSES
+    from dertrust.learning.fleet.losses import draw_losses, labelled_days
 
     grid = meters.read_microgrid(microgrid)
-    days = meters.labelled_days(grid.readings, grid.faults)
+    days = labelled_days(grid.readings, grid.faults)
     assert days.filter(label="fault")["nth"].to_list() == [1, 2, 3, 4, 5]
-    losses = meters.draw_losses(days, rng)
+    losses = draw_losses(days, rng, LOSSES)
     assert set(losses["share_of_expected"]) == {0.0, 0.5}
     assert losses["first_day"].min() >= date(2026, 7, 31)
 
-    seeded = meters.labelled_days(grid.readings, losses)
+    seeded = labelled_days(grid.readings, losses)
     is_seeded = seeded["label"] == "fault"
     assert is_seeded.sum() == sum({0.0: 14, 0.5: 45}[s] for s in losses["share_of_expected"])
     assert set(days.filter(is_seeded)["label"]) == {"sound"}

@@ -9,8 +9,6 @@ import polars as pl
 from benchmarks.expectation.days import DAY, KEY, TRUSTED, UNTRUSTED, scored, share
 from benchmarks.expectation.microgrid import (
     Microgrid,
-    draw_losses,
-    labelled_days,
     read_microgrid,
     with_losses,
 )
@@ -19,6 +17,7 @@ from benchmarks.options import Options
 from benchmarks.timing import SCORE, timed
 from dertrust.core.quantities import QUANTITIES
 from dertrust.errors import DertrustError
+from dertrust.learning.fleet.losses import draw_losses, labelled_days
 
 OTHER_TOOLS = Path(__file__).with_name("other_tools.py")
 # The tools give no verdict. A day is flagged at the loss that dertrust still trusts.
@@ -31,6 +30,9 @@ TOOLS = {
         {"daily flags": HAS_ERROR, "capacity changes": HAS_LOSS, "either": HAS_ERROR | HAS_LOSS},
     ),
 }
+# The share of output that each kind of loss leaves, and the days that it lasts. The longer is
+# placed first, since it needs more room.
+LOSSES = ((0.5, 45), (0.0, 14))
 IS_STOP = pl.col("share_of_expected") < 0.05
 # With no neighbour to tell the weather, a loss cannot be known on its first day.
 LONE_LOSSES = {
@@ -97,7 +99,7 @@ def _each_alone(grid: Microgrid, options: Options) -> Iterator[str]:
     count = min(options.scaled(len(grid.files)), len(grid.files))
     meters = rng.choice([*grid.files], count, replace=False).tolist()
     readings, days = (each.filter(q("der_id").is_in(meters)) for each in (grid.readings, days))
-    losses = draw_losses(days, rng)
+    losses = draw_losses(days, rng, LOSSES)
     changed = grid.write(with_losses(readings, losses), Path("with-losses"))
     # The real faults are counted in the files as they are, and in the others neither way.
     unclear = grid.faults.with_columns(label=pl.lit("unclear"))

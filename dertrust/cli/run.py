@@ -58,10 +58,11 @@ def run(args: argparse.Namespace) -> int:
     os.environ.setdefault("DERTRUST_RETRY_SECONDS", "0")  # Someone is waiting.
     tell("Starting Airflow ...")
     with own_airflow(project):
-        if args.only != "training" and _drop_is_empty(project):
-            _use_sample(project, args.store)
         # A failed training leaves the champion as it was, so scoring goes ahead.
         for dag_run in runs:
+            # Only now, since training learns from the project's own store.
+            if dag_run.dag_id == SCORING_DAG and _drop_is_empty(project):
+                _use_sample(project, args.store)
             _follow(dag_run)
             if dag_run.dag_id == SCORING_DAG:
                 _show_verdicts(project)
@@ -92,13 +93,27 @@ def _use_sample(project: "Project", store: str | None) -> None:
     """Made-up units stay out of the project's store, where they would fall silent for ever."""
     from dertrust.platform.project.sample import write_sample
 
-    tell(f"{project.default_drop} is empty, so a generated sample is scored.")
+    tell(f"\n{project.default_drop} is empty, so a generated sample is scored.")
     sample = project.workspace / "sample"
     shutil.rmtree(sample, ignore_errors=True)
     os.environ["DERTRUST_FLEET"] = str(write_sample(sample / "drop", date.today()))
     os.environ["DERTRUST_DROP"] = str(sample / "drop")
     if not store:
         os.environ["DERTRUST_STORE"] = str(sample / "store")
+        _pass_on_sample_backtest(project)
+
+
+def _pass_on_sample_backtest(project: "Project") -> None:
+    """The sample's store is made anew each time, after the backtest whose figures it shows."""
+    import polars as pl
+
+    from dertrust.platform.stages.workspace import BACKTEST_FILE, NOTICED_FILE
+    from dertrust.store import Store
+    from dertrust.store.learnt import write_noticed
+
+    backtest, noticed = project.root / BACKTEST_FILE, project.root / NOTICED_FILE
+    if noticed.exists() and backtest.exists() and json.loads(backtest.read_bytes())["is_sample"]:
+        write_noticed(Store(project.store, create=True), pl.read_parquet(noticed))
 
 
 def _follow(dag_run: "DagRun") -> None:
@@ -126,10 +141,12 @@ def _outcome(task: "Task") -> str:
 
 
 def _show_decision(project: "Project") -> None:
-    from dertrust.platform.stages.workspace import DECISION_FILE
+    from dertrust.platform.stages.workspace import BACKTEST_FILE, DECISION_FILE
 
     decision = json.loads((project.root / DECISION_FILE).read_bytes())
     tell(f"\nThe gate's last decision. {decision['summary']}")
+    if (backtest := project.root / BACKTEST_FILE).exists():
+        tell(f"\nThe fleet's last backtest. {json.loads(backtest.read_bytes())['summary']}")
 
 
 def _show_verdicts(project: "Project") -> None:

@@ -60,6 +60,7 @@ def shrink(params):
     quick["reader"]["unit_logs"] = 10
     quick["reader"]["fit"].update(steps=2)
     params["trust"]["steps"] = 200
+    params["fleet"]["trials"] = 3
     params["corrections"]["documents"] = 20
 
 

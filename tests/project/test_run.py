@@ -3,13 +3,17 @@
 import json
 import re
 import shutil
+from pathlib import Path
 
 import mlflow
+import polars as pl
 import pytest
 
 from dertrust.bundle import open_bundle
 from dertrust.cli.main import main
 from dertrust.platform.project.stage_graph import stages
+from dertrust.store import Store
+from dertrust.store.learnt import read_noticed
 
 
 @pytest.fixture
@@ -64,13 +68,22 @@ def test_each_training_is_tracked_and_the_shipped_bundle_was_the_first_champion(
 def test_a_second_run_trains_nothing_and_registers_nothing(site, tracking):
     before = len(all_runs(tracking)), len(tracking.search_model_versions())
     second = outcomes(site.call("dertrust", "run", "--only", "training"))
-    assert second == {"prepare": "done"} | {s.name: "up to date" for s in stages(site.project)}
+    always = {"prepare": "done", "fleet_snapshot": "done"}
+    assert second == {stage.name: "up to date" for stage in stages(site.project)} | always
     assert (len(all_runs(tracking)), len(tracking.search_model_versions())) == before
+
+
+def test_the_sample_is_backtested_and_its_report_gets_the_figures(site):
+    assert "last backtest. Judged on the generated sample" in site.first_run.stderr
+    noticed = read_noticed(Store(site.project.workspace / "sample" / "store"))
+    assert noticed["der_id"].to_list() == [f"ROOF{number}" for number in range(1, 6)]
+    assert noticed["smallest_loss"].max() <= 0.3
 
 
 def test_a_trust_setting_reruns_only_what_depends_on_it(site):
     site.edit("params.yaml", lambda params: params["trust"].update(theta=0.72))
-    assert json.loads(site.call("dvc", "status", "--json").stdout).keys() == {"train_trust"}
+    changed = json.loads(site.call("dvc", "status", "--json").stdout)
+    assert changed.keys() == {"train_trust", "fleet_snapshot"}
     downstream = {s.name for s in stages(site.project) if "train_trust" in s.upstream}
     assert downstream == {"evaluate"}
 
@@ -102,6 +115,23 @@ def test_bad_data_stops_the_dag_before_training_and_leaves_scoring_alone(site, t
     assert (row["model"], row["verdict"]) == (champion, "trusted")
 
     site.call("git", "checkout", "dvc.lock", "params.yaml")
+    site.call("dvc", "checkout", "--force", "--allow-missing")
+
+
+def test_each_week_of_a_growing_store_logs_a_backtest_and_a_decision(site, tracking, solar, export):
+    readings, store = solar(4, days=47), str(Path("store").resolve())
+    for week, days in enumerate((pl.col("day") < 40, pl.col("day") >= 40)):
+        path, fleet = export(readings.filter(days), name=f"meters-{week}.csv")
+        assert main(["score", str(path), "--fleet", str(fleet), "--out", store]) == 0
+        done = site.call("dertrust", "run", "--only", "training", "--store", store)
+        ran = {name for name, outcome in outcomes(done).items() if outcome == "done"}
+        assert "fleet_backtest" in ran
+        assert not {"train_reader", "train_trust"} & ran
+    runs = {run.info.run_name: run.data for run in all_runs(tracking)}
+    first, second = runs["backtest to 2026-04-09"], runs["backtest to 2026-04-16"]
+    assert second.metrics["backtest/der_years"] > first.metrics["backtest/der_years"]
+    assert "stays the champion\n- nothing was fitted" in second.tags["mlflow.note.content"]
+    site.call("git", "checkout", "dvc.lock")
     site.call("dvc", "checkout", "--force", "--allow-missing")
 
 

@@ -60,7 +60,7 @@ def test_the_code_that_a_stage_lists_exists(name):
 def test_a_stage_depends_on_each_section_that_it_reads(name):
     path = STAGES[name]["cmd"].split()[3].replace(".", "/")
     module = ROOT / "dertrust" / "platform" / "stages" / f"{path}.py"
-    read = set(re.findall(r'section\("(\w+)"', module.read_text()))
+    read = set(re.findall(r'\bsection\("(\w+)"', module.read_text()))
     listed = {
         key.removeprefix("${profile}.").split(".")[0] for key in STAGES[name].get("params", ())
     }

@@ -26,6 +26,8 @@ MODEL_DESCRIPTION = (
 CHAMPION, CHALLENGER, WITHDRAWN = "champion", "challenger", "rolled-back"
 # Tags of a version. The registry keeps no history of an alias, so `replaced` does.
 BUNDLE, DECISION, REPLACED, ENTRY_POINT = "bundle", "decision", "replaced", "entry_point"
+# Its reader and trust network, its tuning, and which of the two a rollback took out of use.
+MODELS, TUNING, UNDONE = "models", "tuning", "undone"
 PROMOTED, REJECTED, ROLLED_BACK = "promoted", "rejected", "rolled back"
 
 # The size of MLflow's column. PostgreSQL refuses more, though SQLite does not.

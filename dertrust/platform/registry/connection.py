@@ -18,7 +18,11 @@ _EXPERIMENTS = {
     "each slice of the test data.",
     "registration": "The gate's decisions, a run for each, named after the bundle. Metrics under "
     "`versus/` are the champion's, on the same test data.",
-    "fleet": "Backtests of expected generation and of incidents on this fleet's own history.",
+    "fleet": "The store's history, replayed with losses of known size put in and annotations as "
+    "labels. A run `fit` chooses settings on the earlier months. A run `backtest` judges them "
+    "against the champion's on the later ones, and its description is the decision. `noticed_10` "
+    "is the share of 10% losses raised within two weeks, and `delay_10` the median days taken. "
+    "`smallest_losses.json` has, for each DER, the least loss that would be noticed.",
     "extraction": "The papers' models, language models and our reader on the same logs: a run for "
     "each extractor and case. A name says if its run is superseded, was not run, or saw fewer "
     "logs. `mae` is the mean absolute error of the five metrics.",

@@ -1,5 +1,6 @@
 """The gate's decision on a version, and its wording in Markdown for MLflow's interface."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -30,7 +31,7 @@ class Decision:
         return "\n- ".join([head + stays, *self.reasons])
 
 
-def decision_text(decision: Decision, tolerance: BySet) -> str:
+def decision_text(decision: Decision, tolerance: BySet | None) -> str:
     """The outcome, each check, and both sides' figures on every slice."""
     if decision.outcome == PROMOTED:
         head = [f"Promoted: it replaces version {decision.champion}.", *_listed(decision.reasons)]
@@ -51,12 +52,13 @@ def _listed(reasons: list[str]) -> Iterator[str]:
         yield f"- and {more} more, in the run's `decision.json`"
 
 
-def _table(decision: Decision, tolerance: BySet) -> list[str]:
+def _table(decision: Decision, tolerance: BySet | None) -> list[str]:
     """The figures that changed come first, in bold, so that a cut never takes them."""
     changed, same = list[str](), list[str]()
     for name, row in decision.figures.items():
         for figure, value in row.items():
-            held, allowed = decision.champion_figures[name][figure], tolerance.of(name, figure)
+            held = decision.champion_figures[name].get(figure, math.nan)
+            allowed = tolerance.of(name, figure) if tolerance else None
             old, new = f"{held:.4f}", f"{value:.4f}"
             shown = new if old == new else f"**{new}**"
             cells = name, figure, old, shown, "none" if allowed is None else str(allowed)

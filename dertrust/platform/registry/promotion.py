@@ -2,16 +2,18 @@
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import nullcontext
 from dataclasses import asdict
 from functools import partial
+from typing import Any
 
 import mlflow
 import polars as pl
 from mlflow.entities.model_registry import ModelVersion
 
 from dertrust.bundle import Bundle, open_bundle
+from dertrust.core.tuning import Tuning
 from dertrust.errors import DertrustError, UsageError
 from dertrust.platform.project.layout import Project
 from dertrust.platform.registry import client
@@ -20,6 +22,7 @@ from dertrust.platform.registry.connection import DESCRIPTION, describe_model, u
 from dertrust.platform.registry.descriptions import Decision, decision_text
 from dertrust.platform.registry.gate import (
     FIGURES,
+    BySet,
     Figures,
     GateSettings,
     Slices,
@@ -29,6 +32,7 @@ from dertrust.platform.registry.gate import (
     flat,
     measure,
 )
+from dertrust.platform.registry.parts import part_tags, undone_by, undone_parts, with_tuning
 from dertrust.platform.registry.serving import EXAMPLE, log_bundle, serving_failures
 from dertrust.trust.behaviour import failed_checks
 from dertrust.trust.network import TrustNetwork
@@ -70,7 +74,7 @@ def _registered(bundle: Bundle, registry: Registry, project: Project) -> ModelVe
         uri = log_bundle(bundle, project)
     if known and (failures := serving_failures(uri, bundle, [EXAMPLE])):
         raise DertrustError(f"version {known.version} with {project.entry_point}: {failures[0]}")
-    tags = {client.BUNDLE: bundle.version, client.ENTRY_POINT: entry_point}
+    tags = {client.BUNDLE: bundle.version, client.ENTRY_POINT: entry_point, **part_tags(bundle)}
     version = mlflow.register_model(
         uri, client.MODEL_NAME, tags=known.tags | tags if known else tags
     )
@@ -91,17 +95,20 @@ def challenge(
     """Register `bundle`, which got `scores` on `slices`, and promote it if it passes the gate.
 
     This logs to the open run. A bundle is registered once, however often it is put forward.
+    It keeps what the champion has fitted to the fleet, which `challenge_tuning` alone changes.
     """
     registry = Registry(project)
+    holder = registry.bundle_of(champion, project.bundle_cache)
+    tuning, origin = Tuning.load(holder.fleet_folder), holder.provenance.get("fleet")
+    bundle = with_tuning(bundle, tuning, origin, project)
     known = registry.version_of(bundle)
     if known and int(known.version) == int(champion.version):
         return Decision(int(known.version), bundle.version, "already the champion")
-    if known and known.tags.get(client.DECISION) == client.ROLLED_BACK:
-        return Decision(int(known.version), bundle.version, "was rolled back, and stays so")
+    if undone := undone_by(registry, client.MODELS, bundle):
+        return _stays_rolled_back(undone)
 
     version = _registered(bundle, registry, project)
     registry.point(client.CHALLENGER, version)
-    holder = registry.bundle_of(champion, project.bundle_cache)
     held = measure(holder, slices)
     same_policy = _policy(bundle) == _policy(holder)
     # Another α or θ is meant to move verdicts, so only the floors and the tolerance limit that.
@@ -121,19 +128,63 @@ def challenge(
         "It loses nothing beyond noise or tolerance": comparison.losses,
         "It gains something, or carries out a decision": no_gain,
     }
+    figures = figures_of(scores), figures_of(held)
+    return _decided(registry, version, champion, grounds, checks, figures, gate.tolerance)
+
+
+def challenge_tuning(
+    project: Project,
+    champion: ModelVersion,
+    tuning: Tuning,
+    origin: Mapping[str, Any],
+    gains: list[str],
+    objections: list[str],
+    figures: tuple[Figures, Figures],
+) -> Decision:
+    """Register the champion's models with another `tuning`, on which a backtest has reported.
+
+    The two parts are judged apart, so that neither holds the other back or rides on its gain.
+    """
+    registry = Registry(project)
+    holder = registry.bundle_of(champion, project.bundle_cache)
+    bundle = with_tuning(holder, tuning, origin, project)
+    if undone := undone_by(registry, client.TUNING, bundle):
+        return _stays_rolled_back(undone)
+    version = _registered(bundle, registry, project)
+    registry.point(client.CHALLENGER, version)
+    checks = {
+        "It gives the same rows when served": serving_failures(uri_of(version), bundle, [EXAMPLE]),
+        f"With {tuning}, its backtest gains and keeps the limits": objections,
+    }
+    return _decided(registry, version, champion, gains, checks, figures, None)
+
+
+def _stays_rolled_back(version: ModelVersion) -> Decision:
+    bundle = version.tags[client.BUNDLE]
+    return Decision(int(version.version), bundle, "was rolled back, and stays so")
+
+
+def _decided(
+    registry: Registry,
+    version: ModelVersion,
+    champion: ModelVersion,
+    grounds: list[str],
+    checks: dict[str, list[str]],
+    figures: tuple[Figures, Figures],
+    tolerance: BySet | None,
+) -> Decision:
     objections = [objection for found in checks.values() for objection in found]
     outcome, reasons = (client.REJECTED, objections) if objections else (client.PROMOTED, grounds)
-    figures = figures_of(scores), figures_of(held)
     decision = Decision(
         int(version.version),
-        bundle.version,
+        version.tags[client.BUNDLE],
         outcome,
         reasons,
         *figures,
         int(champion.version),
         checks,
     )
-    _record(decision, gate, registry, version)
+    _record(decision, tolerance, registry, version)
     # Under the same names and from the same test data, so that the two versions can be compared.
     registry.log_figures(champion, flat(decision.champion_figures))
     if not objections:
@@ -157,14 +208,13 @@ def _withdrawn_corrections(bundle: Bundle, champion: Bundle) -> Iterator[str]:
 
 
 def _record(
-    decision: Decision, gate: GateSettings, registry: Registry, version: ModelVersion
+    decision: Decision, tolerance: BySet | None, registry: Registry, version: ModelVersion
 ) -> None:
     mlflow.log_dict(asdict(decision), "decision.json")
-    figures, held = flat(decision.figures), flat(decision.champion_figures)
-    # Compare sorts by name, and this prefix leaves the slices themselves at the top.
-    mlflow.log_metrics(figures | {f"versus/{name}": value for name, value in held.items()})
-    registry.log_figures(version, figures)  # It may have been registered by an earlier run.
-    text = decision_text(decision, gate.tolerance)
+    log_both_sides(decision.figures, decision.champion_figures)
+    # It may have been registered by an earlier run.
+    registry.log_figures(version, flat(decision.figures))
+    text = decision_text(decision, tolerance)
     mlflow.set_tags({client.DECISION: decision.outcome, DESCRIPTION: text})
     registry.describe(version, text)
     was_champion = version.tags.get(client.DECISION) == client.PROMOTED
@@ -177,6 +227,12 @@ def _record(
             "champion_figures": _compact(decision.champion_figures),
         },
     )
+
+
+def log_both_sides(figures: Figures, held: Figures) -> None:
+    # Compare sorts by name, and this prefix leaves the slices themselves at the top.
+    champions = {f"versus/{name}": value for name, value in flat(held).items()}
+    mlflow.log_metrics(flat(figures) | champions)
 
 
 def _compact(figures: Figures) -> str:
@@ -202,8 +258,9 @@ def roll_back(project: Project, to: int | None = None) -> tuple[ModelVersion, Mo
 
     restored = _registered(registry.bundle_of(restored, project.bundle_cache), registry, project)
     registry.tag(restored, {client.DECISION: client.PROMOTED})
-    # The mark keeps the next training from promoting the same bundle again.
-    registry.tag(champion, {client.DECISION: client.ROLLED_BACK})
+    # The mark keeps the next training from promoting the same models or tuning again.
+    undone = undone_parts(champion, restored)
+    registry.tag(champion, {client.DECISION: client.ROLLED_BACK, client.UNDONE: undone})
     registry.describe(champion, f"Rolled back: version {restored.version} is the champion again.")
     registry.describe(restored, f"Restored by a rollback from version {champion.version}.")
     registry.drop(client.CHALLENGER, champion)

@@ -12,11 +12,12 @@ from dertrust.platform.registry.gate import GateSettings
 from dertrust.platform.registry.promotion import ensure_champion
 from dertrust.platform.stages.evaluate import EvaluationSettings
 from dertrust.platform.stages.expand_corrections import CorrectionSettings
+from dertrust.platform.stages.fleet.files import FleetSettings
 from dertrust.platform.stages.generate_documents import DocumentSettings
 from dertrust.platform.stages.generate_units import UnitSettings
 from dertrust.platform.stages.papers.plan import AnswerPlan, TrainingPlan
 from dertrust.platform.stages.train_reader import ReaderStageSettings
-from dertrust.platform.stages.workspace import DECISION_FILE, PARAMS_FILE
+from dertrust.platform.stages.workspace import BACKTEST_FILE, DECISION_FILE, PARAMS_FILE
 from dertrust.settings import Settings, load_settings
 
 
@@ -40,6 +41,7 @@ class Params(Settings):
     corrections: CorrectionSettings
     evaluation: EvaluationSettings
     gate: GateSettings
+    fleet: FleetSettings | None = None
     quick: Profile
     cpu: Profile
     paper: Profile
@@ -55,6 +57,7 @@ def run() -> None:
     make_ready(project)
     track_corrections(project)
     if Registry(project).champion() is None:
-        # DVC cannot see that the registry is a new one. Without its output, `register` runs again.
+        # DVC cannot see that the registry is a new one. Without its output, a stage runs again.
         DECISION_FILE.unlink(missing_ok=True)
+        BACKTEST_FILE.unlink(missing_ok=True)
     ensure_champion(project)

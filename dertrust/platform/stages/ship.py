@@ -29,5 +29,6 @@ def run(ref: str | None = None) -> None:
         raise DertrustError(f"{name} gains nothing on the shipped bundle beyond noise")
     # This project's corrections would count as deleted in every other.
     provenance = {**candidate.provenance, "corrections": []}
+    provenance.pop("fleet", None)  # What was fitted to this fleet is not shipped.
     write_bundle(SHIPPED_BUNDLE, candidate.reader_folder, candidate.trust_folder, provenance)
     logger.info("Shipped %s, which gains on %s", name, "; ".join(comparison.gains))

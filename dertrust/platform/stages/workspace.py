@@ -26,6 +26,8 @@ CORRECTIONS_FILE = DATA / "corrections" / "digests.json"
 SCORES_FILE = RESULTS / "scores.parquet"
 EVALUATION_FILE = RESULTS / "evaluation.json"
 DECISION_FILE = RESULTS / "decision.json"
+BACKTEST_FILE = RESULTS / "fleet" / "backtest.json"
+NOTICED_FILE = RESULTS / "fleet" / "noticed.parquet"
 
 PARAMS_FILE = Path("params.yaml")
 
@@ -58,6 +60,11 @@ def section[SettingsT: Settings](name: str, model: type[SettingsT]) -> SettingsT
     """The section `name`: the chosen profile's if it has one, else the one at the top level."""
     params = _read()
     return model.model_validate((params | params[params["profile"]])[name])
+
+
+def optional_section[SettingsT: Settings](name: str, model: type[SettingsT]) -> SettingsT:
+    """A section at the top level that a project of an earlier release lacks."""
+    return model.model_validate(_read().get(name) or {})
 
 
 def profile() -> str:
