@@ -10,7 +10,8 @@ from typing import Any
 
 from dertrust.errors import UsageError
 
-BUNDLE_FORMAT = 1
+# In format 2 the reader also marks statements and day counters. Format 1 opens as it is.
+BUNDLE_FORMAT = 2
 SHIPPED_BUNDLE = Path(__file__).parent / "shipped"
 MANIFEST = "bundle.json"
 _PARTS = ("reader", "trust", "fleet")
@@ -48,7 +49,7 @@ def open_bundle(folder: Path = SHIPPED_BUNDLE) -> Bundle:
         stored_format, version = manifest["format"], manifest["version"]
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise UsageError(f"{folder} is not a model bundle: it has no sound {MANIFEST}") from error
-    if stored_format != BUNDLE_FORMAT:
+    if stored_format not in range(1, BUNDLE_FORMAT + 1):
         raise UsageError(f"{folder} has bundle format {stored_format}; upgrade dertrust to open it")
     if _content_version(folder) != version:
         raise UsageError(f"{folder} is damaged: its files do not match {MANIFEST}; fetch it again")

@@ -47,7 +47,24 @@ UNIT_SPELLINGS: dict[str, tuple[str, ...]] = {
     "d": ("d", "day", "days"),
     "count": ("count",),
 }
-UNIT_BY_SPELLING = {word: unit for unit, words in UNIT_SPELLINGS.items() for word in words}
+# Other languages' spellings, and common slips.
+_FURTHER_SPELLINGS: dict[str, tuple[str, ...]] = {
+    **{
+        unit: (
+            *(f"{prefix}watt{end}" for end in ("stunden", "heures", "ora", "ore", "uur", "hours")),
+            *(f"{prefix}{words}" for words in ("watts hours", "watts hour", "vatios hora")),
+            *(f"{unit[:-1].lower()}{end}" for end in (" h", "/h", " hours", " hrs", " hr")),
+        )
+        for unit, prefix in (("kWh", "kilo"), ("MWh", "mega"), ("GWh", "giga"))
+    },
+    "h": ("stunden", "heures", "horas"),
+}
+UNIT_BY_SPELLING = {
+    word: unit
+    for spellings in (UNIT_SPELLINGS, _FURTHER_SPELLINGS)
+    for unit, words in spellings.items()
+    for word in words
+}
 
 QUANTITIES: dict[str, Quantity] = {
     quantity.name: quantity
@@ -83,6 +100,14 @@ DISTRACTORS: dict[str, Quantity] = {
         Quantity("prrg", "partial reserve reduction generation", "energy"),
     )
 }
+
+# What the reader marks in a text. A budget stands in for a missing `eg`. The percentages, and the
+# clock times at which a stop began and ended, are statements: they can only lower a verdict.
+PERCENTAGES = ("availability", "below", "attained", "variance")
+FIGURE_MARKS = (*QUANTITY_NAMES, "budget", *PERCENTAGES, "from", "to")
+# Words that name the DER or say that it is out of order; and a `gaag` that is a day counter, or
+# one whose unit is written nowhere.
+DER_NAME, FAULT, RUNNING, UNITLESS = FLAGS = ("der_id", "fault", "running", "unitless")
 
 
 def label_key(label: str) -> str:

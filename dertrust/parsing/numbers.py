@@ -40,6 +40,9 @@ WORDS = (
     rf"(?:\spoint(?:\s(?:{_DIGIT_WORD}|oh)\b)+)?(?:{AND_FRACTION})?"
 )
 _GROUPING = "'’\u00a0\u202f\u2009"
+_MILLIONS = (
+    r" (?:million(?:en|s de|s)?|millones(?: de)?|milioni(?: di)?|miljoen|mio)\b(?:\.(?= k))?"
+)
 DIGITS = (
     rf"(?:(?<![\d.,] )[1-9]\d{{0,2}}(?: \d{{3}})+(?:[.,]\d+)?(?![\d:]| \d)"
     rf"|[1-9]\d{{0,2}}(?:[{_GROUPING}]\d{{3}})+(?:[.,]\d+)?(?!\d)"
@@ -48,7 +51,7 @@ DIGITS = (
     r"|(?<!\d,)\d+,\d+(?![,.]?\d)"
     r"|(?:\d+(?:\.\d+)?|(?<![\w.])\.\d+)(?:[eE][-+]?\d{1,3}(?!\d))?)"
     rf"(?: ?[½¼¾]|(?:{'|'.join(_TYPED_GLYPHS)})(?![\d/]|[.,]\d)"
-    rf"|k\b| (?:thousand|million)\b|{AND_FRACTION})?"
+    rf"|k\b| thousand\b|{_MILLIONS}|{AND_FRACTION})?"
 )
 
 # These suit both Python and Polars.
@@ -76,6 +79,65 @@ _MARK_OF_LANGUAGE = (
     (r"(?:de|fr|it|es|pt|nl|pl|cs|da|sv|nb|no|fi|hu|ro|el|tr|ru|uk)(?![a-z])", ","),
     (r"german|deutsch|french|fran[cç]ais|italian|spanish|espa[nñ]ol|portugu|dutch|nederlands", ","),
 )
+_ENGLISH_WORDS = frozenset(
+    ["the", "and", "of", "to", "was", "with", "for", "it", "is", "we", "that", "from", "this"]
+)
+# German, French, Spanish, Italian and Dutch.
+_WORDS_WITH_COMMA = frozenset(
+    [
+        "und",
+        "das",
+        "im",
+        "mit",
+        "von",
+        "für",
+        "ist",
+        "hat",
+        "wurden",
+        "bei",
+        "den",
+        "nicht",
+        "ertrag",
+        "anlage",
+        "le",
+        "les",
+        "des",
+        "du",
+        "et",
+        "est",
+        "pour",
+        "une",
+        "sur",
+        "au",
+        "en",
+        "de",
+        "la",
+        "el",
+        "los",
+        "las",
+        "del",
+        "que",
+        "por",
+        "con",
+        "una",
+        "il",
+        "di",
+        "della",
+        "che",
+        "nel",
+        "sono",
+        "ha",
+        "ed",
+        "het",
+        "een",
+        "van",
+        "op",
+        "voor",
+        "met",
+        "zijn",
+        "deze",
+    ]
+)
 
 
 def marks_in_figures(figures: Iterable[str]) -> set[str]:
@@ -100,6 +162,13 @@ def declared_marks(title: str) -> set[str]:
     return set()
 
 
+def marks_of_prose(words: Iterable[str]) -> set[str]:
+    """A comma, if the commonest words are those of a language that writes one, and not English."""
+    lower = [word.lower() for word in words]
+    foreign = sum(word in _WORDS_WITH_COMMA for word in lower)
+    return {","} if foreign > 1 + sum(word in _ENGLISH_WORDS for word in lower) else set()
+
+
 def decimal_mark(shown: set[str], usual: str | None) -> str | None:
     """The one mark that is shown, else the `usual` one. None where both are shown."""
     return usual if not shown else min(shown) if len(shown) == 1 else None
@@ -122,7 +191,8 @@ def parse_number(text: str, mark: str | None = ".") -> float | None:
     if mark is None:
         return None
     value = float(numeral.replace("." if mark == "," else ",", "").replace(mark, "."))
-    return value * _SCALES.get(rest, 1) + _GLYPHS.get(rest, fraction_in(rest))
+    scale = _SCALES.get("million" if rest.startswith("mi") else rest, 1)
+    return value * scale + _GLYPHS.get(rest, fraction_in(rest))
 
 
 def parse_numbers(cells: pl.Series, mark: str) -> pl.Series:

@@ -3,6 +3,7 @@
 import json
 import re
 import textwrap
+from collections import defaultdict
 from collections.abc import Iterable
 from random import Random
 from string import Template
@@ -11,13 +12,17 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from dertrust.core.quantities import QUANTITIES, QUANTITY_NAMES
+from dertrust.core.quantities import DER_NAME, QUANTITIES, QUANTITY_NAMES
 from dertrust.synthetic.fleet import fleet_units
 from dertrust.synthetic.layouts import LayoutWriter
 from dertrust.synthetic.logs import printed_label
-from dertrust.synthetic.slots import DER_NAME, SLOT, Document, choose, fill
+from dertrust.synthetic.payloads import payload_template
+from dertrust.synthetic.slots import SLOT, Document, choose, fill, unmarked
 from dertrust.synthetic.templates import Split, Templates, load_templates
 
+# Text as the field has it, with one or two quantities or none. The rest are reports with many.
+_FIELD_SHARES = {"device": 0.23, "post": 0.24, "operations": 0.14, "lookalike": 0.08}
+_WRITTEN_DEVICE_SHARE, _HEADED_SHARE = 0.2, 0.12
 _KIND_SHARES = {"email": 0.29, "report": 0.25, "status": 0.22, "scada": 0.14, "structured": 0.10}
 _PROSE = ("email", "report", "status")
 _WRITTEN_SHARE, _LAYOUT_SHARE = 0.42, 0.33
@@ -34,6 +39,8 @@ _OPENINGS = (
     "Subject: {id}\n\n",
 )
 _SENTENCE_END = re.compile(r"(?<=[.!?] )|(?<=\n)")
+# A sentence that can go into any other document without changing what that one states.
+_SMALL_TALK = re.compile(r"[A-Z](?:(?![Ww]h\b|watt|  )[^{}|\n]){15,}[.!?] ")
 
 # What may stand between a figure and the end of its sentence.
 _REST_OF_SENTENCE = re.compile(r"[^{.\n]{0,25}(?:\.(?= |\n|$)|(?=\n)|$)")
@@ -45,9 +52,8 @@ def varied_documents(count: int, rng: np.random.Generator, split: Split = "train
     Each split has its own written documents, sentences and labels. Only `train` holds documents
     of several records, whose quantities are those of the first.
     """
-    writer = _Writer(load_templates(split), Random(int(rng.integers(1 << 62))))
-    units = fleet_units(count, rng).iter_rows(named=True)
-    return as_frame(writer.document(unit, several=split == "train") for unit in units)
+    writer = _Writer(split, Random(int(rng.integers(1 << 62))))
+    return as_frame(map(writer.document, fleet_units(count, rng).iter_rows(named=True)))
 
 
 def as_frame(documents: Iterable[tuple[str, Document]]) -> pl.DataFrame:
@@ -84,41 +90,96 @@ def with_spans(logs: pl.DataFrame) -> pl.DataFrame:
 
 
 class _Writer:
-    def __init__(self, templates: Templates, random: Random) -> None:
-        self._templates, self._random = templates, random
+    def __init__(self, split: Split, random: Random) -> None:
+        templates = load_templates(split)
+        self._split, self._templates, self._random = split, templates, random
         self._filler = [s for s in templates.sentences if not _quantities_in(s)]
         self._borrowed = [
             sentence
             for kind in _PROSE
-            for template in templates.documents[kind]
+            for template, _ in templates.documents[kind]
             if not re.search(r"  |\|\n|^>", template, re.MULTILINE)
             for sentence in _SENTENCE_END.split(choose(template, random))
             if self._stands_alone(sentence)
         ]
+        self._small_talk: dict[str, list[str]] = defaultdict(list)
+        for template, language in templates.documents["post"] + templates.documents["operations"]:
+            sentences = _SENTENCE_END.split(choose(template, random))
+            self._small_talk[language] += filter(_SMALL_TALK.fullmatch, sentences)
         self._synonyms = {word: group for group in templates.synonyms for word in group}
         wordings = sorted(self._synonyms, key=len, reverse=True)
         self._wording = re.compile(rf"(?<![\w{{:=/.-])(?:{'|'.join(wordings)})(?![\w}}=])")
 
-    def document(self, unit: dict[str, Any], several: bool) -> tuple[str, Document]:
+    def document(self, unit: dict[str, Any]) -> tuple[str, Document]:
+        shares = _FIELD_SHARES.values()
+        kind = self._random.choices([*_FIELD_SHARES, None], [*shares, 1 - sum(shares)])[0]
+        return (kind, self._field_text(kind, unit)) if kind else self._report(unit)
+
+    def _field_text(self, kind: str, unit: dict[str, Any]) -> Document:
+        random, names = self._random, self._templates.names
+        if kind == "device" and random.random() > _WRITTEN_DEVICE_SHARE:
+            return fill(payload_template(random, self._split), unit, False, names, random)
+        number = random.randrange(len(self._templates.documents[kind]))
+        template, language = self._templates.documents[kind][number]
+        template = choose(template, random)
+        if kind != "device":
+            template = self._rambling(template, language)
+            template = self._reworded(template, shorten=False) if language == "en" else template
+        document = fill(template, unit, kind != "device", names, random, language)
+        document.wording = f"{kind} {number}"
+        return document
+
+    def _rambling(self, template: str, language: str) -> str:
+        """Lose and add sentences that state nothing, so that no document is learnt by heart."""
+        random, talk = self._random, self._small_talk[language]
+        first, *rest = _SENTENCE_END.split(template)
+        sentences = [
+            first,
+            *(s for s in rest if not _SMALL_TALK.fullmatch(s) or random.random() < 0.75),
+        ]
+        for _ in range(random.choice((0, 0, 1, 1, 2, 3, 6)) if talk else 0):
+            places = [i + 1 for i, s in enumerate(sentences) if s.endswith(" ")]
+            sentences.insert(random.choice((0, *places, *places)), random.choice(talk))
+        return "".join(sentences)
+
+    def _headed(self, template: str) -> str:
+        """Put a heading above a report, and perhaps news of a later period above that."""
+        random, headings = self._random, self._templates.headings
+        scope = random.choice(("own", "own", "earlier", "earlier", "never", "never", "quoted"))
+        has_lead = scope == "quoted" or (scope != "own" and random.random() < 0.6)
+        if has_lead or scope == "never":
+            template = unmarked(template)
+        if scope == "quoted":
+            template = re.sub("(?m)^", "> ", f"{random.choice(headings['own'])}\n{template}")
+        title = random.choice(
+            ("", "Daily report {id}, {date}\n", "Subject: Re: {id}\n\n", "{id}\n")
+        )
+        lead = random.choice(headings["leads"]) + random.choice(("\n", "\n\n")) if has_lead else ""
+        return f"{title}{choose(lead + random.choice(headings[scope]), random)}\n{template}"
+
+    def _report(self, unit: dict[str, Any]) -> tuple[str, Document]:
         random, chance = self._random, self._random.random()
         kind = random.choices(list(_KIND_SHARES), list(_KIND_SHARES.values()))[0]
         wording = None
         if chance < _WRITTEN_SHARE:
             number = random.randrange(len(self._templates.documents[kind]))
             wording = f"{kind} {number}"
-            template = choose(self._templates.documents[kind][number], random)
+            template = choose(self._templates.documents[kind][number][0], random)
             template = self._reworded(template) if kind in _PROSE else self._damaged(template)
         elif chance < _WRITTEN_SHARE + _LAYOUT_SHARE:
             layout = LayoutWriter(self._templates, random)
             kind, template = layout.kind, layout.template()
             template = self._damaged(template) if kind == "scada" else template
+            if random.random() < _HEADED_SHARE * (3 if kind in _PROSE else 0.5):
+                template = self._headed(template)
         else:
             kind, template = random.choice(_PROSE), self._reworded(self._sentences())
             template = random.choice(_OPENINGS) + template
         if kind != "structured" and random.random() < _AMENDED_SHARE:
             template = amended(template, self._templates, random)
         template = self._with_asides(template, kind)
-        several = several and "{id}" in template and random.random() < _SEVERAL_RECORDS_SHARE
+        several = self._split == "train" and "{id}" in template
+        several = several and random.random() < _SEVERAL_RECORDS_SHARE
         repeats = random.choice((2, 3, 5 if len(template) < 500 else 2)) if several else 1
         first, *others = (
             fill(template, unit, kind in _PROSE, self._templates.names, random)
@@ -147,7 +208,8 @@ class _Writer:
     def _stands_alone(self, sentence: str) -> bool:
         quantities, words = _quantities_in(sentence), SLOT.sub("", sentence).lower()
         leans = re.search(r"\{~|:(?:[kMG]?Wh|min|s)\}", sentence) or sentence[-2:-1] not in ".!?"
-        cued = all(re.search(self._templates.cues[name], words) for name in quantities)
+        cues = self._templates.cues
+        cued = all(name in cues and re.search(cues[name], words) for name in quantities)
         return bool(quantities) and cued and not leans
 
     def _sentences(self) -> str:
@@ -166,13 +228,12 @@ class _Writer:
 
     def _out_of_scope(self) -> str:
         """A sentence with figures, turned into one about another period, a plan or an order."""
-        sentence = self._random.choice(self._borrowed).strip()
-        sentence = SLOT.sub(lambda s: f"{{~{s[0][1:]}" if s["names"] else s[0], sentence)
+        sentence = unmarked(self._random.choice(self._borrowed).strip())
         if sentence[1:2].islower():
             sentence = sentence[0].lower() + sentence[1:]
         return f"{self._random.choice(self._templates.scopes)} {sentence}"
 
-    def _reworded(self, template: str) -> str:
+    def _reworded(self, template: str, shorten: bool = True) -> str:
         random, rate = self._random, self._random.choice((0.0, 0.15, 0.3, 0.5))
         template = self._wording.sub(
             lambda m: random.choice(self._synonyms[m[0]]) if random.random() < rate else m[0],
@@ -180,7 +241,7 @@ class _Writer:
         )
         if "  " in template or "|" in template:
             return template
-        if random.random() < 0.3:
+        if shorten and random.random() < 0.3:
             template = self._shortened(template)
         if random.random() < 0.12:
             width = random.randint(50, 80)

@@ -17,9 +17,12 @@ _LOOKS_LIKE = {
     "other_hours": "sh",
     "other_count": "cexmsg",
     "other": "cuxmsg",
+    "budget": "eg",
+    "availability": "cuxmsg",
 }
+_WANTED = (*QUANTITIES, "budget", "availability")
 _OUT_OF_SCOPE = (
-    *("budget", "last month", "previous", "prev", "ytd", "year to date", "lifetime", "target"),
+    *("forecast", "last month", "previous", "prev", "ytd", "year to date", "lifetime", "last good"),
     *("prior", "last year", "cumulative", "limit", "mtd", "next month"),
 )
 _UNKNOWN = ("NaN", "null", "pending", "n/a", "--", "unknown", "TBC", "?", "ERR")
@@ -130,8 +133,8 @@ class LayoutWriter:
         if random.random() < (0.6 if self._standard else 0.1):
             quantity = random.choice(list(DISTRACTORS.values()))
             return Field(kinds[quantity.dimension], quantity.labels[not self._standard])
-        kind = random.choice(list(_LOOKS_LIKE))
-        if random.random() < 0.15:
+        kind = random.choices(list(_LOOKS_LIKE), (4, 4, 4, 4, 1, 1))[0]
+        if kind not in _WANTED and random.random() < 0.15:
             # A label that says nothing must not be taken for whichever quantity is missing.
             return Field(
                 kind, "".join(random.choices("abcdefghiklmnoprstuvwxz", k=random.randint(3, 6)))
@@ -151,14 +154,14 @@ class LayoutWriter:
             groups.append(random.sample(fields, len(fields)) if self._shuffle else fields)
         if random.random() < 0.25:
             scope = random.choice(_OUT_OF_SCOPE)
-            names = random.sample(list(QUANTITIES), random.randint(1, 5))
+            names = random.sample(list(QUANTITIES), random.choice((1, 2, 3, 5, 11)))
             groups.append([Field(f"~{name}", self._label(name), scope) for name in names])
         return random.sample(groups, len(groups)) if self._shuffle else groups
 
     def _parts(self, field: Field) -> dict[str, str]:
         random = self._random
         name = _LOOKS_LIKE.get(field.name, field.name.lstrip("~"))
-        slot = name if field.name in QUANTITIES else f"~{name}"
+        slot = field.name if field.name in _WANTED else f"~{name}"
         dimension = QUANTITIES[name].dimension
         says_hours = re.search(
             r"h(ou)?rs?\b|^\w{1,4}h(.vu)?$|stunden|horas|heures", field.label, re.I
@@ -166,9 +169,11 @@ class LayoutWriter:
         cells = self._layout["line"] + self._layout.get("heading", "")
         names_unit = "$unit" in cells or ("$tag" in cells and self._units_in_tags)
         time_unit = "h" if says_hours or not names_unit else self._time_unit
-        unit = {"energy": "{E}", "time": time_unit, "count": random.choice(("", "count"))}[
-            dimension
-        ]
+        unit = {
+            "energy": "{E}",
+            "time": time_unit,
+            "count": random.choice(("", "%" if field.name == "availability" else "count")),
+        }[dimension]
         form = time_unit if dimension == "time" else "#"
         label = self._written(field.label)
         tag = label
@@ -189,7 +194,8 @@ class LayoutWriter:
             "number": number,
             "value": value,
             "other": f"{{~{name}:{form}}}",
-            "second": f"{{{'!' if field.name in QUANTITIES else '~'}{name}:{form}}}",
+            "plan": f"{{{'budget' if field.name == 'gaag' else f'~{name}'}:{form}}}",
+            "second": f"{{{'!' * (field.name in _WANTED)}{slot}:{form}}}",
         }
 
     def _written(self, label: str) -> str:

@@ -6,17 +6,29 @@ from datetime import datetime, timedelta
 from random import Random
 from typing import Any
 
-from dertrust.core.quantities import BASE_UNITS, QUANTITIES, UNIT_SPELLINGS, Dimension, unit_factor
+from dertrust.core.quantities import (
+    BASE_UNITS,
+    DER_NAME,
+    FAULT,
+    PERCENTAGES,
+    QUANTITIES,
+    RUNNING,
+    UNIT_SPELLINGS,
+    UNITLESS,
+    Dimension,
+    unit_factor,
+)
 from dertrust.parsing.numbers import SMALL_WORDS
 
-_NAME = "|".join(QUANTITIES)
+# The quantity that each of these slots looks like.
+_LOOKS_LIKE = {"today": "gaag", "budget": "eg"}
+_NAME = "|".join([*QUANTITIES, *_LOOKS_LIKE, *PERCENTAGES])
 SLOT = re.compile(
-    rf"\{{(?:(?P<other>[~!])?(?:(?P<word>[A-Za-z'’]+)=)?(?P<names>(?:{_NAME})(?:\+(?:{_NAME}))*)"
-    r"(?::(?P<form>#|[kMG]?Wh|h|min|s|clock))?|(?P<plain>E|~?id|date|month|time|stamp))\}"
+    rf"\{{(?:(?P<other>[~!])?(?:(?P<word>[^\W\d][\w'’]*)=)?(?P<names>(?:{_NAME})(?:\+(?:{_NAME}))*)"
+    r"(?::(?P<form>[#?]|[kMG]?Wh|h|min|s|clock))?"
+    r"|(?P<plain>E|~?id|date|month|time|stamp|from|to)|down:(?P<fault>[^{}]+))\}"
 )
 _CHOICE = re.compile(r"<<((?:(?!>>).)*?\|.*?)>>(?!>)", re.DOTALL)
-# Marks the DER's name among the spans.
-DER_NAME = "der_id"
 
 _DAY_FORMATS = ("%Y-%m-%d", "%Y-%m-%d", "%d %B %Y", "%d %b %Y", "%B %d, %Y", "%d %B", "%d/%m/%Y")
 _STAMP_FORMATS = (
@@ -39,16 +51,29 @@ class Document:
 class Style:
     """Writes figures, names and dates in one document's style."""
 
-    def __init__(self, random: Random, unit: dict[str, Any], prose: bool, energy_unit: str) -> None:
-        self._random, self._unit, self._prose = random, unit, prose
+    def __init__(
+        self,
+        random: Random,
+        unit: dict[str, Any],
+        prose: bool,
+        energy_unit: str,
+        months: list[str] | None,
+    ) -> None:
+        """`months` are the names of the months, if the document is not in English."""
+        self._random, self._unit, self._prose = random, unit, prose and not months
+        self._months = months
         self.energy_unit = energy_unit
         self._grouping = "," if prose and random.random() < 0.7 else ""
-        self._decimal_comma = prose and random.random() < 0.04
+        self._decimal_comma = prose and random.random() < (1 if months else 0.04)
         self._space = "" if random.random() < 0.12 else " "
         self._hours = random.choice(
             ("h", "h", "hours", "hours", "hrs") if prose else ("h", "hrs", "h", "hours")
         )
         self._day_format = random.choice(_DAY_FORMATS if prose else _DAY_FORMATS[:3])
+        if months:
+            self._day_format = random.choice(("%d %B %Y", "%d.%m.%Y", "%d/%m/%Y", "%d %B"))
+            self._hours = "h"
+        self._clock_format = random.choice(("%H:%M",) * 6 + ("%I:%M %p",) * (not months))
         self._stamp_format = random.choice(_STAMP_FORMATS)
 
     def number(self, value: float, unit: str) -> str:
@@ -84,8 +109,16 @@ class Style:
     def moment(self, slot: str) -> str:
         start = datetime.combine(self._unit["start"], datetime.min.time())
         moment = start + timedelta(seconds=self._random.randrange(86_400))
-        formats = {"date": self._day_format, "month": "%B", "time": "%H:%M"}
-        return moment.strftime(formats.get(slot, self._stamp_format))
+        formats = {"date": self._day_format, "month": "%B", "stamp": self._stamp_format}
+        written = formats.get(slot, self._clock_format)
+        if self._months:
+            written = written.replace("%B", self._months[moment.month - 1])
+        return moment.strftime(written)
+
+    def percentage(self, name: str, bare: bool) -> str:
+        sign = self._random.choice(("-", "-", "+", "")) if name == "variance" else ""
+        ending = "" if bare else self._random.choice(("%", "%", "%", " %"))
+        return sign + self.number(self._random.randint(1, 999) / 10, "h") + ending
 
     def der_name(self, names: dict[str, Any]) -> str:
         pick, kind = self._random.choice, names[self._unit["der_type"]]
@@ -110,49 +143,79 @@ def choose(template: str, random: Random) -> str:
     return _CHOICE.sub(lambda match: random.choice(match[1].split("|")), template)
 
 
+def unmarked(template: str) -> str:
+    """The template with none of its figures or statements to be taken."""
+
+    def left_alone(slot: re.Match[str]) -> str:
+        if slot["names"]:
+            return "{~" + slot[0].lstrip("{~!")
+        return slot["fault"] or ("{time}" if slot["plain"] in ("from", "to") else slot[0])
+
+    return SLOT.sub(left_alone, template)
+
+
 def fill(
-    template: str, unit: dict[str, Any], prose: bool, names: dict[str, Any], random: Random
+    template: str,
+    unit: dict[str, Any],
+    prose: bool,
+    names: dict[str, Any],
+    random: Random,
+    language: str = "en",
 ) -> Document:
     slots = list(SLOT.finditer(template))
     figures = _figures(unit, slots, random)
-    energy = [
-        s["form"] for s in slots if s["names"] and _dimension(s) == "energy" and not s["word"]
-    ]
+    energy = [s["form"] for s in slots if _dimension(s) == "energy" and not s["word"]]
     unit_is_named = "{E}" in template or None in energy
     units = ("kWh", "kWh", "MWh", "MWh", "MWh" if figures["eg"] > 900 else "Wh", "kWh")
-    energy_unit = random.choice(units) if random.random() < 0.98 else "GWh"
-    style = Style(random, unit, prose, energy_unit if unit_is_named else "kWh")
+    energy_unit = random.choice(("kWh", "kWh", "Wh") if "{today" in template else units)
+    energy_unit = energy_unit if random.random() < 0.98 else "GWh"
+    months = names["months"].get(language)
+    style = Style(random, unit, prose, energy_unit if unit_is_named else "kWh", months)
     name = style.der_name(names)
 
     document, position = Document(), 0
-    contradicted: dict[str, float] = {}
+    unsettled: set[str] = set()
     for slot in slots:
         document.text += template[position : slot.start()]
         position, start = slot.end(), len(document.text)
-        if plain := slot["plain"]:
-            known = {"E": style.energy_unit, "id": name, "~id": style.der_name(names)}
-            document.text += known.get(plain) or style.moment(plain)
-            if plain.endswith("id"):
-                document.spans.append((start, len(document.text), [DER_NAME], None))
-            continue
-        quantities = slot["names"].split("+")
-        value = figures[quantities[0]]
-        if slot["other"]:
-            value = float(round(value * random.uniform(0.6, 1.5)) + random.randint(1, 9))
-        text, written_unit = _figure(slot, value, style, mixed="#" not in energy)
+        written_unit, plain = None, slot["plain"]
+        marks = slot["names"].split("+") if slot["names"] else []
+        if slot["fault"]:
+            text, marks = slot["fault"], [FAULT]
+        elif plain in ("id", "~id"):
+            text, marks = name if plain == "id" else style.der_name(names), [DER_NAME]
+        elif plain:
+            text = style.energy_unit if plain == "E" else style.moment(plain)
+            marks = [plain] if plain in ("from", "to") else []
+        elif marks[0] in PERCENTAGES:
+            text = slot["word"] or style.percentage(marks[0], bare=bool(slot["form"]))
+        else:
+            value = figures[marks[0]]
+            if slot["other"]:
+                value = float(round(value * random.uniform(0.6, 1.5)) + random.randint(1, 9))
+            text, written_unit = _figure(slot, value, style, mixed="#" not in energy)
+            stated = ["gaag" if mark == "today" else mark for mark in marks]
+            if slot["other"] == "!":
+                unsettled.update(stated)
+            elif not slot["other"] and slot["form"] != "?":
+                document.truth.update(dict.fromkeys(stated, value))
+            marks = stated + [RUNNING] * ("today" in marks) + [UNITLESS] * (slot["form"] == "?")
         document.text += text
-        if slot["other"] != "~":
-            (contradicted if slot["other"] else document.truth).update(
-                dict.fromkeys(quantities, value)
-            )
-            document.spans.append((start, len(document.text), quantities, written_unit))
+        if marks and slot["other"] != "~":
+            document.spans.append((start, len(document.text), marks, written_unit))
     document.text += template[position:]
-    document.truth = {n: value for n, value in document.truth.items() if n not in contradicted}
+    if "budget" in document.truth and "budget" not in unsettled:
+        document.truth.setdefault("eg", document.truth["budget"])
+    document.truth = {
+        n: document.truth[n] for n in QUANTITIES if n in document.truth.keys() - unsettled
+    }
     return document
 
 
 def _dimension(slot: re.Match[str]) -> Any:
-    return QUANTITIES[slot["names"].split("+")[0]].dimension
+    name = (slot["names"] or "").split("+")[0]
+    quantity = QUANTITIES.get(_LOOKS_LIKE.get(name, name))
+    return quantity and quantity.dimension
 
 
 def _figure(slot: re.Match[str], value: float, style: Style, mixed: bool) -> tuple[str, str | None]:
@@ -163,6 +226,9 @@ def _figure(slot: re.Match[str], value: float, style: Style, mixed: bool) -> tup
         return style.with_unit(value, dimension, mixed)
     if form == "clock":
         return "{:02d}:{:02d}".format(*divmod(round(value * 60), 60)), "h"
+    if form == "?":
+        # In Wh, which a device never shows by its digits. So the document has no true `gaag`.
+        return style.number(round(value, 3) + 1, "Wh"), None
     if form == "#":
         form = style.energy_unit if dimension == "energy" else BASE_UNITS[dimension]
     return style.number(value, form), form
@@ -184,4 +250,4 @@ def _figures(unit: dict[str, Any], slots: list[re.Match[str]], random: Random) -
                 if heir := {"foh": "sh", "pug": "gaag", "mug": "gaag", "fug": "gaag"}.get(name):
                     figures[heir] = round(figures[heir] + figures[name], 2)
                 figures[name] = 0.0
-    return figures
+    return {"today": figures["gaag"], "budget": float(f"{1.07 * figures['eg']:.4g}")} | figures

@@ -19,13 +19,15 @@ _SHARES = 32
 
 @dataclass(frozen=True)
 class Templates:
-    documents: dict[str, list[str]]
+    # By kind, each with its language.
+    documents: dict[str, list[tuple[str, str]]]
     sentences: list[str]
     labels: dict[str, list[str]]
     layouts: list[dict[str, Any]]
     groups: list[list[dict[str, Any]]]
     synonyms: list[list[str]]
     scopes: list[str]
+    headings: dict[str, list[str]]
     amendments: dict[str, list[str]]
     names: dict[str, Any]
     cues: dict[str, str]
@@ -41,15 +43,19 @@ def load_templates(split: Split) -> Templates:
     def share(templates: list[str]) -> list[str]:
         return [t for t in templates if t and split_of(t) == split] or templates[:1]
 
-    labels = _sections("labels")
+    labels, documents = _sections("labels"), defaultdict(list)
+    for heading, texts in _sections("documents").items():
+        kind, _, language = heading.partition(" ")
+        documents[kind] += [(text, language or "en") for text in share(texts)]
     return Templates(
-        documents={kind: share(texts) for kind, texts in _sections("documents").items()},
+        documents=dict(documents),
         sentences=share([line for text in _texts("sentences") for line in text.splitlines()]),
         labels={name: share("\n".join(texts).splitlines()) for name, texts in labels.items()},
         layouts=[each for each in _yaml("layouts") if split == "train" or "several" not in each],
         groups=_yaml("groups"),
         synonyms=[line.split(" | ") for line in _lines("synonyms")],
         scopes=_lines("scopes"),
+        headings=_yaml("headings"),
         amendments=_yaml("amendments"),
         names=_yaml("names"),
         cues=_yaml("cues"),
@@ -72,7 +78,7 @@ def _texts(folder: str) -> list[str]:
 def _sections(folder: str) -> dict[str, list[str]]:
     sections = defaultdict(list)
     for text in _texts(folder):
-        _, *parts = re.split(r"^=== (\w+) *\n", text, flags=re.MULTILINE)
+        _, *parts = re.split(r"^=== (\w+(?: \w+)?) *\n", text, flags=re.MULTILINE)
         for heading, body in zip(parts[::2], parts[1::2], strict=True):
             sections[heading].append(body.strip("\n"))
     return dict(sections)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from dertrust.core.quantities import QUANTITIES, QUANTITY_NAMES
+from dertrust.core.quantities import FAULT, FIGURE_MARKS, QUANTITIES, QUANTITY_NAMES
 
 # A standard label leaves no doubt.
 CERTAIN = 30.0
@@ -21,10 +21,11 @@ EXCERPT_REACH = 200
 
 
 class Mention(NamedTuple):
+    # A quantity, or another of the reader's marks.
     quantity: str
     start: int
     end: int
-    # In kWh, hours or messages. None where `flaw` says why the figure cannot be used.
+    # In kWh, hours, messages or percent. None where `flaw` says why the figure cannot be used.
     value: float | None
     flaw: str | None
     # As written; None where the text names none.
@@ -35,19 +36,25 @@ class Mention(NamedTuple):
     # The model's belief in this quantity, and in the likeliest other one for the same figure.
     logit: float
     other_logit: float
+    # Whether it is a day counter; that counter's number, if its unit is not written; and how the
+    # unit was found in that case.
+    running: bool = False
+    bare_figure: float | None = None
+    note: str | None = None
 
 
-QUANTITY = pl.Enum(QUANTITY_NAMES)
+QUANTITY = pl.Enum((*FIGURE_MARKS, FAULT))
 MENTION_SCHEMA = pl.Schema({"document": pl.UInt32, **Mention.__annotations__, "quantity": QUANTITY})
 
 CALIBRATION_FILE = "calibration.json"
 # What the confidence in a chosen figure is computed from, by the names that a bundle stores.
 # `rival_logit` is the belief in the likeliest different figure for the same quantity.
-FEATURES = ("logit", "rival_logit", "other_logit", "is_zero", "adds_up", "does_not_fit")
-_SUREST_LOGIT = 12.0
+# None looks at the size of a figure, or the reader would abstain most where a unit is failing.
+FEATURES = ("logit", "rival_logit", "other_logit", "is_zero")
+_SUREST_LOGIT, _CLEAR_LOGIT = 12.0, 4.0
 # A figure below this is not reported even as an abstention.
 _NOTICED_LOGIT = -1.5
-_PERIOD_HOURS = (24, 168, 672, 696, 720, 744)
+_BUDGET_NOTE = "It states no expected generation, so its budget stands in."
 
 
 @dataclass(frozen=True)
@@ -66,13 +73,14 @@ class Calibration:
         (folder / CALIBRATION_FILE).write_bytes(json.dumps(asdict(self), indent=2).encode() + b"\n")
 
     def confidence(self) -> pl.Expr:
-        evidence = pl.sum_horizontal(pl.col(name) * weight for name, weight in self.weights.items())
+        evidence = pl.sum_horizontal(pl.col(name) * self.weights[name] for name in FEATURES)
         return 1 / (1 + (-evidence - self.bias).exp())
 
 
 def candidates(mentions: pl.DataFrame) -> pl.DataFrame:
     """The likeliest mention for each `record` and quantity, with FEATURES and any `flaw`."""
     key, logit, value = ("record", "quantity"), pl.col("logit"), pl.col("value")
+    mentions = _with_budget_for_eg(mentions).filter(pl.col("quantity").is_in(QUANTITY_NAMES))
     slot = pl.col("record").cast(pl.UInt64) * len(QUANTITIES) + pl.col("quantity").to_physical()
     repeated = mentions.select(slot.is_duplicated()).to_series()
     best = pl.concat(
@@ -89,13 +97,25 @@ def candidates(mentions: pl.DataFrame) -> pl.DataFrame:
         ),
         pl.when(counts & (value != value.round())).then(pl.lit("a count must be a whole number")),
     )
-    return _with_physics(best).with_columns(
+    return best.with_columns(
         pl.col("logit", "rival_logit", "other_logit")
         .fill_null(FAINTEST_LOGIT)
         .clip(FAINTEST_LOGIT, _SUREST_LOGIT),
         flaw=flaw,
         is_zero=(value == 0).fill_null(False),
         looked_up=logit >= CERTAIN,
+    )
+
+
+def _with_budget_for_eg(mentions: pl.DataFrame) -> pl.DataFrame:
+    quantity = pl.col("quantity")
+    if not mentions.select((quantity == "budget").any()).item():
+        return mentions
+    has_eg = ((quantity == "eg") & (pl.col("logit") > _NOTICED_LOGIT)).any().over("record")
+    stands_in = (quantity == "budget") & ~has_eg
+    return mentions.with_columns(
+        quantity=pl.when(stands_in).then(pl.lit("eg", QUANTITY)).otherwise(quantity),
+        note=pl.when(stands_in).then(pl.lit(_BUDGET_NOTE)).otherwise("note"),
     )
 
 
@@ -115,41 +135,6 @@ def _contested(mentions: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _with_physics(best: pl.DataFrame) -> pl.DataFrame:
-    """Whether a figure closes its record's balance of energy or hours, or cannot fit in it."""
-    q = pl.col
-    used, hours = (
-        pl.sum_horizontal("gaag", "pug", "mug", "fug"),
-        pl.sum_horizontal("sh", "foh", "ruh"),
-    )
-    energy = (used / q("eg")).is_between(0.88, 1.04), ~(used / q("eg")).is_between(0.05, 1.3)
-    time = (
-        pl.any_horizontal((hours - period).abs() <= 0.1 for period in _PERIOD_HOURS),
-        (hours > max(_PERIOD_HOURS) + 1) | (q("eprrh") > q("sh")),
-    )
-    checks = {"energy": energy, "time": time, "count": (pl.lit(False), q("cuxmsg") > q("cexmsg"))}
-    balances = _by_record(best.filter(q("logit").is_between(-CERTAIN, CERTAIN, "none"))).select(
-        "record",
-        *(
-            check.alias(f"{dimension} {index}")
-            for dimension, pair in checks.items()
-            for index, check in enumerate(pair)
-        ),
-    )
-
-    def of_own_dimension(index: int) -> pl.Expr:
-        return pl.any_horizontal(
-            q("quantity").is_in([n for n in QUANTITIES if QUANTITIES[n].dimension == dimension])
-            & q(f"{dimension} {index}")
-            for dimension in checks
-        ).fill_null(False)
-
-    joined = best.join(balances, on="record", how="left", maintain_order="left")
-    return joined.select(
-        *best.columns, adds_up=of_own_dimension(0), does_not_fit=of_own_dimension(1)
-    )
-
-
 def _by_record(chosen: pl.DataFrame) -> pl.DataFrame:
     """A row a record, with a column a quantity."""
     return chosen.pivot("quantity", on_columns=list(QUANTITY_NAMES), index="record", values="value")
@@ -157,17 +142,17 @@ def _by_record(chosen: pl.DataFrame) -> pl.DataFrame:
 
 def decide(found: pl.DataFrame, calibration: Calibration) -> pl.DataFrame:
     """A row a record: the quantities, `evidence` for those given, and `abstained` for the
-    others that were seen, which are counted in `abstentions`."""
+    others that were seen. `abstentions` counts those, and `unusable` the ones that are plainly
+    there, but cannot be used."""
     confidence, flaw = pl.col("confidence"), pl.col("flaw")
     found = found.with_columns(
         confidence=pl.when("looked_up").then(1.0).otherwise(calibration.confidence().round(4))
-    ).with_columns(
-        flaw=pl.coalesce(
-            flaw,
-            pl.when(confidence < calibration.threshold).then(
-                pl.format("the reader is unsure of '{}'", "excerpt")
-            ),
-        )
+    ).with_columns(sure=confidence >= calibration.threshold)
+    unsure = pl.format("the reader is unsure of '{}'", "excerpt")
+    found = found.with_columns(
+        flaw=pl.coalesce(flaw, pl.when(~pl.col("sure")).then(unsure)),
+        # Two figures that contradict each other lower the confidence in both.
+        clear=pl.col("sure") | (pl.col("logit") >= _CLEAR_LOGIT),
     )
     evidence = pl.struct("start", "end", "unit", "confidence", "excerpt", "at").struct.json_encode()
     members = found.select(
@@ -181,6 +166,14 @@ def decide(found: pl.DataFrame, calibration: Calibration) -> pl.DataFrame:
         pl.when(both.list.len() > 0).then("{" + both.list.join(",") + "}").name.keep(),
         abstentions=pl.col("abstained").list.len(),
     )
+    about = found.filter(flaw.is_not_null() | pl.col("running") | pl.col("note").is_not_null())
+    about = about.group_by("record").agg(
+        pl.col("running").any(),
+        bare_figure=pl.col("bare_figure").filter("sure").first(ignore_nulls=True),
+        note=pl.col("note").filter(flaw.is_null()).str.join(" ").replace("", None),
+        unusable=(flaw.is_not_null() & pl.col("clear")).sum(),
+    )
+    explained = explained.join(about, on="record", how="left")
     given = found.filter(flaw.is_null()).with_columns(pl.col("value").round_sig_figs(12))
     return explained.join(_by_record(given), on="record", how="left")
 

@@ -36,8 +36,14 @@ _NAME_HEADER = (
 )
 # An email's header names its encoding, which the model may take for a tag.
 _CHARSET = r"(?i)^(?:utf-?(?:8|16)|us-ascii|iso-8859-\d+|windows-125\d)$"
-_SOLAR = r"solar|pv|photovoltaic|panels?|irradiance|sun|sunlight|inv[-_]?[0-9]+"
-_WIND = r"wind|turbines?|wtg?|wea|wec|nacelle|yaw"
+_SOLAR = (
+    r"solar[a-z]*|pv|(?:ph|f)otovolta[a-z]*|panels?|irradiance|sun|sunlight|inv[-_]?[0-9]+|kwp|mppt"
+    r"|solaires?|zonne[a-z]+"
+)
+_WIND = (
+    r"wind(?:mill|farm|park|rad|kraft|molen|turbine|energie)?[a-z]?|turbines?|wtg?|wea|wec|nacelle|yaw"
+    r"|e?oliennes?|eolic[ao]|aerogenera[a-z]+"
+)
 _GENERIC_WORDS = (
     "logs?|reports?|exports?|daily|weekly|monthly|status|summary|scada|data|emails?|mail|messages?"
     "|files?|docs?|documents?|part|batch|records?|samples?|tests?|copy|final|dump"
@@ -55,7 +61,8 @@ def with_identity(records: pl.DataFrame) -> pl.DataFrame:
         text_type=der_type(who, pl.col("der_id"))
     )
     hours = records.select(ACCOUNTED_HOURS).to_series()
-    records = _with_period(records, periods(records["when"], hours))
+    running = records.get_column("running", default=pl.repeat(False, len(hours), eager=True))
+    records = _with_period(records, periods(records["when"], hours, running.fill_null(False)))
     typed = records.with_columns(der_type=pl.coalesce("der_type", "text_type"))
     return with_file_identity(typed.drop("marked"))
 

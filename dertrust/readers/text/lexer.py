@@ -21,7 +21,29 @@ PLACEHOLDERS = (
     "<line>", "<paragraph>", "<indent>", "<outdent>", "<gap>", "<column>", "<cell>",
 )  # fmt: skip
 ZERO_WORDS = frozenset(
-    ("no", "none", "nil", "nothing", "neither", "nor", "never", "not", "without", "nought", "nada")
+    [
+        "no",
+        "none",
+        "nil",
+        "nothing",
+        "neither",
+        "nor",
+        "never",
+        "not",
+        "without",
+        "nought",
+        "nada",
+        "kein",
+        "keine",
+        "keinen",
+        "aucun",
+        "aucune",
+        "ningún",
+        "ninguna",
+        "nessun",
+        "nessuna",
+        "geen",
+    ]
 )
 
 _UNIT = "|".join(
@@ -78,6 +100,8 @@ class Lexed:
     # Where each word starts and ends in the text.
     spans: list[tuple[int, int]] = field(default_factory=list)
     values: list[Value] = field(default_factory=list)
+    # By the position of each line break, how far the next line is indented.
+    indents: dict[int, int] = field(default_factory=dict)
 
 
 class Lexer:
@@ -122,6 +146,8 @@ class Lexer:
                     lexed.values.append(Value(len(words), left, right, "zero", word))
             elif kind == "space":
                 word, indent = _layout(word, indent)
+                if word != "<gap>":
+                    lexed.indents[len(words)] = indent
             elif lead == "number":
                 follower = match.group("unit")
                 lexed.values.append(Value(len(words), left, right, "number", word, follower))
@@ -149,9 +175,10 @@ class Lexer:
 
 
 def decimal_mark_of(text: str, lexed: Lexed) -> str | None:
-    """By the text's other figures, else by the language that it declares, else a point."""
+    """By the text's other figures, else by its language, else a point."""
     figures = (value.written for value in lexed.values if value.kind == "number")
     shown = numbers.marks_in_figures(figures) or numbers.declared_marks(text)
+    shown = shown or numbers.marks_of_prose(lexed.words)
     may_group = all(re.search(sign, text) for sign in POINT_MAY_GROUP)
     return numbers.decimal_mark(shown, None if may_group else ".")
 

@@ -64,15 +64,6 @@ def quantity_of_label(
     return found if found and found[0] in QUANTITIES else None
 
 
-def standard_labels_in(text: pl.Expr) -> pl.Expr:
-    """How many different quantities `text` calls by a standard name."""
-    named = label_pattern([quantity.meaning for quantity in QUANTITIES.values()])
-    abbreviated = label_pattern([name for name in QUANTITIES if name != "mug"])
-    pattern = rf"\b(?:{named}|(?:{abbreviated})[\"']? ?[:=])"
-    found = text.str.to_lowercase().str.extract_all(pattern)
-    return found.list.n_unique()
-
-
 def _names_by_key(labels: Mapping[str, str]) -> dict[str, str]:
     return {label_key(label): name for label, name in (_STANDARD | without_units(labels)).items()}
 
@@ -156,6 +147,9 @@ class Lookup:
                 flaw=None,
                 logit=CERTAIN,
                 other_logit=-CERTAIN,
+                running=False,
+                bare_figure=None,
+                note=None,
             )
             .select(*MENTION_SCHEMA)
             .cast(MENTION_SCHEMA)

@@ -7,19 +7,22 @@ import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
-from dertrust.core.quantities import QUANTITY_NAMES, UNIT_FACTORS
+from dertrust.core.quantities import DER_NAME, FIGURE_MARKS, FLAGS, QUANTITY_NAMES, UNIT_FACTORS
 from dertrust.readers.text.lexer import Lexed
 from dertrust.readers.text.vocabulary import Vocabulary, windows
 
 NETWORK_FILE = "reader.onnx"
 
-# For each token the network gives a logit for each quantity, for each unit, and for being part of
-# the DER's name. The quantities are not exclusive: one "none" can stand for several.
+# For each token the network gives a logit for each mark of a figure, each unit and each flag. The
+# marks are not exclusive: one "none" can stand for several quantities.
 UNITS = (*UNIT_FACTORS["energy"], *UNIT_FACTORS["time"])
-QUANTITY_LOGITS = slice(0, len(QUANTITY_NAMES))
-UNIT_LOGITS = slice(QUANTITY_LOGITS.stop, QUANTITY_LOGITS.stop + len(UNITS))
-NAME_LOGIT = UNIT_LOGITS.stop
-OUTPUTS = NAME_LOGIT + 1
+OUTPUTS = (*FIGURE_MARKS, *UNITS, *FLAGS)
+MARK_LOGITS = slice(0, len(FIGURE_MARKS))
+UNIT_LOGITS = slice(MARK_LOGITS.stop, MARK_LOGITS.stop + len(UNITS))
+FLAG_LOGITS = slice(UNIT_LOGITS.stop, len(OUTPUTS))
+# A network of bundle format 1 gives only these, and so never marks anything else.
+_FORMAT_1_OUTPUTS = [OUTPUTS.index(name) for name in (*QUANTITY_NAMES, *UNITS, DER_NAME)]
+_NEVER = -30.0
 
 Logits = NDArray[np.float32]
 _TOKENS_A_BATCH = 1024
@@ -52,15 +55,14 @@ class ReaderModel:
         by_length = defaultdict(list)
         for index, tokens in enumerate(sequences):
             by_length[len(tokens)].append(index)
-        outputs = [np.empty((0, OUTPUTS), np.float32)] * len(sequences)
+        outputs = [np.empty((0, len(OUTPUTS)), np.float32)] * len(sequences)
         by_length.pop(0, None)
         for length, indices in by_length.items():
             size = _TOKENS_A_BATCH // length
             for group in (indices[start : start + size] for start in range(0, len(indices), size)):
                 batch = np.stack([sequences[index] for index in group]).astype(np.int64)
-                for index, rows in zip(
-                    group, self._session.run(None, {"tokens": batch})[0], strict=True
-                ):
+                given = _in_full(self._session.run(None, {"tokens": batch})[0])
+                for index, rows in zip(group, given, strict=True):
                     outputs[index] = rows
         return outputs
 
@@ -72,3 +74,11 @@ class ReaderModel:
         new = {key: tokens for key, tokens in zip(keys, sequences, strict=True) if key not in known}
         known.update(zip(new, self.run(list(new.values())), strict=True))
         return [known[key] for key in keys]
+
+
+def _in_full(logits: Logits) -> Logits:
+    if logits.shape[-1] == len(OUTPUTS):
+        return logits
+    full = np.full((*logits.shape[:-1], len(OUTPUTS)), _NEVER, np.float32)
+    full[..., _FORMAT_1_OUTPUTS] = logits
+    return full

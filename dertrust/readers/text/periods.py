@@ -23,13 +23,20 @@ _STATED = (
     rf"|\b(?:daily [a-z]+|report|summary|figures)(?: for|,|:) |\bdaily [a-z]+ )"
     rf"(?:{_MOMENT}|{WEEK}|{MONTH})",
 )
+_LONGER = (
+    r"(?i)\b(?:week|month|quarter|year|annual|woche|monat|quartal|jahr|semain|mois|mensu|trimestr"
+    r"|ann[éou]|seman|mes\b|mese|mensil|año|settiman|maand|kwartaal|jaar)"
+)
 _DAY, _LONGEST_DAY_HOURS, _LONGEST_WEEK_HOURS = timedelta(days=1), 25, 8 * 24
 
 
-def periods(texts: pl.Series, hours: pl.Series) -> pl.DataFrame:
-    """PERIOD_SCHEMA for each text. `hours` are those that its record accounts for."""
+def periods(texts: pl.Series, hours: pl.Series, running: pl.Series) -> pl.DataFrame:
+    """PERIOD_SCHEMA for each text. `hours` are those that its record accounts for, and `running`
+    says that it is a day counter's."""
     texts = texts.str.replace_all(_SENT, "")
-    frame = pl.DataFrame({"text": texts, "hours": hours, "order": _orders(texts)}).with_row_index()
+    frame = pl.DataFrame(
+        {"text": texts, "hours": hours, "running": running, "order": _orders(texts)}
+    ).with_row_index()
     stated = frame.select(
         pl.coalesce(pl.col("text").str.extract(p, 0) for p in _STATED)
     ).to_series()
@@ -37,7 +44,9 @@ def periods(texts: pl.Series, hours: pl.Series) -> pl.DataFrame:
     stamped = stated.str.contains(TIME) & (stated.str.count_matches(_ANY_DATE) == 1)
     found = _parsed(frame.with_columns(text=stated.set(stamped.fill_null(False), None)))
     unstated = frame.filter(found["period_start"].is_null())
-    return found.with_row_index().update(_suggested(unstated), on="index").drop("index")
+    found = found.with_row_index().update(_suggested(unstated), on="index").drop("index")
+    is_day = pl.col("period_end") - pl.col("period_start") <= _DAY
+    return found.select(pl.when(is_day | ~pl.lit(running)).then(pl.all()))
 
 
 def period_in_file_name(stems: pl.Series) -> pl.DataFrame:
@@ -66,7 +75,14 @@ def _parsed(frame: pl.DataFrame) -> pl.DataFrame:
 
 def _suggested(frame: pl.DataFrame) -> pl.DataFrame:
     """From timestamps and passing mentions, which give no `period_hours` to hold a record to."""
-    found = frame.with_columns(pl.col("text").str.extract_all(_ANY_DATE)).explode("text")
+    text, hours = pl.col("text"), pl.col("hours")
+    # With no hours to go by, a month's yield must not be taken for that of a day that is mentioned.
+    may_be_longer = (
+        (hours == 0) & ~pl.col("running") & pl.when(hours == 0).then(text).str.contains(_LONGER)
+    )
+    found = frame.with_columns(
+        text.str.extract_all(_ANY_DATE), one_day=(hours <= _LONGEST_DAY_HOURS) & ~may_be_longer
+    ).explode("text")
     found = found.hstack(_parsed(found)).drop_nulls("period_start")
     is_day = pl.col("period_hours") == 24
     day = pl.when(is_day).then("period_start")
@@ -75,16 +91,15 @@ def _suggested(frame: pl.DataFrame) -> pl.DataFrame:
         found.with_columns(day=day, longer=longer)
         .group_by("index")
         .agg(
-            pl.col("hours").first(),
+            pl.col("hours", "one_day").first(),
             first=pl.col("day").min(),
             last=pl.col("day").max(),
             days=pl.col("day").count(),
             longer=pl.col("longer").first(ignore_nulls=True),
         )
     )
-    first, last, hours = pl.col("first"), pl.col("last"), pl.col("hours")
+    first, last, one_day = pl.col("first"), pl.col("last"), pl.col("one_day")
     month = first.dt.month_start()
-    one_day = hours <= _LONGEST_DAY_HOURS
     span = (
         pl.when(pl.col("longer").is_not_null() & (first.is_null() | ~one_day))
         .then("longer")

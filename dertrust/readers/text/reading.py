@@ -16,14 +16,16 @@ from dertrust.parsing.periods import PERIOD_SCHEMA
 from dertrust.readers.text.choosing import MENTION_SCHEMA, Calibration, candidates, decide
 from dertrust.readers.text.identity import with_identity
 from dertrust.readers.text.lexer import Lexer
-from dertrust.readers.text.lookup import Lookup, standard_labels_in, without_units
+from dertrust.readers.text.lookup import Lookup, without_units
 from dertrust.readers.text.model import ReaderModel
 from dertrust.readers.text.splitting import Anchor, number_records
+from dertrust.readers.text.statements import statements
 from dertrust.readers.text.tagging import Tagged, tag_document
 
 Mode = Literal["auto", "slm"]
 _DOCUMENTS_A_PASS = 128
 _GIVEN_COLUMNS = ("source", "der_id", "der_type", "notes", *PERIOD_SCHEMA)
+_WORKING_COLUMNS = ("record", "name", "who", "when", "text_type", "abstentions", "unusable", "note")
 
 
 class Reader:
@@ -45,14 +47,16 @@ class Reader:
         given = as_records(documents).select(
             pl.selectors.by_name(_GIVEN_COLUMNS, require_all=False)
         )
-        records, found = self.candidates(documents["text"].cast(pl.String).fill_null(""), mode)
-        decided = decide(found, Calibration.load(self._folder))
-        records = records.join(decided, on="record", how="left", maintain_order="left")
+        records, mentions = self.mentions(documents["text"].cast(pl.String).fill_null(""), mode)
+        decided = decide(candidates(mentions), Calibration.load(self._folder))
+        for found in (decided, statements(mentions)):
+            records = records.join(found, on="record", how="left", maintain_order="left")
         records = _only_real(with_identity(records.hstack(given[records["document"]])))
-        return as_records(records.drop("record", "name", "who", "when", "text_type", "abstentions"))
+        notes = pl.concat_str("notes", "note", separator=" ", ignore_nulls=True).replace("", None)
+        return as_records(records.with_columns(notes=notes).drop(_WORKING_COLUMNS))
 
-    def candidates(self, texts: pl.Series, mode: Mode) -> tuple[pl.DataFrame, pl.DataFrame]:
-        """Each possible record, and its likeliest figures before any abstention."""
+    def mentions(self, texts: pl.Series, mode: Mode) -> tuple[pl.DataFrame, pl.DataFrame]:
+        """Each possible record, and the places that may state something of it."""
         documents = texts.to_frame("text").with_row_index("document")
         known = self._lookup.read(documents if mode == "auto" else documents.clear())
         unknown = documents.join(known.select("document").unique(), on="document", how="anti")
@@ -76,8 +80,7 @@ class Reader:
             layout=pl.col("layout").fill_null("standard"),
         )
         marked = {document: found.names for document, found in tagged.items()}
-        records, mentions = number_records(documents, mentions, marked)
-        return records, candidates(mentions)
+        return number_records(documents, mentions, marked)
 
     def _tagged(self, documents: pl.DataFrame, mode: Mode) -> dict[int, Tagged]:
         if documents.is_empty():
@@ -103,18 +106,23 @@ def _commonest(names: list[Anchor]) -> str | None:
 
 
 def _only_real(records: pl.DataFrame) -> pl.DataFrame:
-    """One stray figure makes no record, unless the text is plainly about a DER."""
-    given = pl.sum_horizontal(pl.col(QUANTITY_NAMES).is_not_null())
-    noticed = given + pl.col("abstentions").fill_null(0)
-    who = pl.when(given < 3).then("who")
-    labels = standard_labels_in(who)
+    """A record needs one of three things.
+
+    - A clear figure of generation, or three figures of any kind.
+    - Any clear figure or statement, in a text that names a DER or its type. A server, too, has
+      an availability and hours of downtime.
+    - A `der_id`, or standard labels, so that a unit whose log has no figures does not vanish.
+    """
+    q = pl.col
+    given = pl.sum_horizontal(q(QUANTITY_NAMES).is_not_null())
+    generation = pl.coalesce("gaag", "eg", "bare_figure").is_not_null()
+    says = (given + q("unusable").fill_null(0) > 0) | pl.any_horizontal(
+        q("^stated_.*$").is_not_null()
+    )
+    is_plain = generation | (given + q("abstentions").fill_null(0) >= 3) & says
     return records.filter(
-        (given >= 3)
-        | (noticed >= 5)
-        | (pl.col("reader") == "lookup")
-        | pl.col("name").is_not_null()
-        | ((given + noticed + 2 * labels >= 2) & pl.col("text_type").is_not_null())
-        | ((given >= 2) & pl.col("der_id").is_not_null())
-        | ((labels >= 1) & (given + labels >= 2))
-        | who.str.contains(r"(?i)\bder_id[\"']? *[:=]")
+        is_plain
+        | (says & pl.coalesce("der_id", "text_type").is_not_null())
+        | (q("reader") == "lookup")
+        | pl.when(~is_plain).then("who").str.contains(r"(?i)\bder_id[\"']? *[:=]")
     )

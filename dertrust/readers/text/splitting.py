@@ -5,13 +5,15 @@ from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import groupby
+from itertools import accumulate, groupby
 from typing import NamedTuple
 
 import polars as pl
 
+from dertrust.core.quantities import FAULT
 from dertrust.parsing import dates
 from dertrust.readers.text.columns import figure_cells
+from dertrust.readers.text.counters import Stamp, stamps
 from dertrust.readers.text.identity import LONE_TAG, TAG, keyed_name, names_in_columns
 
 _LONGEST_HEADER = 600
@@ -34,6 +36,7 @@ class _Figure(NamedTuple):
     start: int
     quantity: str
     value: float | None
+    running: bool
 
 
 class _Section(NamedTuple):
@@ -42,6 +45,7 @@ class _Section(NamedTuple):
     who: str
     when: str
     figures: list[_Figure]
+    read_at: float | None = None
 
 
 class _Group(NamedTuple):
@@ -71,6 +75,19 @@ class _Anchors:
         days = self.placed((match.start(), match[0]) for match in re.finditer(_WHEN, self._text))
         months = {day: _month_of(day) for day in {day for _, day in days}}
         return days, [(start, months[day]) for start, day in days]
+
+    @cached_property
+    def stamps(self) -> list[Stamp]:
+        return stamps(self._text)
+
+    @cached_property
+    def is_dated(self) -> bool:
+        return any(stamp.day for stamp in self.stamps)
+
+    @cached_property
+    def of_stamps(self) -> list[Anchor]:
+        """Each key is a place in `stamps`."""
+        return self.placed((stamp.start, str(index)) for index, stamp in enumerate(self.stamps))
 
     def of_names(self, marked: list[Anchor] | None) -> Iterator[tuple[list[Anchor], bool]]:
         """Each way to read the text's names, likeliest first, and whether they surely are DERs.
@@ -139,22 +156,22 @@ def number_records(
     likely = mentions.filter(pl.col("logit") > 0)
     repeats = likely.group_by("document").agg(pl.len() - pl.col("quantity").n_unique())
     tags = pl.col("text").str.extract_all(rf"(?-u:\b){TAG}").list.n_unique()
-    several = documents.filter(
-        pl.col("document").is_in(repeats.filter(pl.col("len") > 1)["document"].implode())
-        | (tags > 1)
-    )
+    noted = likely.filter(pl.col("running") | (pl.col("quantity") == FAULT))
+    suspects = repeats.filter(pl.col("len") > 0)["document"].append(noted["document"])
+    several = documents.filter(pl.col("document").is_in(suspects.implode()) | (tags > 1))
     figures = likely.join(several, on="document", how="semi").sort("document", "start")
-    grouped = figures.group_by("document", maintain_order=True).agg("start", "quantity", "value")
+    grouped = figures.group_by("document", maintain_order=True).agg(*_Figure._fields)
     sections, starts = [], []
     for document, *columns in grouped.iter_rows():
         stated = [_Figure(*figure) for figure in zip(*columns, strict=True)]
         found = _sections(documents["text"][document], stated, marked.get(document))
-        for number, section in enumerate(found if len(found) > 1 else ()):
-            sections.append((document, number, section.name, section.who, section.when))
+        is_plain = len(found) == 1 and not any(figure.running for figure in stated)
+        for number, section in enumerate(() if is_plain else found):
+            sections.append((document, number, *section[:3], section.read_at))
             starts += [(document, figure.start, number) for figure in section.figures]
 
     key = {"document": pl.UInt32, "section": pl.UInt32}
-    texts = dict.fromkeys(("name", "who", "when"), pl.String)
+    texts = {**dict.fromkeys(("name", "who", "when"), pl.String), "read_at": pl.Float64}
     records = (
         documents.join(pl.DataFrame(sections, key | texts, orient="row"), on="document", how="left")
         .with_columns(
@@ -193,28 +210,70 @@ def _sections(text: str, figures: list[_Figure], marked: list[Anchor] | None) ->
         groups = _grouped(text, names, figures)
         lines = {anchors.line(figure.start) for figure in figures}
         on_each_line = lines <= {anchors.line(start) for start, _ in names}
-        if _overlap(groups) or (surely_ders and on_each_line and 1 < len(groups) < len(lines)):
+        in_turns = on_each_line and 1 < len(groups) < len(lines)
+        if _overlap(groups) or (surely_ders and (in_turns or _each_its_own(groups))):
             by_der = groups
             break
     header = text[: min(_LONGEST_HEADER, *(der.start for der in by_der))]
     sections = []
     for der in by_der:
         whole = f"{der.text}\n{header}"
-        by_period = _by_period(text, anchors, der.figures) or [der._replace(text=whole)]
         who = whole[: _LONGEST_HEADER * 4]
+        if any(figure.running for figure in der.figures):
+            sections += [
+                _Section(
+                    der.key,
+                    who,
+                    stamp.day or "" if anchors.is_dated else whole,
+                    found,
+                    stamp.local_hour,
+                )
+                for stamp, found in _snapshots(text, anchors, der.figures)
+            ]
+            continue
+        by_period = _by_period(text, anchors, der.figures) or [der._replace(text=whole)]
         sections += [_Section(der.key, who, period.text, period.figures) for period in by_period]
     return sections
 
 
+def _snapshots(
+    text: str, anchors: _Anchors, figures: list[_Figure]
+) -> list[tuple[Stamp, list[_Figure]]]:
+    """Each reading of a day counter, with its time and whatever else is stated at that time."""
+    found = anchors.stamps
+    # A time with no date belongs to the last date before it.
+    days = accumulate((stamp.day for stamp in found), lambda earlier, day: day or earlier)
+    found = [stamp._replace(day=day) for stamp, day in zip(found, days, strict=True)]
+    groups = _grouped(text, anchors.of_stamps, figures)
+    counted = [group for group in groups if any(figure.running for figure in group.figures)]
+    if len(counted) > 1 and all(group.key for group in counted):
+        return [(found[int(group.key or 0)], group.figures) for group in counted]
+    # A lone reading takes the nearest of the times that say most.
+    at = next(figure.start for figure in figures if figure.running)
+    likeliest = min(
+        found,
+        key=lambda s: (
+            s.day is None,
+            s.local_hour is None,
+            anchors.line(s.start) != anchors.line(at),
+            abs(s.start - at),
+        ),
+        default=Stamp(0, None, None),
+    )
+    return [(likeliest, figures)]
+
+
 def _by_period(text: str, anchors: _Anchors, figures: list[_Figure]) -> list[_Group] | None:
     values = Counter(quantity for quantity, _ in {figure[1:] for figure in figures})
-    if sum(count > 1 for count in values.values()) < 2:
+    if sum(count > 1 for count in values.values()) < min(2, len(values)):
         return None
     fewest = min(_FEWEST_IN_A_PERIOD, len(values))
     for periods in anchors.of_periods:
         groups = _grouped(text, periods, figures)
         covered = sum(len(group.figures) for group in groups if len(group.quantities) >= fewest)
-        if _overlap(groups) and covered >= 0.8 * len(figures):
+        # A list of days may give each only its yield. Two such figures are more often a comparison.
+        is_list = len(values) == 1 and len(groups) == len(figures) > 2
+        if (_overlap(groups) or is_list) and covered >= 0.8 * len(figures):
             return groups
     return None
 
@@ -239,6 +298,12 @@ def _overlap(groups: list[_Group]) -> bool:
     stated = [quantities for group in groups if len(quantities := group.quantities) > 1]
     counts = Counter(quantity for quantities in stated for quantity in quantities)
     return sum(count > 1 for count in counts.values()) >= 2
+
+
+def _each_its_own(groups: list[_Group]) -> bool:
+    """Whether two DERs each have a yield, or one has nothing but the news that it is down."""
+    named = [group.quantities for group in groups if group.key]
+    return sum("gaag" in stated for stated in named) > 1 or (len(named) > 1 and {FAULT} in named)
 
 
 def _month_of(day: str) -> str:

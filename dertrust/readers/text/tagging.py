@@ -4,28 +4,44 @@ import math
 import re
 import zlib
 from collections import Counter
+from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from dertrust.core.quantities import BASE_UNITS, QUANTITIES, UNIT_FACTORS, Dimension
+from dertrust.core.quantities import (
+    BASE_UNITS,
+    DER_NAME,
+    FAULT,
+    FIGURE_MARKS,
+    PERCENTAGES,
+    QUANTITIES,
+    RUNNING,
+    UNIT_FACTORS,
+    UNITLESS,
+    Dimension,
+)
 from dertrust.parsing import numbers
 from dertrust.parsing.durations import parse_duration
 from dertrust.parsing.units import find_unit
 from dertrust.readers.text.choosing import CERTAIN, FAINTEST_LOGIT, Mention
+from dertrust.readers.text.counters import unwritten_unit
 from dertrust.readers.text.excerpts import Sentences
 from dertrust.readers.text.identity import TAG
 from dertrust.readers.text.lexer import Lexed, Value, clock_unit, decimal_mark_of
-from dertrust.readers.text.model import NAME_LOGIT, QUANTITY_LOGITS, UNIT_LOGITS, UNITS, Logits
+from dertrust.readers.text.model import MARK_LOGITS, OUTPUTS, UNIT_LOGITS, UNITS, Logits
 from dertrust.readers.text.splitting import Anchor
+from dertrust.readers.text.statements import SURE_LOGIT, hour_of_day
 from dertrust.readers.text.vocabulary import LONGEST_WINDOW, subwords
 
 # A name needs one word that the model is sure of, and takes in its plausible neighbours.
 _SURE_NAME_LOGIT, _PLAUSIBLE_NAME_LOGIT = 3.0, -2.0
 # A log line's timestamp stands within so many characters before its figure.
 _LONGEST_LABEL = 70
-_QUANTITIES = list(QUANTITIES.values())
+_DIMENSIONS: dict[str, Dimension] = {name: q.dimension for name, q in QUANTITIES.items()}
+_DIMENSIONS["budget"] = "energy"
+_NAME, _FAULT, _RUNNING, _UNITLESS = map(OUTPUTS.index, (DER_NAME, FAULT, RUNNING, UNITLESS))
 _LINE_END = re.compile(r" ?[A-Za-z]{0,2}\r?$", re.MULTILINE)
 _TIMESTAMP = re.compile(r"\d:\d\d:\d\d|\d{4}-\d\d-\d\d[ T]\d\d:\d\d")
 _KIND_BEFORE_TAG = re.compile(
@@ -41,6 +57,13 @@ _BOUND = re.compile(
     r"(?:(?<=[:=\w]) [<>≤≥]=?|[:=][<≤≥]|between|at least|at most|(?:more|less) than) ?$"
 )
 _RANGE_END, _RANGE_START = re.compile(r"[-–]\d"), re.compile(r"(?:\d[-–]|between \S+ and )$")
+# A register's step, as in `"unit": "0.1kWh"`.
+_SCALED_UNIT = re.compile(
+    r"(?i)(?:unit|scale)\w*\W{1,5}(?:0\.0*1|10+) ?\*? ?k?Wh|[(\[](?:0\.0*1|10+) ?k?Wh"
+)
+_SIBLING_REACH = 60
+# As in `wattHoursToday`, or a heading's `kilowatt-hours`.
+_SPELT_OUT = re.compile(r"(?i)(kilo|mega|giga|)[ _-]?watts?[ _-]?(?:h|stund|or|uur)")
 _OTHER_UNIT = re.compile(r" ?(?:%|[kMG]?W\b|[kM]?VAr?h?\b|[MG]J\b|°|percent\b)")
 
 
@@ -55,30 +78,42 @@ def tag_document(text: str, lexed: Lexed, logits: Logits) -> Tagged:
 
 
 def _mentions(text: str, lexed: Lexed, logits: Logits) -> list[Mention]:
-    beliefs = logits[[value.position for value in lexed.values], QUANTITY_LOGITS]
+    beliefs = logits[[value.position for value in lexed.values], MARK_LOGITS]
     likeliest = np.sort(beliefs, axis=1)[:, -2:].tolist()
     found = [
-        (lexed.values[row], _QUANTITIES[column], beliefs.item(row, column), likeliest[row])
+        (lexed.values[row], FIGURE_MARKS[column], beliefs.item(row, column), likeliest[row])
         for row, column in np.argwhere(beliefs > FAINTEST_LOGIT).tolist()
     ]
-    with_unit = Counter((q.dimension, bool(v.unit)) for v, q, logit, _ in found if logit > 0)
-    amounts, mentions = _Amounts(text, lexed, logits), []
-    sentences = Sentences(text)
-    for value, quantity, logit, (second, first) in found:
-        usually_has_unit = (
-            with_unit[quantity.dimension, True] > with_unit[quantity.dimension, False]
-        )
+    with_unit = Counter((_DIMENSIONS.get(m), bool(v.unit)) for v, m, logit, _ in found if logit > 0)
+    amounts, sentences = _Amounts(text, lexed, logits), Sentences(text)
+    mentions = list(_faults(text, lexed, logits, sentences))
+    for value, mark, logit, (second, first) in found:
+        dimension = _DIMENSIONS.get(mark)
+        running = mark == "gaag" and logits.item(value.position, _RUNNING) > 0
         try:
-            _check_whole(text, value, usually_has_unit)
-            (amount, unit), flaw = amounts.of(value, quantity.dimension), None
+            _check_whole(text, value, with_unit[dimension, True] > with_unit[dimension, False])
+            read = (
+                amounts.of(value, dimension, running) if dimension else amounts.stated(value, mark)
+            )
         except _UnusableError as error:
-            amount, unit, flaw = None, value.unit, str(error)
+            read = _Amount(None, str(error), value.unit)
         # One zero may stand for several quantities; any other figure for only one.
-        other = -CERTAIN if amount == 0 else second if logit == first else first
+        other = -CERTAIN if read.value == 0 else second if logit == first else first
         span = value.start, value.start + len(value.written)
         excerpt = sentences.around(value.start, value.end)
-        mentions.append(Mention(quantity.name, *span, amount, flaw, unit, *excerpt, logit, other))
+        mentions.append(Mention(mark, *span, *read[:3], *excerpt, logit, other, running, *read[3:]))
     return mentions
+
+
+def _faults(text: str, lexed: Lexed, logits: Logits, sentences: Sentences) -> Iterator[Mention]:
+    """Each run of words that says that the unit is out of order. Its `note` quotes them."""
+    marked = np.flatnonzero(logits[:, _FAULT] > 0)
+    for run in np.split(marked, np.flatnonzero(np.diff(marked) > 1) + 1) if len(marked) else ():
+        start, end = lexed.spans[run[0]][0], lexed.spans[run[-1]][1]
+        words, logit = " ".join(text[start:end].split()), float(logits[run, _FAULT].max())
+        if logit > SURE_LOGIT and words:
+            excerpt = sentences.around(start, end)
+            yield Mention(FAULT, start, end, 0.0, None, None, *excerpt, logit, -CERTAIN, note=words)
 
 
 def _check_whole(text: str, value: Value, usually_has_unit: bool) -> None:
@@ -93,8 +128,8 @@ def _check_whole(text: str, value: Value, usually_has_unit: bool) -> None:
 
 def _names(text: str, lexed: Lexed, logits: Logits) -> list[Anchor]:
     runs: list[tuple[int, int, float]] = []
-    for index in np.flatnonzero(logits[:, NAME_LOGIT] > _PLAUSIBLE_NAME_LOGIT).tolist():
-        (start, end), logit = lexed.spans[index], logits.item(index, NAME_LOGIT)
+    for index in np.flatnonzero(logits[:, _NAME] > _PLAUSIBLE_NAME_LOGIT).tolist():
+        (start, end), logit = lexed.spans[index], logits.item(index, _NAME)
         first = text[start : start + 1]
         if not first.isalnum() or (logit < 0 and not first.isupper()):
             continue
@@ -126,20 +161,45 @@ class _UnusableError(Exception):
     """A figure that the model wants, and that gives no value."""
 
 
+class _Amount(NamedTuple):
+    """These fields are a mention's."""
+
+    value: float | None
+    flaw: str | None = None
+    unit: str | None = None
+    bare_figure: float | None = None
+    note: str | None = None
+
+
 class _Amounts:
     """One document's figures, which share its decimal mark and the units that it names."""
 
     def __init__(self, text: str, lexed: Lexed, logits: Logits) -> None:
         self._text, self._lexed, self._logits = text, lexed, logits
 
-    def of(self, value: Value, dimension: Dimension) -> tuple[float, str | None]:
-        """The amount in the base unit, and the unit as written."""
+    def stated(self, value: Value, mark: str) -> _Amount:
+        """A percentage, or the hour of the day."""
+        if mark not in PERCENTAGES:
+            hour = hour_of_day(self._text[value.start : value.end + 6])
+            return _Amount(hour, "it is no time of day" if hour is None else None)
+        if value.kind != "number" or value.unit:
+            raise _UnusableError(f"'{value.written}' is no percentage")
+        number = self._number(value, "energy")
+        if self._text.startswith("(", value.start - 1) and mark == "variance":
+            # Accountants bracket a negative figure, and others any figure.
+            number = min(number, 0)
+        has_sign = re.match(r" ?(?:%|p[eo]r|pct|pro)", self._text[value.end : value.end + 4])
+        is_share = not has_sign and 0 < abs(number) <= 1 and mark in ("availability", "attained")
+        return _Amount(100 * number if is_share else number)
+
+    def of(self, value: Value, dimension: Dimension, running: bool) -> _Amount:
         if value.kind == "zero":
-            return 0.0, None
+            return _Amount(0.0)
         if value.kind == "duration":
             if dimension != "time":
                 raise _UnusableError(f"'{value.written}' is a duration")
-            return self._hours(value)
+            hours, named = self._hours(value)
+            return _Amount(hours, unit=named)
         if bound := _BOUND.search(self._text, max(value.start - 14, 0), value.start):
             raise _UnusableError(f"'{bound[0].strip(':= ')} {value.written}' is only a bound")
         if _RANGE_END.match(self._text, value.start + len(value.written)) or _RANGE_START.search(
@@ -150,7 +210,12 @@ class _Amounts:
         if not value.unit and (other := _OTHER_UNIT.match(self._text, value.end)):
             raise _UnusableError(f"'{value.written}' is in {other[0].strip()}")
         if number == 0 or (dimension == "count" and not value.unit):
-            return number, value.unit
+            return _Amount(number, unit=value.unit)
+        if running and not value.unit and self._lacks_unit(value):
+            if shown := unwritten_unit(self._text, value.start, number):
+                return _Amount(number * shown[0], bare_figure=number, note=shown[1])
+            flaw = f"nothing shows the unit of the day counter '{value.written}'"
+            return _Amount(None, flaw, bare_figure=number)
         unit, written = (
             (find_unit(value.unit) or "", value.unit)
             if value.unit
@@ -158,7 +223,16 @@ class _Amounts:
         )
         if unit not in UNIT_FACTORS[dimension]:
             raise _UnusableError(f"'{value.written}' is in {written}")
-        return number * UNIT_FACTORS[dimension][unit], written
+        return _Amount(number * UNIT_FACTORS[dimension][unit], unit=written)
+
+    def _lacks_unit(self, value: Value) -> bool:
+        """Where the text names none at all, only a model that was taught this device may say."""
+        near = max(value.start - _SIBLING_REACH, 0), value.end + _SIBLING_REACH
+        named = UNIT_FACTORS["energy"].keys() & self._written_units.keys()
+        belief = self._logits.item(value.position, _UNITLESS)
+        return bool(_SCALED_UNIT.search(self._text, *near)) or belief > (
+            0 if named else -_UNWRITTEN_UNIT_HANDICAP
+        )
 
     def _hours(self, value: Value) -> tuple[float, str]:
         unit = clock_unit(self._text, self._lexed, value)
@@ -188,12 +262,14 @@ class _Amounts:
 
     @cached_property
     def _written_units(self) -> dict[str, str]:
-        return {
+        written = {
             unit: word if find_unit(word) else unit if unit.endswith("Wh") else part
             for word in dict.fromkeys(self._lexed.words)
             for part in subwords(word)
             if (unit := find_unit(part))
         }
+        spelt = (f"{prefix[:1].lower()}wh" for prefix in _SPELT_OUT.findall(self._text))
+        return {unit: unit for unit in map(find_unit, spelt) if unit} | written
 
     def _unit_elsewhere(self, value: Value, dimension: Dimension) -> tuple[str, str | None]:
         """The unit in a label, heading or note. The model chooses, favouring those written."""

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 
 from dertrust.core.quantities import DISTRACTORS, QUANTITIES, UNIT_BY_SPELLING
 from dertrust.readers.text.lexer import PLACEHOLDERS, Lexed
+from dertrust.readers.text.nesting import reminders
 
 VOCABULARY_FILE = "vocabulary.txt"
 PADDING, UNKNOWN = 0, 1
@@ -107,6 +108,8 @@ class Window(NamedTuple):
 def windows(lexed: Lexed, vocabulary: Vocabulary) -> list[Window]:
     """A long document is cut into windows that overlap, so that it is read whole."""
     pieces = list(map(vocabulary.tokens_of, lexed.words))
+    for position, names in reminders(lexed).items():
+        pieces[position] += tuple(token for name in names for token in vocabulary.tokens_of(name))
     tokens = np.array([token for piece in pieces for token in piece], dtype=np.int32)
     firsts = np.cumsum([0, *map(len, pieces)])[:-1]
     if len(tokens) <= LONGEST_WINDOW:

@@ -4,7 +4,8 @@
     members:
       eg: [expected, exp, potential, modelled, theoretical, predicted, possible, expected generation]
       gaag: [gross, actual, gross actual, measured, produced, generated, act, gross generation]
-      other_energy: [net, budget, maximum, exported, lifetime, target, curtailed, auxiliary, net actual, max]
+      other_energy: [net, maximum, exported, lifetime, curtailed, auxiliary, net actual, max]
+      budget: [budget, target, p50]
   - headings: [losses, lost energy, unavailable generation, loss, energy lost, lost, outage losses, unavail gen, lost production]
     members:
       pug: [planned, scheduled, planned outage, plan, planned outages, pln]
@@ -31,7 +32,7 @@
       sh: [service hours, run time, sh, generating time, operating hours]
       ruh: [resource unavailable hours, ruh, no resource time, no wind hours, no sun hours]
       eprrh: [eprrh, reserve reduction hours, equivalent curtailment hours]
-      other_energy: [net generation, budget, maximum generation]
+      other_energy: [net generation, maximum generation]
   - headings: [forced outage, forced, unplanned outages, faults, forced outages, trips]
     members:
       foh: &length [hours, duration, time, downtime, hrs, length]

@@ -2,6 +2,7 @@
 #   $label   a label                     $tag     a label that names its unit
 #   $value   a figure with its unit      $number  a bare figure       $unit  its unit
 #   $other   a figure not to take        $group   a heading, in `open` and `close` (nested layouts)
+#   $plan    a budget, which is taken only beside `gaag`
 # `style` is `words` for labels as people write them; otherwise they are joined in a random way.
 # The choices in `line` are made once for the whole document.
 - {kind: scada, line: "{stamp} {id} $label<<: |=| = | >>$value"}
@@ -20,7 +21,7 @@
 - {kind: scada, line: "{stamp} {id} $value <<|- |: >>$label", style: words}
 - {kind: scada, line: "$tag{<<der|asset>>=\"{id}\"} $number<<| 1714521600>>"}
 - {kind: scada, head: "{id} {date}: ", line: "$label<<=|:| >>$value", join: "<<; |, | / >>"}
-- {kind: scada, line: "{stamp} {id} $label: $value (<<prev|previous|was|target|ytd|limit|budget>> $other)"}
+- {kind: scada, line: "{stamp} {id} $label: $value (<<prev|previous|was|ytd|limit>> $other)"}
 - {kind: scada, open: "{time} $group: ", line: "$label<<=| >>$value", join: "<<, | |; >>", close: "\n"}
 - {kind: scada, line: "<<{id}/|site/{id}/|>>$group/$tag $number", open: "", close: "\n"}
 - {kind: scada, line: "{stamp} $group.$label<< = |: >>$value", open: "", close: "\n"}
@@ -40,10 +41,12 @@
 - {kind: report, style: words, head: "<<# |>>{id}, {month}\n\n| <<Item|Metric|Quantity>> | Value |\n|---|---|\n", line: "| $tag | $number |"}
 - {kind: report, style: words, head: "{id}\n\n| Figure | Amount |\n|---|---|\n", line: "| $label | $value |"}
 - {kind: report, style: words, head: "| Measure | Value | Unit |\n|:--|--:|:--|\n", line: "| $label | $number | $unit |"}
-- {kind: report, style: words, head: "{id}\n\n| KPI | <<Budget|Last month|Previous|Target|Last year|Plan>> | <<Actual|This month|Current|Result|This period>> |\n|--|--|--|\n", line: "| $tag | $other | $number |"}
-- {kind: report, style: words, head: "| | <<Actual|This week|Today|Month|Reported|{month}>> | <<YTD|Budget|Previous|Prior week|Limit|Yesterday|Forecast>> |\n|--|--|--|\n", line: "| $tag | $number | $other |"}
-- {kind: report, style: words, head: "Item    Unit    <<Period|Actual|This month|Day>>    <<Year to date|Last month|Budget|Lifetime>>\n", line: "$label    $unit    $number    $other"}
-- {kind: report, style: words, head: "Parameter    <<Previous|Plan|Last week|Guarantee>>    <<Current|Actual|This week|Achieved>>\n-----\n", line: "$tag    $other    $number"}
+- {kind: report, style: words, head: "{id}\n\n| KPI | <<Last month|Previous|Last year>> | <<Actual|This month|Current|Result|This period>> |\n|--|--|--|\n", line: "| $tag | $other | $number |"}
+- {kind: report, style: words, head: "| | <<Actual|This week|Today|Month|Reported|{month}>> | <<YTD|Previous|Prior week|Limit|Yesterday|Forecast>> |\n|--|--|--|\n", line: "| $tag | $number | $other |"}
+- {kind: report, style: words, head: "Item    Unit    <<Period|Actual|This month|Day>>    <<Year to date|Last month|Lifetime>>\n", line: "$label    $unit    $number    $other"}
+- {kind: report, style: words, head: "{id}\n\n| KPI | <<Budget|Target|Plan|P50>> | <<Actual|Result|Measured>> |\n|--|--|--|\n", line: "| $tag | $plan | $number |"}
+- {kind: report, style: words, head: "Item    Unit    <<Actual|This month|Day>>    <<Budget|Target|Plan>>\n", line: "$label    $unit    $number    $plan"}
+- {kind: report, style: words, head: "Parameter    <<Previous|Last week|Guarantee>>    <<Current|Actual|This week|Achieved>>\n-----\n", line: "$tag    $other    $number"}
 - {kind: report, style: words, head: "<<OPERATING SUMMARY|Performance sheet|Return>> {id} {date}\n\n", line: "<<|- |* |  >>$label<<: | ....... |    | - | = >>$value"}
 - {kind: report, style: words, head: "{id}: {month} figures\n\n", open: "<<|## >>$group<<|:>>\n", line: "<<  |- |>>$label<<: |    >>$value", close: "\n\n"}
 - {kind: report, style: words, head: "<table>\n", line: "<tr><td>$label</td><td>$value</td></tr>", tail: "\n</table>"}

@@ -12,3 +12,10 @@ solar:
 wind:
   suffixes: [Wind, Turbine, Wind Farm, WTG]
   tags: [WT, WTG, WIND, T, WEA, TURB, DER, WEC, wt, wtg, wind, DER_WIND, Wind_DER, turbine, R, DER-W]
+months:
+  de: [Januar, Februar, März, April, Mai, Juni, Juli, August, September, Oktober, November, Dezember]
+  fr: [janvier, février, mars, avril, mai, juin, juillet, août, septembre, octobre, novembre, décembre]
+  es: [enero, febrero, marzo, abril, mayo, junio, julio, agosto, septiembre, octubre, noviembre, diciembre]
+  it: [gennaio, febbraio, marzo, aprile, maggio, giugno, luglio, agosto, settembre, ottobre, novembre, dicembre]
+  nl: [januari, februari, maart, april, mei, juni, juli, augustus, september, oktober, november, december]
+  pt: [janeiro, fevereiro, março, abril, maio, junho, julho, agosto, setembro, outubro, novembro, dezembro]
