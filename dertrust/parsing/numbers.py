@@ -79,65 +79,16 @@ _MARK_OF_LANGUAGE = (
     (r"(?:de|fr|it|es|pt|nl|pl|cs|da|sv|nb|no|fi|hu|ro|el|tr|ru|uk)(?![a-z])", ","),
     (r"german|deutsch|french|fran[cç]ais|italian|spanish|espa[nñ]ol|portugu|dutch|nederlands", ","),
 )
-_ENGLISH_WORDS = frozenset(
-    ["the", "and", "of", "to", "was", "with", "for", "it", "is", "we", "that", "from", "this"]
-)
+_ENGLISH_WORDS = frozenset((
+    "the", "and", "of", "to", "was", "with", "for", "it", "is", "we", "that", "from", "this",
+))  # fmt: skip
 # German, French, Spanish, Italian and Dutch.
-_WORDS_WITH_COMMA = frozenset(
-    [
-        "und",
-        "das",
-        "im",
-        "mit",
-        "von",
-        "für",
-        "ist",
-        "hat",
-        "wurden",
-        "bei",
-        "den",
-        "nicht",
-        "ertrag",
-        "anlage",
-        "le",
-        "les",
-        "des",
-        "du",
-        "et",
-        "est",
-        "pour",
-        "une",
-        "sur",
-        "au",
-        "en",
-        "de",
-        "la",
-        "el",
-        "los",
-        "las",
-        "del",
-        "que",
-        "por",
-        "con",
-        "una",
-        "il",
-        "di",
-        "della",
-        "che",
-        "nel",
-        "sono",
-        "ha",
-        "ed",
-        "het",
-        "een",
-        "van",
-        "op",
-        "voor",
-        "met",
-        "zijn",
-        "deze",
-    ]
-)
+_WORDS_WITH_COMMA = frozenset((
+    "und", "das", "im", "mit", "von", "für", "ist", "hat", "wurden", "bei", "den", "nicht",
+    "ertrag", "anlage", "le", "les", "des", "du", "et", "est", "pour", "une", "sur", "au", "en",
+    "de", "la", "el", "los", "las", "del", "que", "por", "con", "una", "il", "di", "della", "che",
+    "nel", "sono", "ha", "ed", "het", "een", "van", "op", "voor", "met", "zijn", "deze",
+))  # fmt: skip
 
 
 def marks_in_figures(figures: Iterable[str]) -> set[str]:

@@ -3,37 +3,45 @@
 import json
 from bisect import bisect_left
 from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 import torch
+from joblib import Parallel, delayed
 from numpy.typing import NDArray
 from torch import Tensor
 
-from dertrust.core.quantities import QUANTITY_NAMES
+from dertrust.core.quantities import DER_NAME, FAULT, FIGURE_MARKS, FLAGS
 from dertrust.readers.text.lexer import Lexed, Lexer
 from dertrust.readers.text.model import UNITS
 from dertrust.readers.text.vocabulary import PADDING, SPECIALS, Vocabulary, windows
-from dertrust.synthetic.slots import DER_NAME
 
 # Rows of an example. IGNORED stands where a token has no label of that kind.
-TOKEN, QUANTITY_BITS, UNIT, IN_NAME, CORRECTED = _ROWS = range(5)
+TOKEN, MARK_BITS, UNIT, FLAG_BITS, CORRECTED = _ROWS = range(5)
 IGNORED = -1
+_DOCUMENTS_A_TASK = 10_000
 Example = NDArray[np.int32]
 
 
 class Batch(NamedTuple):
     tokens: Tensor
-    quantity_bits: Tensor
+    mark_bits: Tensor
     units: Tensor
-    in_name: Tensor
+    flag_bits: Tensor
     corrected: Tensor  # 1 in a document that was made from a correction, else 0
 
 
 def examples_of(documents: pl.DataFrame, vocabulary: Vocabulary) -> list[Example]:
     """One example for each window of each document (`text`, `spans` and perhaps `kind`)."""
-    lexer, examples = Lexer(), []
+    parts = list(documents.iter_slices(_DOCUMENTS_A_TASK))
+    tasks = (delayed(_examples_of)(part, vocabulary.pieces) for part in parts)
+    return list(chain.from_iterable(Parallel(-1 if len(parts) > 1 else 1)(tasks)))
+
+
+def _examples_of(documents: pl.DataFrame, pieces: list[str]) -> list[Example]:
+    lexer, vocabulary, examples = Lexer(), Vocabulary(pieces), []
     for document in documents.iter_rows(named=True):
         lexed = lexer.lex(document["text"])
         labels = _word_labels(lexed, document["spans"])
@@ -48,21 +56,26 @@ def examples_of(documents: pl.DataFrame, vocabulary: Vocabulary) -> list[Example
 
 def _word_labels(lexed: Lexed, spans: str) -> Example:
     labels = np.full((len(_ROWS), len(lexed.words)), IGNORED, dtype=np.int32)
-    labels[IN_NAME] = 0
-    labels[QUANTITY_BITS, [value.position for value in lexed.values]] = 0
+    labels[FLAG_BITS] = 0
+    labels[MARK_BITS, [value.position for value in lexed.values]] = 0
     word_starts = [start for start, _ in lexed.spans]
     value_ends = [value.end for value in lexed.values]
-    for start, end, names, unit in json.loads(spans):
-        if names == [DER_NAME]:
-            labels[IN_NAME, bisect_left(word_starts, start) : bisect_left(word_starts, end)] = 1
+    for start, end, marks, unit in json.loads(spans):
+        if marks in ([DER_NAME], [FAULT]):
+            words = slice(bisect_left(word_starts, start), bisect_left(word_starts, end))
+            labels[FLAG_BITS, words] |= _bits(marks, FLAGS)
             continue
         index = bisect_left(value_ends, start + 1)
         if index < len(value_ends) and (value := lexed.values[index]).start < end:
-            bits = sum(1 << QUANTITY_NAMES.index(name) for name in names)
-            labels[QUANTITY_BITS, value.position] |= bits
+            labels[MARK_BITS, value.position] |= _bits(marks, FIGURE_MARKS)
+            labels[FLAG_BITS, value.position] |= _bits(marks, FLAGS)
             if unit in UNITS and value.kind == "number":
                 labels[UNIT, value.position] = UNITS.index(unit)
     return labels
+
+
+def _bits(marks: list[str], among: tuple[str, ...]) -> int:
+    return sum(1 << place for place, name in enumerate(among) if name in marks)
 
 
 def batches(
@@ -85,8 +98,8 @@ def as_batch(examples: list[Example], word_noise: float, vocabulary_size: int) -
     padded[TOKEN] = PADDING
     for index, example in enumerate(examples):
         padded[:, index, : example.shape[1]] = example
-    tokens, quantity_bits, *other_labels = torch.from_numpy(padded)
+    tokens, mark_bits, *other_labels = torch.from_numpy(padded)
     swapped = (torch.rand(tokens.shape) < word_noise) & (tokens >= len(SPECIALS))
     random_tokens = torch.randint(len(SPECIALS), vocabulary_size, tokens.shape)
-    tokens = torch.where(swapped & (quantity_bits == IGNORED), random_tokens, tokens)
-    return Batch(tokens, quantity_bits, *other_labels)
+    tokens = torch.where(swapped & (mark_bits == IGNORED), random_tokens, tokens)
+    return Batch(tokens, mark_bits, *other_labels)

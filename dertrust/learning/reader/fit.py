@@ -4,7 +4,6 @@ import copy
 import logging
 import math
 from dataclasses import replace
-from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Literal
@@ -18,7 +17,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from dertrust.bundle import open_bundle
-from dertrust.core.quantities import QUANTITY_NAMES
+from dertrust.core.quantities import FIGURE_MARKS, QUANTITY_NAMES
 from dertrust.learning.checkpoint import Checkpoint
 from dertrust.learning.device import Accelerator
 from dertrust.learning.reader.examples import (
@@ -30,7 +29,6 @@ from dertrust.learning.reader.examples import (
     examples_of,
 )
 from dertrust.learning.reader.network import (
-    EMBEDDING_WIDTH,
     Block,
     ReaderNetwork,
     fixed_table,
@@ -39,11 +37,12 @@ from dertrust.learning.reader.network import (
     load_network,
     own_rows,
     save_network,
+    stored_table,
 )
 from dertrust.learning.result import TrainingResult
 from dertrust.readers.text.accuracy import agrees, field_accuracy
-from dertrust.readers.text.choosing import FEATURES, QUANTITY, Calibration
-from dertrust.readers.text.model import NAME_LOGIT, QUANTITY_LOGITS, UNIT_LOGITS
+from dertrust.readers.text.choosing import FEATURES, QUANTITY, Calibration, candidates
+from dertrust.readers.text.model import FLAG_LOGITS, MARK_LOGITS, UNIT_LOGITS
 from dertrust.readers.text.reading import Reader
 from dertrust.readers.text.vocabulary import Vocabulary
 from dertrust.settings import Settings
@@ -69,10 +68,13 @@ class ReaderSettings(Settings):
     # How firmly a reader that starts from a bundle is held to that bundle's readings.
     hold: float = Field(default=0.1, ge=0)
 
-    # These three shape a new network. One that starts from a bundle keeps that bundle's shape.
+    # These shape a new network. One that starts from a bundle keeps that bundle's shape.
     width: int = Field(default=128, gt=0, multiple_of=8)
     blocks: tuple[Block, ...] = ("recurrent", "attention", "recurrent", "attention")
-    embeddings: Literal["gpt2", "random"] = "gpt2"
+    # The shipped reader's are GPT-2's, which training never changes. Taking them needs no download.
+    embeddings: Literal["shipped", "gpt2"] = "shipped"
+    # So many of the commonest tokens get a trained embedding too.
+    own_rows: int = Field(default=1200, gt=0)
 
 
 def train_reader(
@@ -88,24 +90,23 @@ def train_reader(
     `start_from` is a bundle's reader folder. A killed training resumes from `checkpoint`.
     """
     torch.manual_seed(settings.seed)
-    if start_from or settings.embeddings == "random":
-        vocabulary = Vocabulary.load(start_from or open_bundle().reader_folder)
+    shipped = open_bundle().reader_folder
+    if start_from or settings.embeddings == "shipped":
+        vocabulary = Vocabulary.load(start_from or shipped)
     else:
         vocabulary = gpt2_vocabulary()
     examples = examples_of(train, vocabulary)
     if start_from:
         network, blocks = load_network(start_from, settings.dropout)
     else:
-        embeddings = (
-            gpt2_embeddings()
-            if settings.embeddings == "gpt2"
-            else torch.randn(len(vocabulary.pieces), EMBEDDING_WIDTH)
-        )
-        blocks = settings.blocks
-        tables = fixed_table(embeddings), own_rows(examples, vocabulary)
-        network = ReaderNetwork(*tables, settings.width, blocks, settings.dropout)
+        is_shipped = settings.embeddings == "shipped"
+        fixed = stored_table(shipped) if is_shipped else fixed_table(gpt2_embeddings())
+        own, blocks = own_rows(examples, vocabulary, settings.own_rows), settings.blocks
+        network = ReaderNetwork(fixed, own, settings.width, blocks, settings.dropout)
 
-    curve = fit(network, examples, settings, checkpoint, fine_tuning=bool(start_from))
+    curve = fit(
+        network, examples, settings, checkpoint, copy.deepcopy(network) if start_from else None
+    )
 
     out_folder.mkdir(parents=True, exist_ok=True)
     vocabulary.save(out_folder)
@@ -130,12 +131,13 @@ def fit(
     examples: list[Example],
     settings: ReaderSettings,
     checkpoint_file: Path | None = None,
-    fine_tuning: bool = False,
+    guide: nn.Module | None = None,
 ) -> list[float]:
-    """Train in place, and return the loss curve."""
+    """Train in place, and return the loss curve. The readings are held near those of `guide`."""
     accelerator = Accelerator.best()
     network.to(accelerator.device).train()
-    start = copy.deepcopy(network).requires_grad_(False) if fine_tuning else None
+    if guide is not None:
+        guide.to(accelerator.device).requires_grad_(False)
     # Tiny gradients in the recurrent layers would otherwise slow a CPU severalfold.
     torch.set_flush_denormal(True)
     groups = [
@@ -164,8 +166,8 @@ def fit(
         with accelerator.autocast():
             logits = _logits(network, batch, seed)
             loss = loss_of(logits, batch)
-            if start is not None:
-                loss = loss + settings.hold * _drift(logits, _logits(start, batch, seed), batch)
+            if guide is not None:
+                loss = loss + settings.hold * _drift(logits, _logits(guide, batch, seed), batch)
         optimizer.zero_grad()
         torch.autograd.backward(scaler.scale(loss))
         scaler.unscale_(optimizer)
@@ -183,18 +185,31 @@ def fit(
 
 
 def loss_of(logits: Tensor, batch: Batch) -> Tensor:
-    """Loss a value: its quantities, its unit, and a little for the words of the DER's name."""
-    values, words = batch.quantity_bits != IGNORED, batch.in_name != IGNORED
-    bits = torch.arange(QUANTITY_LOGITS.stop, device=logits.device)
-    wanted = (batch.quantity_bits[values][:, None] >> bits) & 1
-    yes_or_no = partial(functional.binary_cross_entropy_with_logits, reduction="none")
-    quantities = yes_or_no(logits[values][:, QUANTITY_LOGITS], wanted.float()).sum(dim=1)
+    """Loss a figure: its marks, its unit, its flags, and a little for the flags of words."""
+    is_figure, is_corrected = batch.mark_bits != IGNORED, batch.corrected == 1
+    is_wanted = batch.mark_bits > 0
+    # A correction tells only the quantities and their units.
+    told = [*[True] * len(QUANTITY_NAMES), *[False] * (len(FIGURE_MARKS) - len(QUANTITY_NAMES))]
+    is_told = torch.tensor(told, device=logits.device) | ~is_corrected[..., None]
+    marks = (_bit_losses(logits[..., MARK_LOGITS], batch.mark_bits) * is_told).sum(dim=-1)
     units = functional.cross_entropy(
-        logits[values][:, UNIT_LOGITS], batch.units[values], ignore_index=IGNORED, reduction="none"
+        logits[..., UNIT_LOGITS].transpose(1, 2),
+        batch.units,
+        ignore_index=IGNORED,
+        reduction="none",
     )
-    name = yes_or_no(logits[words][:, NAME_LOGIT], batch.in_name[words].float()).sum()
-    weights = torch.where(batch.corrected[values] == 1, _CORRECTION_WEIGHT, 1.0)
-    return (((quantities + 0.5 * units) * weights).sum() + 0.2 * name) / values.sum().clamp(min=1)
+    name, fault, running, unitless = _bit_losses(logits[..., FLAG_LOGITS], batch.flag_bits).unbind(
+        -1
+    )
+    of_figures = marks * is_figure + 0.5 * (units + unitless * is_wanted)
+    of_words = (0.2 * name + 0.5 * fault + 0.5 * running * is_wanted) * (batch.corrected == 0)
+    weights = torch.where(is_corrected, _CORRECTION_WEIGHT, 1.0)
+    return (of_figures * weights + of_words).sum() / is_figure.sum().clamp(min=1)
+
+
+def _bit_losses(logits: Tensor, bits: Tensor) -> Tensor:
+    wanted = (bits[..., None] >> torch.arange(logits.shape[-1], device=logits.device)) & 1
+    return functional.binary_cross_entropy_with_logits(logits, wanted.float(), reduction="none")
 
 
 def _drift(logits: Tensor, before: Tensor, batch: Batch) -> Tensor:
@@ -202,7 +217,7 @@ def _drift(logits: Tensor, before: Tensor, batch: Batch) -> Tensor:
 
     Without this loss, learning a new layout costs accuracy on all other wording.
     """
-    held = (batch.quantity_bits != IGNORED) & (batch.corrected == 0)
+    held = (batch.mark_bits != IGNORED) & (batch.corrected == 0)
     return (logits - before)[held].square().sum() / held.sum().clamp(min=1)
 
 
@@ -226,7 +241,7 @@ def calibrate(
     A fine-tuned reader keeps the calibration of its `start`, whose threshold can only rise. A new
     fit would spend the whole of `most_wrong`, and so misread more than the reader that it began as.
     """
-    _, found = Reader(folder).candidates(documents["text"], "slm")
+    found = candidates(Reader(folder).mentions(documents["text"], "slm")[1])
     truth = (
         documents.select(QUANTITY_NAMES)
         .with_row_index("document")

@@ -30,7 +30,6 @@ _HEAD_SLOPES = (1 / 4, 1 / 16, 1 / 64, 0.0)
 EMBEDDING_STEPS = 32.0
 
 EMBEDDING_WIDTH = 96
-_TOKENS_WITH_OWN_ROW = 1200
 
 
 class Attention(nn.Module):
@@ -101,7 +100,7 @@ class ReaderNetwork(nn.Module):
             self.own.weight *= 0.2
         self.layers = nn.ModuleList(layer for block in blocks for layer in _layers(block, width))
         self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in range(len(self.layers) + 1))
-        self.head = nn.Linear(width, OUTPUTS)
+        self.head = nn.Linear(width, len(OUTPUTS))
         nn.init.constant_(self.head.bias, -3.0)
         self.dropout = dropout
 
@@ -141,14 +140,18 @@ def fixed_table(embeddings: Tensor) -> Tensor:
     return (rows * EMBEDDING_STEPS).round().clamp(-127, 127).to(torch.int8)
 
 
-def own_rows(examples: list[Example], vocabulary: Vocabulary) -> Tensor:
-    """Numbers the most frequent tokens from 1."""
+def stored_table(folder: Path) -> Tensor:
+    """The fixed embeddings of a bundle's reader."""
+    stored = (w for w in onnx.load(folder / NETWORK_FILE).graph.initializer if w.name == "fixed")
+    return torch.tensor(numpy_helper.to_array(next(stored)))
+
+
+def own_rows(examples: list[Example], vocabulary: Vocabulary, count: int) -> Tensor:
+    """Numbers the `count` most frequent tokens from 1."""
     tokens = np.concatenate([example[TOKEN] for example in examples])
     frequent = np.argsort(-np.bincount(tokens, minlength=len(vocabulary)), kind="stable")
     rows = torch.zeros(len(vocabulary), dtype=torch.int32)
-    rows[frequent[:_TOKENS_WITH_OWN_ROW]] = (
-        torch.arange(_TOKENS_WITH_OWN_ROW, dtype=torch.int32) + 1
-    )
+    rows[frequent[:count]] = torch.arange(count, dtype=torch.int32) + 1
     return rows
 
 

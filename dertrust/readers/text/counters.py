@@ -44,7 +44,7 @@ class _Key(NamedTuple):
 
 
 def unwritten_unit(text: str, start: int, number: float) -> tuple[float, str] | None:
-    """The kWh in one unit of the counter at `start`, and a note on what shows it, if anything does."""
+    """The kWh in one unit of the counter at `start`, and a note on what shows that."""
     lead = text[max(start - _KEY_REACH, 0) : start]
     known = [
         key

@@ -20,31 +20,10 @@ PLACEHOLDERS = (
     "<number>", "<duration>", "<clock>", "<date>", "<code>", "<address>", "<symbol>",
     "<line>", "<paragraph>", "<indent>", "<outdent>", "<gap>", "<column>", "<cell>",
 )  # fmt: skip
-ZERO_WORDS = frozenset(
-    [
-        "no",
-        "none",
-        "nil",
-        "nothing",
-        "neither",
-        "nor",
-        "never",
-        "not",
-        "without",
-        "nought",
-        "nada",
-        "kein",
-        "keine",
-        "keinen",
-        "aucun",
-        "aucune",
-        "ningún",
-        "ninguna",
-        "nessun",
-        "nessuna",
-        "geen",
-    ]
-)
+ZERO_WORDS = frozenset((
+    "no", "none", "nil", "nothing", "neither", "nor", "never", "not", "without", "nought", "nada",
+    "kein", "keine", "keinen", "aucun", "aucune", "ningún", "ninguna", "nessun", "nessuna", "geen",
+))  # fmt: skip
 
 _UNIT = "|".join(
     spelling.replace(" ", "[- ]")
