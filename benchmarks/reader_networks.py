@@ -1,45 +1,46 @@
-"""Compares networks for the reader after a short training on the same text.
+"""Compares networks for the reader, each trained on the same text. It wants a GPU.
 
-    python benchmarks/reader_networks.py [NAME ...]
+    python -m benchmarks.reader_networks [NAME ...]
 
-Each is judged on wording kept out of training: of the values that it labels, how many are right
-(precision), and of the true ones, how many it finds (recall), before any abstention.
+Each is judged on field text whose wording was kept out of training: of the figures that it marks,
+how many are right (precision), and of the true ones, how many it finds (recall), before any
+abstention. `distilled` is the shipped network, held near the readings of `teacher`.
 """
 
 import sys
 import time
+from collections.abc import Iterator
+from typing import Any
 
-import numpy as np
+import polars as pl
 import torch
 from torch import Tensor, nn
 from transformers import AutoModel, AutoTokenizer
 
-from dertrust.core.quantities import QUANTITY_NAMES
+from benchmarks.markdown_table import header, row
+from dertrust.bundle import open_bundle
+from dertrust.core.quantities import FIGURE_MARKS
 from dertrust.learning.reader.examples import IGNORED, Example, as_batch, examples_of
 from dertrust.learning.reader.fit import ReaderSettings, fit
-from dertrust.learning.reader.network import (
-    Block,
-    ReaderNetwork,
-    fixed_table,
-    gpt2_embeddings,
-    gpt2_vocabulary,
-    own_rows,
-)
-from dertrust.readers.text.model import OUTPUTS, QUANTITY_LOGITS
+from dertrust.learning.reader.network import ReaderNetwork, own_rows, stored_table
+from dertrust.platform.stages.generate_documents import DocumentSettings, document_splits
+from dertrust.readers.text.model import MARK_LOGITS, OUTPUTS
 from dertrust.readers.text.vocabulary import SPECIALS, Vocabulary
-from dertrust.synthetic.documents import varied_documents
 
-STEPS, TEACHER_STEPS, TOKENS_A_BATCH = 700, 300, 1024
+DOCUMENTS = DocumentSettings(seed=0, train=120_000, calibration=5000, test=3000)
+RECIPE = {"steps": 1500, "tokens_a_batch": 32_768, "learning_rate": 0.004, "own_rows": 4000}
 TEACHER = "sentence-transformers/all-MiniLM-L6-v2"
-SHIPPED: tuple[Block, ...] = ("recurrent", "attention") * 2
-NETWORKS: dict[str, tuple[int, tuple[Block, ...]]] = {
-    "shipped": (128, SHIPPED),
-    "random-embeddings": (128, SHIPPED),
-    "narrow": (64, SHIPPED),
-    "wide": (192, SHIPPED),
-    "attention": (128, ("attention",) * 3),
-    "convolution": (128, ("convolution", "attention") * 2),
-    "recurrent": (128, ("recurrent",) * 2),
+KINDS = (("device",), ("post", "lookalike"), ("operations",))
+# What each changes in the recipe.
+NETWORKS: dict[str, dict[str, Any]] = {
+    "shipped": {},
+    "narrow": {"width": 64},
+    "wide": {"width": 256},
+    "attention": {"blocks": ("attention",) * 3},
+    "convolution": {"blocks": ("convolution", "attention") * 2},
+    "recurrent": {"blocks": ("recurrent",) * 2},
+    "teacher": {"learning_rate": 3e-4, "steps": 1000},
+    "distilled": {"hold": 0.01},
 }
 
 
@@ -50,13 +51,13 @@ class Teacher(nn.Module):
 
     def __init__(self, vocabulary: Vocabulary) -> None:
         super().__init__()
-        self.encoder = AutoModel.from_pretrained(TEACHER, add_pooling_layer=False)
+        self.encoder = AutoModel.from_pretrained(TEACHER, add_pooling_layer=False).float()
         words = [word.strip("<>") or word for word in SPECIALS] + vocabulary.pieces
         pieces = AutoTokenizer.from_pretrained(TEACHER)(words, add_special_tokens=False)
         table = self.encoder.get_input_embeddings().weight.requires_grad_(False)
         rows = [table[ids or [0]].mean(dim=0) for ids in pieces["input_ids"]]
         self.register_buffer("fixed", torch.stack(rows))
-        self.head = nn.Linear(table.shape[1], OUTPUTS)
+        self.head = nn.Linear(table.shape[1], len(OUTPUTS))
         nn.init.constant_(self.head.bias, -3.0)
 
     def forward(self, tokens: Tensor) -> Tensor:
@@ -64,43 +65,51 @@ class Teacher(nn.Module):
         return logits
 
 
-def precision_and_recall(network: nn.Module, examples: list[Example]) -> tuple[float, float]:
-    counts = torch.zeros(3)
-    for example in examples:
-        batch = as_batch([example], 0.0, len(SPECIALS) + 1)
-        values = batch.quantity_bits != IGNORED
-        with torch.no_grad():
-            given = network.eval()(batch.tokens)[values][:, QUANTITY_LOGITS] > 0
-        true = (batch.quantity_bits[values][:, None] >> torch.arange(len(QUANTITY_NAMES))) & 1 > 0
+@torch.no_grad()
+def precision_and_recall(network: nn.Module, examples: list[Example]) -> str:
+    device, counts = network.get_buffer("fixed").device, torch.zeros(3)
+    lengths = {example.shape[1] for example in examples}
+    for alike in ([e for e in examples if e.shape[1] == length] for length in lengths):
+        batch = as_batch(alike, 0.0, len(SPECIALS) + 1)
+        figures = batch.mark_bits != IGNORED
+        given = network.eval()(batch.tokens.to(device)).cpu()[figures][:, MARK_LOGITS] > 0
+        true = (batch.mark_bits[figures][:, None] >> torch.arange(len(FIGURE_MARKS))) & 1 > 0
         counts += torch.stack([(given & true).sum(), given.sum(), true.sum()])
-    return float(counts[0] / counts[1]), float(counts[0] / counts[2])
+    return f"{counts[0] / counts[1]:.1%}, {counts[0] / counts[2]:.1%}"
 
 
-def main(names: list[str]) -> None:
-    rng, vocabulary = np.random.default_rng(0), gpt2_vocabulary()
-    train = examples_of(varied_documents(6000, rng), vocabulary)
-    held_out = examples_of(varied_documents(400, rng, "calibration"), vocabulary)
-    pretrained = gpt2_embeddings()
-    for name in names:
+def prepared(vocabulary: Vocabulary) -> tuple[list[Example], list[list[Example]]]:
+    """The examples to train on, and those held out for each of KINDS."""
+    splits = document_splits(DOCUMENTS)
+    unseen = pl.concat([splits["calibration"], splits["test"]])
+    held_out = (unseen.filter(pl.col("kind").is_in(kinds)) for kinds in KINDS)
+    return examples_of(splits["train"], vocabulary), [examples_of(h, vocabulary) for h in held_out]
+
+
+def compare(
+    networks: dict[str, dict[str, Any]], train: list[Example], held_out: list[list[Example]]
+) -> Iterator[str]:
+    shipped = open_bundle().reader_folder
+    vocabulary, trained = Vocabulary.load(shipped), dict[str, nn.Module]()
+    for name, changes in networks.items():
         torch.manual_seed(0)
-        network: nn.Module
-        if name == "teacher":
-            network, steps, rate = Teacher(vocabulary), TEACHER_STEPS, 3e-4
-        else:
-            embeddings = torch.randn_like(pretrained) if name == "random-embeddings" else pretrained
-            tables = fixed_table(embeddings), own_rows(train, vocabulary)
-            network, steps, rate = ReaderNetwork(*tables, *NETWORKS[name], 0.1), STEPS, 3e-3
-        settings = ReaderSettings(steps=steps, tokens_a_batch=TOKENS_A_BATCH, learning_rate=rate)
-        started = time.process_time()
-        fit(network, train, settings)
-        seconds = time.process_time() - started
-        weights = sum(weight.numel() for weight in network.parameters())
-        precision, recall = precision_and_recall(network, held_out)
-        print(
-            f"| {name} | {weights:,} | {steps} | {seconds:.0f} | {precision:.1%} | {recall:.1%} |",
-            flush=True,
+        settings = ReaderSettings.model_validate(RECIPE | changes)
+        tables = stored_table(shipped), own_rows(train, vocabulary, settings.own_rows)
+        trained[name] = network = (
+            Teacher(vocabulary)
+            if name == "teacher"
+            else ReaderNetwork(*tables, settings.width, settings.blocks, settings.dropout)
         )
+        started = time.perf_counter()
+        fit(network, train, settings, guide=trained["teacher"] if "hold" in changes else None)
+        seconds = time.perf_counter() - started
+        weights = sum(weight.numel() for weight in network.parameters() if weight.requires_grad)
+        scores = [precision_and_recall(network, examples) for examples in held_out]
+        yield row(name, f"{weights:,}", f"{seconds:.0f}", *scores)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or [*NETWORKS, "teacher"])
+    chosen = {name: NETWORKS[name] for name in sys.argv[1:] or NETWORKS}
+    print(header("Network", "Trained weights", "Seconds", *map(" and ".join, KINDS)))
+    for line in compare(chosen, *prepared(Vocabulary.load(open_bundle().reader_folder))):
+        print(line, flush=True)

@@ -105,7 +105,9 @@ class _Writer:
         self._small_talk: dict[str, list[str]] = defaultdict(list)
         for template, language in templates.documents["post"] + templates.documents["operations"]:
             sentences = _SENTENCE_END.split(choose(template, random))
-            self._small_talk[language] += filter(_SMALL_TALK.fullmatch, sentences)
+            # Beside the news of a fault, even an unmarked sentence may tell of it.
+            if "{down:" not in template:
+                self._small_talk[language] += filter(_SMALL_TALK.fullmatch, sentences)
         self._synonyms = {word: group for group in templates.synonyms for word in group}
         wordings = sorted(self._synonyms, key=len, reverse=True)
         self._wording = re.compile(rf"(?<![\w{{:=/.-])(?:{'|'.join(wordings)})(?![\w}}=])")

@@ -1,11 +1,15 @@
 """Generate the `varied` data set: emails, reports and logs in many wordings."""
 
+import polars as pl
+from joblib import Parallel, delayed
 from pydantic import NonNegativeInt, PositiveInt
 
 from dertrust.platform.stages.seeds import generator
 from dertrust.platform.stages.workspace import section, write_split
 from dertrust.settings import Settings
 from dertrust.synthetic.documents import varied_documents
+
+_DOCUMENTS_A_TASK = 10_000
 
 
 class DocumentSettings(Settings):
@@ -16,12 +20,23 @@ class DocumentSettings(Settings):
 
 
 def run() -> None:
-    settings = section("documents", DocumentSettings)
+    for split, documents in document_splits(section("documents", DocumentSettings)).items():
+        write_split(documents, "varied", split)
+
+
+def document_splits(settings: DocumentSettings) -> dict[str, pl.DataFrame]:
+    splits = {}
     taken: set[str] = set()
     for split in ("test", "calibration", "train"):
-        rng = generator(settings.seed, "varied", split)
-        documents = varied_documents(getattr(settings, split), rng, split=split)
+        count = getattr(settings, split)
+        sizes = [
+            min(count - done, _DOCUMENTS_A_TASK) for done in range(0, count, _DOCUMENTS_A_TASK)
+        ]
+        rngs = generator(settings.seed, "varied", split).spawn(len(sizes))
+        tasks = (delayed(varied_documents)(*task, split) for task in zip(sizes, rngs, strict=True))
+        documents = pl.concat(Parallel(-1 if len(sizes) > 1 else 1)(tasks))
         # A short text with no figure in it can be drawn twice. The held-out split keeps it.
         documents = documents.filter(~documents["text"].is_in(taken))
         taken.update(documents["text"])
-        write_split(documents, "varied", split)
+        splits[split] = documents
+    return splits

@@ -27,14 +27,14 @@ class UnitSettings(Settings):
 def run() -> None:
     settings = section("units", UnitSettings)
     for split, count in settings.paper:
-        write_split(_paper_logs(count, generator(settings.seed, "paper", split)), "paper", split)
+        write_split(paper_logs(count, generator(settings.seed, "paper", split)), "paper", split)
     rng = generator(settings.seed, "paper", "methodology")
-    write_split(_paper_logs(settings.paper.test, rng, ("methodology",)), "paper", "methodology")
+    write_split(paper_logs(settings.paper.test, rng, ("methodology",)), "paper", "methodology")
     for split, count in settings.fleet:
-        write_split(_fleet_logs(count, generator(settings.seed, "fleet", split)), "fleet", split)
+        write_split(fleet_logs(count, generator(settings.seed, "fleet", split)), "fleet", split)
 
 
-def _paper_logs(
+def paper_logs(
     count: int,
     rng: np.random.Generator,
     conditions: tuple[Condition, ...] = ("normal", "anomalous"),
@@ -47,6 +47,6 @@ def _paper_logs(
     return with_metrics(pl.concat(cases))
 
 
-def _fleet_logs(count: int, rng: np.random.Generator) -> pl.DataFrame:
+def fleet_logs(count: int, rng: np.random.Generator) -> pl.DataFrame:
     cases = (with_logs(fleet_units(count, rng), log_format, rng) for log_format in LOG_FORMATS)
     return with_metrics(pl.concat(cases))
