@@ -28,6 +28,7 @@ from dertrust.platform.project.layout import Project
 # Each is a module whose `measure(options)` works in an empty folder and yields lines of Markdown.
 SECTIONS = (
     "speed",
+    "field_texts",
     "accuracy",
     "interfaces",
     "scale",
@@ -62,6 +63,7 @@ def _parse(argv: Sequence[str] | None) -> tuple[Sequence[str], Options]:
     add("--scale", type=float, default=1.0, help="multiplies the size of generated input")
     add("--seed", type=int, default=secrets.randbelow(10**6), help="default: a new one")
     add("--documents", type=_file, help="accuracy: JSON Lines with text, kind and a truth object")
+    add("--field-texts", type=_file, help="field_texts: the same, with also_ok and state")
     add("--export", type=_file, help="telemetry, expectation: a comma-separated export of your own")
     add("--fleet", type=_file, help="telemetry, expectation: the export's fleet file")
     add("--microgrid", type=_place, help="expectation: a folder of PV meters with faults.csv")
@@ -100,7 +102,7 @@ def _print_section(name: str, options: Options) -> bool:
     """Whether the section finished. One that fails leaves the others to run."""
     started = time.perf_counter()
     section = importlib.import_module(f"benchmarks.{name}")
-    print(f"\n## {name.capitalize()}\n\n{section.__doc__}".rstrip(), flush=True)
+    print(f"\n## {name.replace('_', ' ').capitalize()}\n\n{section.__doc__}".rstrip(), flush=True)
     with tempfile.TemporaryDirectory(prefix="dertrust-bench-") as scratch, chdir(scratch):
         try:
             for line in section.measure(options):

@@ -13,6 +13,7 @@ class Options:
     scale: float
     seed: int
     documents: Path | None = None
+    field_texts: Path | None = None
     export: Path | None = None
     fleet: Path | None = None
     microgrid: Path | None = None
