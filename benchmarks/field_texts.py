@@ -9,17 +9,17 @@ import math
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from functools import partial
-from dertrust.bundle import open_bundle
-from dertrust.pipeline.score import score_inputs
-from dertrust.pipeline.scorer import Scorer, all_rows
 from benchmarks.markdown_table import header, row
 from benchmarks.options import Options
+from dertrust.bundle import open_bundle
 from dertrust.core.quantities import QUANTITY_NAMES, UNIT_FACTORS
 from dertrust.parsing.units import find_unit
+from dertrust.pipeline.score import score_inputs
+from dertrust.pipeline.scorer import Scorer, all_rows
 from dertrust.readers.text.accuracy import TOLERANCE
 
 LANGUAGE_MODEL = "google/flan-t5-base"
@@ -52,7 +52,11 @@ def measure(options: Options) -> Iterator[str]:
         *("Unrelated texts with a record", "Failing units `untrusted`", "Failing units `trusted`"),
         "Sound units `untrusted`",
     )
-    readers: dict[str, Read] = {"dertrust": partial(by_dertrust, Scorer(open_bundle())), "keyword regex": by_keywords, LANGUAGE_MODEL: _by_model()}
+    readers: dict[str, Read] = {
+        "dertrust": partial(by_dertrust, Scorer(open_bundle())),
+        "keyword regex": by_keywords,
+        LANGUAGE_MODEL: _by_model(),
+    }
     for name, read in readers.items():
         n = sum((outcomes(text, read(text["text"])) for text in texts), Counter[str]())
         judges = name == "dertrust"
@@ -75,7 +79,9 @@ def outcomes(text: Labelled, records: list[dict[str, Any]]) -> Counter[str]:
     found = ["unrelated", *["unrelated record"][: len(records)]] * (text["kind"] == "unrelated")
     if state := text.get("state"):
         verdicts = {record.get("verdict") for record in records}
-        worst = "untrusted" if "untrusted" in verdicts else "trusted" if "trusted" in verdicts else ""
+        worst = (
+            "untrusted" if "untrusted" in verdicts else "trusted" if "trusted" in verdicts else ""
+        )
         found += [state, f"{state} {worst}"]
     for name in () if text.get("several") else QUANTITY_NAMES:
         accepted = [text["truth"].get(name), *text.get("also_ok", {}).get(name, ())]

@@ -6,6 +6,7 @@ from contextlib import closing, suppress
 from dataclasses import replace
 from itertools import chain
 
+from dertrust.core.quantities import label_key
 from dertrust.errors import RefusedError, UsageError
 from dertrust.files import limits
 from dertrust.files.columns import plain_columns
@@ -37,7 +38,7 @@ from dertrust.readers.tables.holds import (
     what_it_holds,
     with_units_in_rows,
 )
-from dertrust.readers.tables.identity import role_columns, with_date_order
+from dertrust.readers.tables.identity import NAME_ROLES, role_columns, with_date_order
 
 # A whole document, or some rows of a table.
 Piece = tuple[Part, str | Rows]
@@ -50,6 +51,12 @@ _HOLDS_ARRAY = re.compile(r"\[\s*\{")
 _LIST_OF_NAMES = re.compile(r':\s*\[\s*"[^\[\]{}]*\]')
 # A line of names between separators, as a header is.
 _HEADER_LINE = re.compile(r"^(?![\d\[<])[^\n=,;\t|]*[,;\t|](?!\s*[-\d])[^\n=]*$", re.MULTILINE)
+_OF_THE_DAY = "day|daily|heute|tag|jour|hoy|diari|oggi|giorn|dag"
+_ENERGY = "energ|yield|gen|prod|pv|solar|wh|hours|ertrag|opbrengst"
+_DAY_COUNTER = re.compile(
+    rf'(?i)(?:{_OF_THE_DAY})[^"\n]{{0,20}}(?:{_ENERGY})|(?:{_ENERGY}|"e)[^"\n]{{0,20}}(?:{_OF_THE_DAY})'
+    r'|"today"'
+)
 _MOST_TITLE_LINES = 12
 _MOST_TITLE_FIGURES = 8
 _MOST_TABLES_TRIED = 50
@@ -134,7 +141,8 @@ class Opener:
     def _text(self, file: InputFile, text: str, is_all: bool, whole: Part) -> Iterator[Piece]:
         if _may_be_table(text, is_all, file.suffix):
             with closing(self._own_tables(file)) as tables:
-                if first := _first_tables(tables, text, file.suffix, self._labels):
+                first = _first_tables(tables, text, file.suffix, self._labels)
+                if first and not (is_all and _is_device_payload(text, first[-1], self._labels)):
                     yield from self._tables(chain(first, tables), whole)
                     return
         text = document_text(file, text if is_all else None)
@@ -295,6 +303,17 @@ def _first_tables(
             raise
         return []
     return [] if surely_table or is_object else first
+
+
+def _is_device_payload(text: str, table: Table, labels: Mapping[str, str]) -> bool:
+    """One answer of a device is read whole: its arrays hold readings or curves, and not DERs."""
+    if not is_json(text) or is_json_lines(text) or not _DAY_COUNTER.search(text):
+        return False
+    roles = role_columns(table, NAME_ROLES).values()
+    lists_ders = any(
+        table.cells[name].n_unique() > 1 for name in roles if label_key(name) != "name"
+    )
+    return not lists_ders and what_it_holds(table, labels) in (Holds.DOCUMENT_ROWS, Holds.TELEMETRY)
 
 
 def _stands_alone_in_object(table: Table, holds: Holds) -> bool:

@@ -43,7 +43,7 @@ def load_templates(split: Split) -> Templates:
     def share(templates: list[str]) -> list[str]:
         return [t for t in templates if t and split_of(t) == split] or templates[:1]
 
-    labels, documents = _sections("labels"), defaultdict(list)
+    labels, documents = _sections("labels"), defaultdict[str, list[tuple[str, str]]](list)
     for heading, texts in _sections("documents").items():
         kind, _, language = heading.partition(" ")
         documents[kind] += [(text, language or "en") for text in share(texts)]

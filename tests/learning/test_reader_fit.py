@@ -15,7 +15,7 @@ from dertrust.synthetic.documents import varied_documents, with_spans
 from dertrust.synthetic.fleet import fleet_units
 from dertrust.synthetic.logs import with_logs
 
-SMALL = {"width": 32, "embeddings": "random", "tokens_a_batch": 512, "learning_rate": 0.01}
+SMALL = {"width": 32, "tokens_a_batch": 512, "learning_rate": 0.01}
 
 
 def scada_logs(count, rng):

@@ -151,7 +151,7 @@ def own_rows(examples: list[Example], vocabulary: Vocabulary, count: int) -> Ten
     tokens = np.concatenate([example[TOKEN] for example in examples])
     frequent = np.argsort(-np.bincount(tokens, minlength=len(vocabulary)), kind="stable")
     rows = torch.zeros(len(vocabulary), dtype=torch.int32)
-    rows[frequent[:count]] = torch.arange(count, dtype=torch.int32) + 1
+    rows[frequent[:count].tolist()] = torch.arange(count, dtype=torch.int32) + 1
     return rows
 
 

@@ -63,16 +63,16 @@ def unwritten_unit(text: str, start: int, number: float) -> tuple[float, str] | 
 
 
 def stamps(text: str) -> list[Stamp]:
-    """The times at which readings may have been taken."""
-    return [
-        Stamp(
-            found.start(),
-            found["day"],
-            hour_of_day(found["clock"]) if found["clock"] and not found["utc"] else None,
-        )
-        for found in _STAMP.finditer(text)
-        if not _OTHER_MOMENT.search(text, max(found.start() - 40, 0), found.start())
-    ]
+    """The times at which readings may have been taken. One with no date has the last before it."""
+    found, day = [], None
+    for stamp in _STAMP.finditer(text):
+        if not _OTHER_MOMENT.search(text, max(stamp.start() - 40, 0), stamp.start()):
+            day = stamp["day"] or day
+            is_local = stamp["clock"] and not stamp["utc"]
+            found.append(
+                Stamp(stamp.start(), day, hour_of_day(stamp["clock"]) if is_local else None)
+            )
+    return found
 
 
 @cache

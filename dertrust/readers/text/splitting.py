@@ -5,7 +5,7 @@ from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import accumulate, groupby
+from itertools import groupby
 from typing import NamedTuple
 
 import polars as pl
@@ -241,9 +241,6 @@ def _snapshots(
 ) -> list[tuple[Stamp, list[_Figure]]]:
     """Each reading of a day counter, with its time and whatever else is stated at that time."""
     found = anchors.stamps
-    # A time with no date belongs to the last date before it.
-    days = accumulate((stamp.day for stamp in found), lambda earlier, day: day or earlier)
-    found = [stamp._replace(day=day) for stamp, day in zip(found, days, strict=True)]
     groups = _grouped(text, anchors.of_stamps, figures)
     counted = [group for group in groups if any(figure.running for figure in group.figures)]
     if len(counted) > 1 and all(group.key for group in counted):
@@ -264,7 +261,7 @@ def _snapshots(
 
 
 def _by_period(text: str, anchors: _Anchors, figures: list[_Figure]) -> list[_Group] | None:
-    values = Counter(quantity for quantity, _ in {figure[1:] for figure in figures})
+    values = Counter(quantity for quantity, _ in {figure[1:3] for figure in figures})
     if sum(count > 1 for count in values.values()) < min(2, len(values)):
         return None
     fewest = min(_FEWEST_IN_A_PERIOD, len(values))

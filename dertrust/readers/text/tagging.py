@@ -101,7 +101,10 @@ def _mentions(text: str, lexed: Lexed, logits: Logits) -> list[Mention]:
         other = -CERTAIN if read.value == 0 else second if logit == first else first
         span = value.start, value.start + len(value.written)
         excerpt = sentences.around(value.start, value.end)
-        mentions.append(Mention(mark, *span, *read[:3], *excerpt, logit, other, running, *read[3:]))
+        amount, flaw, unit, bare, note = read
+        mentions.append(
+            Mention(mark, *span, amount, flaw, unit, *excerpt, logit, other, running, bare, note)
+        )
     return mentions
 
 

@@ -1,0 +1,159 @@
+"""What devices and people write: one or two figures among many other numbers, or only a remark."""
+
+import json
+
+import pytest
+
+import dertrust
+from dertrust.core.quantities import QUANTITY_NAMES
+from dertrust.readers.text.counters import stamps, unwritten_unit
+
+SOUND = (
+    "Expected generation: 820 kWh\nActual generation: 805 kWh\nPlanned losses: 0 kWh\n"
+    "Maintenance losses: 0 kWh\nForced losses: 0 kWh\nForced outage hours: 0 h\n"
+    "Service hours: 12 h\nResource unavailable hours: 12 h\nCurtailment hours: 0 h\n"
+    "Expected messages: 144\nUnexpected messages: 0\n"
+)
+
+
+def given(record):
+    return {name: record[name] for name in QUANTITY_NAMES if record[name] is not None}
+
+
+@pytest.fixture
+def verdicts(tmp_path):
+    def of(text):
+        (tmp_path / "report.txt").write_text(text)
+        rows = dertrust.score(tmp_path / "report.txt")
+        return dict(zip(rows["der_id"], rows["verdict"], strict=True))
+
+    return of
+
+
+@pytest.mark.parametrize(
+    ("text", "kwh"),
+    [
+        ('{"wattHoursToday": 8412, "wattHoursSevenDays": 90210, "wattsNow": 1210}', 8.412),
+        ('{"pac": {"value": 812, "unit": "W"}, "e_today": {"value": 6.2, "unit": "kWh"}}', 6.2),
+        ("solar/roof/power 1840 W\nsolar/roof/yield_today 7310 Wh\nsolar/roof/total 902 kWh", 7.31),
+        ("Leistung: 1.210 W\nTagesertrag: 14,6 kWh\nGesamtertrag: 20.118,2 kWh", 14.6),
+        ("Our 4 kWp roof generated 388 kWh in May, up from 301 kWh in April.", 388),
+        ("Im Mai hat die Anlage auf dem Dach 1.250 kWh erzeugt, im April waren es 990 kWh.", 1250),
+        ("En mars, le parc éolien a produit 1,2 million kWh pour 95 000 € de recettes.", 1.2e6),
+    ],
+)
+def test_one_clear_figure_makes_a_record(read, text, kwh):
+    (record,) = read(text)
+    assert given(record) == {"gaag": pytest.approx(kwh)}
+
+
+def test_the_parent_of_a_key_says_which_flow_it_is(read):
+    block = {f"voltage{n}": 230 for n in range(120)}
+    payload = {"consumption": block | {"whToday": 9000}, "production": block | {"whToday": 4000}}
+    assert [record["gaag"] for record in read(json.dumps(payload))] == [4]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"charger": "wallbox", "session_energy_kwh": 11.2, "charged_today_kwh": 18.4}',
+        "The mail server was down all day on Monday, so availability for May is 96.1%.",
+        "Your electricity bill: you used 412 kWh in March, at 28p per kWh.",
+    ],
+)
+def test_a_look_alike_holds_no_record(read, text):
+    assert read(text) == []
+
+
+def test_a_day_counter_with_no_unit_is_not_taken_for_kwh(read):
+    (record,) = read('{"pv_power": 1210, "pv_energy_today": 8412, "pv_energy_total": 902114}')
+    assert (record["gaag"], record["bare_figure"], record["running"]) == (None, 8412, True)
+    assert "unit" in json.loads(record["abstained"])["gaag"]
+
+
+@pytest.mark.parametrize(
+    ("text", "factor"),
+    [
+        ('{"P_PV": 10, "E_Day": 35.5', 0.001),
+        ('{"YEAR_ENERGY": 1, "DAY_ENERGY": {"Values": {"1": 8412', 0.001),
+        ('{"pvpowerout": 10, "pvenergytoday": 84', 0.1),
+        ('{"made_today": 9.470000267', 1),
+        ('{"made_today": 35.518273', None),
+        ('{"made_today": 412.5', None),
+        ('{"made_today": 12', None),
+        ('{"DAY_ENERGY": 8412', None),
+    ],
+)
+def test_only_a_makers_key_or_a_fine_figure_shows_an_unwritten_unit(text, factor):
+    start = text.rindex(" ") + 1
+    shown = unwritten_unit(text, start, float(text[start:]))
+    assert (shown and shown[0]) == factor
+
+
+def test_each_timed_reading_of_a_counter_is_a_snapshot(read):
+    lines = [("14 09:00", 1.2), ("14 20:30", 17.5), ("15 09:15", 0.8)]
+    text = "\n".join(f"2026-06-{at}:00 INV-2 yield_today={kwh} kWh pac=900 W" for at, kwh in lines)
+    assert [(r["period_start"].day, r["read_at"], r["gaag"]) for r in read(text)] == [
+        *((14, 9, 1.2), (14, 20.5, 17.5), (15, 9.25, 0.8))
+    ]
+
+
+def test_only_local_times_of_reading_give_an_hour():
+    text = "sunset: 21:10\n2026-06-14 2:30 PM\n15:45\n2026-06-15T19:00:00Z\n1781550000"
+    assert [stamp[1:] for stamp in stamps(text)] == [
+        *(("2026-06-14", 14.5), ("2026-06-14", 15.75), ("2026-06-15", None), ("2026-06-15", None))
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "column", "stated"),
+    [
+        ("WTG-3 had an availability of 61.5% in May.", "stated_availability", 0.615),
+        ("Output of the solar farm was 12% below budget in May.", "stated_output", 0.88),
+        ("PV-4 tripped and was offline from 08:10 to 14:40.", "stated_outage_hours", 6.5),
+        ("PV-4 status: FAULT", "stated_fault", "FAULT"),
+    ],
+)
+def test_a_statement_is_read_and_fills_no_quantity(read, text, column, stated):
+    (record,) = read(text)
+    assert (record[column], given(record)) == (pytest.approx(stated), {})
+
+
+def test_a_budget_stands_in_only_for_a_missing_expectation(read):
+    text = "PV-4, May\nBudget: 900 kWh\nActual generation: 850 kWh\n"
+    (alone,), (beside,) = read(text), read(text + "Expected generation: 870 kWh")
+    assert (alone["eg"], beside["eg"]) == (900, 870)
+    assert ("budget" in alone["notes"], beside["notes"]) == (True, None)
+
+
+def test_a_months_yield_is_not_that_of_a_day_that_is_mentioned(read):
+    (record,) = read("The turbine made 310 MWh last month. It was serviced on 14 May 2026.")
+    assert (record["gaag"], record["period_start"]) == (310_000, None)
+
+
+@pytest.mark.parametrize("kwh", [700, 30, 1])
+def test_how_little_was_made_does_not_change_the_reading(read, kwh):
+    (record,) = read(f"WT-3 produced {kwh} kWh against an expected 1,400 kWh.")
+    assert given(record) == {"gaag": kwh, "eg": 1400}
+
+
+@pytest.mark.parametrize(
+    "above",
+    [
+        "The plant was offline all day.\nYesterday:\n",
+        "Today: 0 kWh (inverter failure)\nYTD:\n",
+        "Status: tripped\nLast good day (2 May 2026):\n",
+        "Availability: 35%\n",
+    ],
+)
+def test_sound_figures_do_not_outweigh_the_news_above_them(verdicts, above):
+    title = "Daily report PV-5, 9 June 2026\n"
+    assert verdicts(title + SOUND) == {"PV-5": "trusted"}
+    assert verdicts(title + above + SOUND) == {"PV-5": "untrusted"}
+
+
+@pytest.mark.parametrize("news", ["Offline all day, the inverter has failed.", "Generation: 0 kWh"])
+def test_a_second_unit_with_little_said_of_it_has_its_own_row(verdicts, news):
+    found = verdicts(f"Daily report 9 June 2026\n\nPV-5\n{SOUND}\nPV-6\n{news}\n")
+    assert found["PV-5"] == "trusted"
+    assert found["PV-6"] != "trusted"
