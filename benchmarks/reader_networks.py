@@ -28,7 +28,7 @@ from dertrust.readers.text.model import MARK_LOGITS, OUTPUTS
 from dertrust.readers.text.vocabulary import SPECIALS, Vocabulary
 
 DOCUMENTS = DocumentSettings(seed=0, train=120_000, calibration=5000, test=3000)
-RECIPE = {"steps": 1500, "tokens_a_batch": 32_768, "learning_rate": 0.004, "own_rows": 4000}
+RECIPE = {"steps": 1500, "tokens_a_batch": 24_576, "learning_rate": 0.004, "own_rows": 4000}
 TEACHER = "sentence-transformers/all-MiniLM-L6-v2"
 KINDS = (("device",), ("post", "lookalike"), ("operations",))
 # What each changes in the recipe.
