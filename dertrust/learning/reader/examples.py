@@ -46,7 +46,10 @@ def _examples_of(documents: pl.DataFrame, pieces: list[str]) -> list[Example]:
         lexed = lexer.lex(document["text"])
         labels = _word_labels(lexed, document["spans"])
         labels[CORRECTED] = document.get("kind") == "correction"
-        for window in windows(lexed, vocabulary):
+        for number, window in enumerate(windows(lexed, vocabulary)):
+            # Most of a long payload holds nothing, and half of that is enough to learn from.
+            if number % 2 and not (labels[MARK_BITS, window.words] > 0).any():
+                continue
             example = np.full((len(_ROWS), len(window.tokens)), IGNORED, dtype=np.int32)
             example[:, window.positions] = labels[:, window.words]
             example[TOKEN] = window.tokens

@@ -47,7 +47,7 @@ from dertrust.readers.text.reading import Reader
 from dertrust.readers.text.vocabulary import Vocabulary
 from dertrust.settings import Settings
 
-_STEPS_A_REPORT = 100
+_STEPS_A_REPORT, _TOKENS_A_FIGURE = 100, 10
 # A corrected figure must be learnt against the pull of `_drift`.
 _CORRECTION_WEIGHT = 10.0
 _log = logging.getLogger(__name__)
@@ -65,7 +65,8 @@ class ReaderSettings(Settings):
     word_noise: float = Field(default=0.03, ge=0, lt=1)
     # The share of the held-out documents' fields that may be wrong. It sets when to abstain.
     most_wrong: float = Field(default=0.005, gt=0, lt=1)
-    # How firmly a reader that starts from a bundle is held to that bundle's readings.
+    # How firmly a reader that starts from a bundle is held to that bundle's readings. At 0 it is
+    # trained anew: it also gets `own_rows` and a calibration of its own.
     hold: float = Field(default=0.1, ge=0)
 
     # These shape a new network. One that starts from a bundle keeps that bundle's shape.
@@ -90,7 +91,7 @@ def train_reader(
     `start_from` is a bundle's reader folder. A killed training resumes from `checkpoint`.
     """
     torch.manual_seed(settings.seed)
-    shipped = open_bundle().reader_folder
+    shipped, held_to = open_bundle().reader_folder, start_from if settings.hold else None
     if start_from or settings.embeddings == "shipped":
         vocabulary = Vocabulary.load(start_from or shipped)
     else:
@@ -98,6 +99,8 @@ def train_reader(
     examples = examples_of(train, vocabulary)
     if start_from:
         network, blocks = load_network(start_from, settings.dropout)
+        if not settings.hold:
+            network.add_own_rows(own_rows(examples, vocabulary, settings.own_rows) > 0)
     else:
         is_shipped = settings.embeddings == "shipped"
         fixed = stored_table(shipped) if is_shipped else fixed_table(gpt2_embeddings())
@@ -105,13 +108,13 @@ def train_reader(
         network = ReaderNetwork(fixed, own, settings.width, blocks, settings.dropout)
 
     curve = fit(
-        network, examples, settings, checkpoint, copy.deepcopy(network) if start_from else None
+        network, examples, settings, checkpoint, copy.deepcopy(network) if held_to else None
     )
 
     out_folder.mkdir(parents=True, exist_ok=True)
     vocabulary.save(out_folder)
     save_network(network, blocks, out_folder)
-    start = Calibration.load(start_from) if start_from else None
+    start = Calibration.load(held_to) if held_to else None
     fitted = calibrate(out_folder, calibration, settings.most_wrong, start)
     fitted.save(out_folder)
     accuracy = field_accuracy(
@@ -204,7 +207,12 @@ def loss_of(logits: Tensor, batch: Batch) -> Tensor:
     of_figures = marks * is_figure + 0.5 * (units + unitless * is_wanted)
     of_words = (0.2 * name + 0.5 * fault + 0.5 * running * is_wanted) * (batch.corrected == 0)
     weights = torch.where(is_corrected, _CORRECTION_WEIGHT, 1.0)
-    return (of_figures * weights + of_words).sum() / is_figure.sum().clamp(min=1)
+    return (of_figures * weights + of_words).sum() / _usual_figures(batch)
+
+
+def _usual_figures(batch: Batch) -> float:
+    """Dividing by the true count would slight a payload's one wanted figure among hundreds."""
+    return batch.tokens.numel() / _TOKENS_A_FIGURE
 
 
 def _bit_losses(logits: Tensor, bits: Tensor) -> Tensor:
@@ -218,7 +226,7 @@ def _drift(logits: Tensor, before: Tensor, batch: Batch) -> Tensor:
     Without this loss, learning a new layout costs accuracy on all other wording.
     """
     held = (batch.mark_bits != IGNORED) & (batch.corrected == 0)
-    return (logits - before)[held].square().sum() / held.sum().clamp(min=1)
+    return (logits - before)[held].square().sum() / _usual_figures(batch)
 
 
 def _logits(network: nn.Module, batch: Batch, seed: int) -> Tensor:

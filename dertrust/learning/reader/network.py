@@ -21,7 +21,7 @@ from torch.nn import functional
 
 from dertrust.learning.gpt2 import gpt2_file, gpt2_ranks
 from dertrust.learning.reader.examples import TOKEN, Example
-from dertrust.readers.text.model import NETWORK_FILE, OUTPUTS
+from dertrust.readers.text.model import FORMAT_1_OUTPUTS, NETWORK_FILE, OUTPUTS
 from dertrust.readers.text.vocabulary import SPECIALS, Vocabulary, lower_case_pieces
 
 Block = Literal["attention", "recurrent", "convolution"]
@@ -112,6 +112,13 @@ class ReaderNetwork(nn.Module):
         logits: Tensor = self.head(self.norms[-1](states))
         return logits  # batch, length, OUTPUTS
 
+    def add_own_rows(self, tokens: Tensor) -> None:
+        """Give each token where `tokens` is true a trained row. A new one starts at zero."""
+        new = tokens & (self.own_row == 0)
+        rows = functional.pad(self.own.weight.detach(), (0, 0, 0, int(new.sum())))
+        self.own_row[new] = torch.arange(len(self.own.weight), len(rows), dtype=torch.int32)
+        self.own = nn.Embedding(len(rows), rows.shape[1], padding_idx=0, _weight=rows)
+
     def _dropped(self, states: Tensor) -> Tensor:
         """Dropout with one mask for a whole window, which costs far fewer random numbers."""
         if not self.training:
@@ -187,5 +194,9 @@ def load_network(folder: Path, dropout: float = 0.0) -> tuple[ReaderNetwork, tup
     blocks: tuple[Any, ...] = tuple(model.metadata_props[0].value.split())
     width = len(weights["widen.bias"])
     network = ReaderNetwork(weights["fixed"], weights["own_row"], width, blocks, dropout)
+    if len(weights["head.bias"]) < len(OUTPUTS):
+        for name, fresh in network.head.state_dict(prefix="head.").items():
+            fresh[FORMAT_1_OUTPUTS] = weights[name]
+            weights[name] = fresh
     network.load_state_dict({name: weights[name] for name in network.state_dict()})
     return network, blocks

@@ -21,7 +21,7 @@ MARK_LOGITS = slice(0, len(FIGURE_MARKS))
 UNIT_LOGITS = slice(MARK_LOGITS.stop, MARK_LOGITS.stop + len(UNITS))
 FLAG_LOGITS = slice(UNIT_LOGITS.stop, len(OUTPUTS))
 # A network of bundle format 1 gives only these, and so never marks anything else.
-_FORMAT_1_OUTPUTS = [OUTPUTS.index(name) for name in (*QUANTITY_NAMES, *UNITS, DER_NAME)]
+FORMAT_1_OUTPUTS = [OUTPUTS.index(name) for name in (*QUANTITY_NAMES, *UNITS, DER_NAME)]
 _NEVER = -30.0
 
 Logits = NDArray[np.float32]
@@ -80,5 +80,5 @@ def _in_full(logits: Logits) -> Logits:
     if logits.shape[-1] == len(OUTPUTS):
         return logits
     full = np.full((*logits.shape[:-1], len(OUTPUTS)), _NEVER, np.float32)
-    full[..., _FORMAT_1_OUTPUTS] = logits
+    full[..., FORMAT_1_OUTPUTS] = logits
     return full
