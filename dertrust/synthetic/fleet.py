@@ -86,10 +86,10 @@ def fleet_units(
 def _periods(
     count: int, rng: np.random.Generator
 ) -> tuple[NDArray[np.datetime64], NDArray[np.int64]]:
-    day = np.datetime64("2023-01-01") + rng.integers(0, 1095, count)
+    day = np.datetime64("2023-01-01") + rng.integers(0, 1095, count).astype("timedelta64[D]")
     month = day.astype("datetime64[M]")
     first = month.astype("datetime64[D]")
     days = rng.choice([1, 1, 7, 0], count)
     monthly = days == 0
-    month_days = ((month + 1) - first).astype(np.int64)
+    month_days = (month + np.timedelta64(1, "M") - first).astype(np.int64)
     return np.where(monthly, first, day), np.where(monthly, month_days, days)

@@ -46,7 +46,7 @@ def load_templates(split: Split) -> Templates:
     labels, documents = _sections("labels"), defaultdict[str, list[tuple[str, str]]](list)
     for heading, texts in _sections("documents").items():
         kind, _, language = heading.partition(" ")
-        documents[kind] += [(text, language or "en") for text in share(texts)]
+        documents[kind] += [(text, language or "en") for text in texts if split_of(text) == split]
     return Templates(
         documents=dict(documents),
         sentences=share([line for text in _texts("sentences") for line in text.splitlines()]),
