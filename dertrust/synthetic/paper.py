@@ -56,14 +56,16 @@ def paper_units(
     drawn = {
         name: rng.uniform(*np.array(RANGES[der_type][name])[condition].T) for name in QUANTITIES
     }
-    months = np.datetime64("2023-01") + rng.integers(0, 36, count)
+    months = np.datetime64("2023-01") + rng.integers(0, 36, count).astype("timedelta64[M]")
     return rounded(
         pl.DataFrame(
             {
                 "der_id": [f"{der_type.upper()}-{n:04d}" for n in rng.integers(1, 10_000, count)],
                 "der_type": der_type,
                 "start": months.astype("datetime64[D]"),
-                "days": ((months + 1) - months.astype("datetime64[D]")).astype(np.int64),
+                "days": (months + np.timedelta64(1, "M") - months.astype("datetime64[D]")).astype(
+                    np.int64
+                ),
                 "condition": np.array(CONDITIONS)[condition],
                 **drawn,
             }
