@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: run test bench test-wheel lint install format pins ship
+.PHONY: run test bench test-wheel lint install format pins ship reader
 
 ## Run the training DAG, then the scoring DAG, and show the verdicts.
 run: $(INSTALLED)
@@ -37,6 +37,10 @@ format: $(INSTALLED)
 ## Replace the bundle in the package with the champion, or with MODEL=REF, if that is better.
 ship: $(INSTALLED)
 	$(BIN)/python -m dertrust.platform.stages ship $(MODEL)
+
+## Train the package's reader anew: from random weights on a GPU, or from the bundle START=FOLDER.
+reader: $(INSTALLED)
+	$(BIN)/python -m dertrust.platform.stages ship_reader dertrust/shipped $(START)
 
 ## Pin the newest releases that pyproject.toml allows. PyTorch chooses its own CUDA libraries.
 pins:

@@ -2,7 +2,7 @@
 
 examples:
   dertrust score drop/                        a verdict for every log, email and table in a folder
-  dertrust inspect export.csv > fleet.yaml    a fleet file for interval readings, to start from
+  dertrust inspect export.csv > fleet.yaml    a fleet file for interval readings
   dertrust score export.csv --fleet fleet.yaml --out store
   dertrust report store --html report.html
 

@@ -15,7 +15,7 @@ from dertrust.parsing.units import READING_UNITS, split_cells, unit_factors
 
 INSPECT_HINT = (
     "telemetry or an event log that no fleet entry describes; run `dertrust inspect FILE` for an "
-    "entry to start from, and pass the fleet file with --fleet"
+    "entry, and pass the fleet file with --fleet"
 )
 
 # Words in a header, in the languages that exports most often use. The first role to fit wins.
