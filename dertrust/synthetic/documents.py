@@ -21,8 +21,8 @@ from dertrust.synthetic.slots import SLOT, Document, choose, fill, unmarked
 from dertrust.synthetic.templates import Split, Templates, load_templates
 
 # Text as the field has it, with one or two quantities or none. The rest are reports with many.
-_FIELD_SHARES = {"device": 0.23, "post": 0.24, "operations": 0.14, "lookalike": 0.08}
-_WRITTEN_DEVICE_SHARE, _HEADED_SHARE = 0.2, 0.12
+_FIELD_SHARES = {"device": 0.38, "post": 0.19, "operations": 0.12, "lookalike": 0.05}
+_WRITTEN_DEVICE_SHARE, _HEADED_SHARE = 0.25, 0.12
 _KIND_SHARES = {"email": 0.29, "report": 0.25, "status": 0.22, "scada": 0.14, "structured": 0.10}
 _PROSE = ("email", "report", "status")
 _WRITTEN_SHARE, _LAYOUT_SHARE = 0.42, 0.33
@@ -120,7 +120,9 @@ class _Writer:
     def _field_text(self, kind: str, unit: dict[str, Any]) -> Document:
         random, names = self._random, self._templates.names
         if kind == "device" and random.random() > _WRITTEN_DEVICE_SHARE:
-            return fill(payload_template(random, self._split), unit, False, names, random)
+            # A short payload teaches as much as a long one, for less.
+            template = min((payload_template(random, self._split) for _ in range(2)), key=len)
+            return fill(template, unit, False, names, random)
         number = random.randrange(len(self._templates.documents[kind]))
         template, language = self._templates.documents[kind][number]
         template = choose(template, random)

@@ -249,7 +249,10 @@ def calibrate(
     A fine-tuned reader keeps the calibration of its `start`, whose threshold can only rise. A new
     fit would spend the whole of `most_wrong`, and so misread more than the reader that it began as.
     """
-    found = candidates(Reader(folder).mentions(documents["text"], "slm")[1])
+    records, mentions = Reader(folder).mentions(documents["text"], "slm")
+    # A document has one set of true figures, so one of several records cannot be judged.
+    alone = records.filter(pl.col("document").is_unique())
+    found = candidates(mentions.join(alone, on="record", how="semi"))
     truth = (
         documents.select(QUANTITY_NAMES)
         .with_row_index("document")
