@@ -409,7 +409,7 @@ stages:
       - workspace/results/papers/metrics.json
 
 plots:
-  - workspace/results/reader/curves.json: {x: step, y: loss}
+  - workspace/results/reader/curves.json: {x: step, y: [loss, validation_loss]}
   - workspace/results/trust/curves.json: {x: step, y: validation_loss}
   - workspace/results/trust_study/accuracy.csv: &noise
       x: sigma

@@ -8,6 +8,5 @@ Curves = dict[str, dict[int, float]]
 
 @dataclass(frozen=True)
 class TrainingResult:
-    # A list is a curve whose steps were not kept.
-    curves: Curves | dict[str, list[float]]
+    curves: Curves
     metrics: dict[str, float]

@@ -39,6 +39,7 @@ from dertrust.readers.tables.holds import (
     with_units_in_rows,
 )
 from dertrust.readers.tables.identity import NAME_ROLES, role_columns, with_date_order
+from dertrust.readers.text.counters import DAY_COUNTER_KEY
 
 # A whole document, or some rows of a table.
 Piece = tuple[Part, str | Rows]
@@ -51,12 +52,6 @@ _HOLDS_ARRAY = re.compile(r"\[\s*\{")
 _LIST_OF_NAMES = re.compile(r':\s*\[\s*"[^\[\]{}]*\]')
 # A line of names between separators, as a header is.
 _HEADER_LINE = re.compile(r"^(?![\d\[<])[^\n=,;\t|]*[,;\t|](?!\s*[-\d])[^\n=]*$", re.MULTILINE)
-_OF_THE_DAY = "day|daily|heute|tag|jour|hoy|diari|oggi|giorn|dag"
-_ENERGY = "energ|yield|gen|prod|pv|solar|wh|hours|ertrag|opbrengst"
-_DAY_COUNTER = re.compile(
-    rf'(?i)(?:{_OF_THE_DAY})[^"\n]{{0,20}}(?:{_ENERGY})|(?:{_ENERGY}|"e)[^"\n]{{0,20}}(?:{_OF_THE_DAY})'
-    r'|"today"'
-)
 _MOST_TITLE_LINES = 12
 _MOST_TITLE_FIGURES = 8
 _MOST_TABLES_TRIED = 50
@@ -307,7 +302,7 @@ def _first_tables(
 
 def _is_device_payload(text: str, table: Table, labels: Mapping[str, str]) -> bool:
     """One answer of a device is read whole: its arrays hold readings or curves, and not DERs."""
-    if not is_json(text) or is_json_lines(text) or not _DAY_COUNTER.search(text):
+    if not is_json(text) or is_json_lines(text) or not DAY_COUNTER_KEY.search(text):
         return False
     roles = role_columns(table, NAME_ROLES).values()
     lists_ders = any(

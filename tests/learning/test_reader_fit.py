@@ -27,7 +27,9 @@ def test_the_reader_learns_from_random_weights(tmp_path, rng):
     result = train_reader(scada_logs(300, rng), scada_logs(50, rng), settings, tmp_path / "reader")
     fresh = scada_logs(50, rng)
     records = Reader(tmp_path / "reader").read(fresh.select("text"), "slm")
-    assert result.curves["loss"][-1] < result.curves["loss"][0] / 3
+    loss, validation = result.curves["loss"], result.curves["validation_loss"]
+    assert loss[max(loss)] < loss[100] / 3
+    assert validation[max(loss)] < validation[0] / 3
     assert field_accuracy(records, fresh)["right"] > 0.98
 
 
@@ -36,7 +38,8 @@ def test_a_stopped_training_resumes_and_a_finished_one_leaves_nothing(tmp_path, 
     logs, real_loss, calls = scada_logs(40, rng), fit.loss_of, []
 
     def failing_once(logits, batch):
-        calls.append(None)
+        if logits.requires_grad:
+            calls.append(None)
         if len(calls) == 105:
             raise KeyboardInterrupt
         return real_loss(logits, batch)
@@ -45,7 +48,7 @@ def test_a_stopped_training_resumes_and_a_finished_one_leaves_nothing(tmp_path, 
     with pytest.raises(KeyboardInterrupt):
         train_reader(logs, logs, settings, tmp_path / "reader", checkpoint=tmp_path / "saved")
     result = train_reader(logs, logs, settings, tmp_path / "reader", checkpoint=tmp_path / "saved")
-    assert (len(calls), len(result.curves["loss"])) == (115, 2)
+    assert (len(calls), list(result.curves["loss"])) == (115, [100, 110])
     assert not (tmp_path / "saved").exists()
     assert train_reader(logs, logs, settings, tmp_path / "undisturbed") == result
 

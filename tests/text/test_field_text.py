@@ -111,6 +111,7 @@ def test_only_local_times_of_reading_give_an_hour():
         ("WTG-3 had an availability of 61.5% in May.", "stated_availability", 0.615),
         ("Output of the solar farm was 12% below budget in May.", "stated_output", 0.88),
         ("PV-4 tripped and was offline from 08:10 to 14:40.", "stated_outage_hours", 6.5),
+        ("PV-4 tripped and was offline from 19:00 to 07:00.", "stated_outage_hours", 2),
         ("PV-4 status: FAULT", "stated_fault", "FAULT"),
     ],
 )

@@ -3,8 +3,9 @@
 import copy
 import logging
 import math
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import batched, islice
 from pathlib import Path
 from typing import Literal
 
@@ -39,7 +40,7 @@ from dertrust.learning.reader.network import (
     save_network,
     stored_table,
 )
-from dertrust.learning.result import TrainingResult
+from dertrust.learning.result import Curves, TrainingResult
 from dertrust.readers.text.accuracy import agrees, field_accuracy
 from dertrust.readers.text.choosing import FEATURES, QUANTITY, Calibration, candidates
 from dertrust.readers.text.model import FLAG_LOGITS, MARK_LOGITS, UNIT_LOGITS
@@ -48,6 +49,7 @@ from dertrust.readers.text.vocabulary import Vocabulary
 from dertrust.settings import Settings
 
 _STEPS_A_REPORT, _TOKENS_A_FIGURE = 100, 10
+_VALIDATION_DOCUMENTS, _VALIDATION_BATCH = 96, 8
 # A corrected figure must be learnt against the pull of `_drift`.
 _CORRECTION_WEIGHT = 10.0
 _log = logging.getLogger(__name__)
@@ -107,9 +109,10 @@ def train_reader(
         own, blocks = own_rows(examples, vocabulary, settings.own_rows), settings.blocks
         network = ReaderNetwork(fixed, own, settings.width, blocks, settings.dropout)
 
-    curve = fit(
-        network, examples, settings, checkpoint, copy.deepcopy(network) if held_to else None
-    )
+    # Documents without spans give no validation curve.
+    labelled = calibration.head(_VALIDATION_DOCUMENTS if "spans" in calibration else 0)
+    guide = copy.deepcopy(network) if held_to else None
+    curves = fit(network, examples, settings, checkpoint, guide, examples_of(labelled, vocabulary))
 
     out_folder.mkdir(parents=True, exist_ok=True)
     vocabulary.save(out_folder)
@@ -125,7 +128,7 @@ def train_reader(
     metrics = {f"calibration_{name}": share for name, share in accuracy.items()}
     parameters = sum(parameter.numel() for parameter in network.parameters())
     return TrainingResult(
-        {"loss": curve}, metrics | {"threshold": fitted.threshold, "trained_parameters": parameters}
+        curves, metrics | {"threshold": fitted.threshold, "trained_parameters": parameters}
     )
 
 
@@ -135,8 +138,9 @@ def fit(
     settings: ReaderSettings,
     checkpoint_file: Path | None = None,
     guide: nn.Module | None = None,
-) -> list[float]:
-    """Train in place, and return the loss curve. The readings are held near those of `guide`."""
+    validation: Sequence[Example] = (),
+) -> Curves:
+    """Train in place, and return the loss curves. The readings are held near those of `guide`."""
     accelerator = Accelerator.best()
     network.to(accelerator.device).train()
     if guide is not None:
@@ -154,7 +158,15 @@ def fit(
         checkpoint = Checkpoint(checkpoint_file, repr(settings), data, network, [optimizer, scaler])
         saved = checkpoint.resume()
     done: int = saved["done"] if saved else 0
-    curve: list[float] = saved["curve"] if saved else []
+    curves: Curves = saved["curves"] if saved else {"loss": {}}
+
+    def validate(step: int) -> None:
+        if validation:
+            loss = _validation_loss(network, validation, accelerator)
+            curves.setdefault("validation_loss", {})[step] = loss
+
+    if not saved:
+        validate(0)
 
     stream = batches(examples, settings.tokens_a_batch, np.random.default_rng(settings.seed))
     losses = []
@@ -179,12 +191,33 @@ def fit(
         scaler.update()
         losses.append(loss.item())
         if step % _STEPS_A_REPORT == 0 or step == settings.steps:
-            curve.append(float(np.mean(losses)))
+            curves["loss"][step] = float(np.mean(losses))
+            validate(step)
             losses.clear()
-            _log.info("reader: step %d of %d, loss %.4f", step, settings.steps, curve[-1])
+            _log.info(
+                "reader: step %d of %d, loss %.4f", step, settings.steps, curves["loss"][step]
+            )
             if checkpoint_file:
-                checkpoint.save(done=step, curve=curve)
-    return curve
+                checkpoint.save(done=step, curves=curves)
+    return curves
+
+
+@torch.no_grad()
+def _validation_loss(
+    network: nn.Module, examples: Sequence[Example], accelerator: Accelerator
+) -> float:
+    """The loss with no dropout, word noise or pull towards a guide, so it lies below training's."""
+    network.eval()
+    losses = []
+    # The network has no mask, so a batch holds examples of nearly one length.
+    by_length = sorted(examples, key=lambda example: example.shape[1])
+    for members in batched(by_length, _VALIDATION_BATCH, strict=False):
+        batch = as_batch(list(members), 0.0, len(network.get_buffer("fixed")))
+        batch = Batch(*(part.to(accelerator.device) for part in batch))
+        with accelerator.autocast():
+            losses.append(loss_of(network(batch.tokens).float(), batch).item())
+    network.train()
+    return float(np.mean(losses))
 
 
 def loss_of(logits: Tensor, batch: Batch) -> Tensor:

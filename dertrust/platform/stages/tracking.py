@@ -75,10 +75,7 @@ def _origin(data: Iterable[Path]) -> dict[str, str]:
 
 def log_result(result: TrainingResult, folder: Path) -> None:
     """Log a training to the open run, and leave its figures, curves and origin in `folder`."""
-    curves = {
-        name: curve if isinstance(curve, dict) else dict(enumerate(curve))
-        for name, curve in result.curves.items()
-    }
+    curves = result.curves
     log_curves(curves)
     mlflow.log_metrics(result.metrics)
     run = mlflow.get_run(_open_run_id()).data

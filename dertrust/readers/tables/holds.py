@@ -31,6 +31,7 @@ from dertrust.readers.tables.records import (
     table_records,
 )
 from dertrust.readers.tables.statements import statement_columns
+from dertrust.readers.text.counters import DAY_COUNTER_KEY
 from dertrust.readers.text.lookup import quantity_of_label
 
 # The most rows that are turned into records at once.
@@ -45,11 +46,6 @@ _MOST_LABEL_ROWS = 100
 # A DER's energy that has not fallen in so many rows is a meter's reading, and no day's output.
 _LEAST_COUNTER_ROWS = 6
 _TIME_OF_DAY = r"[T ](?:0?[1-9]|[12]\d):\d\d|\d:(?:0[1-9]|[1-5]\d)\b|^\d\d?:\d\d|^\d{10}"
-# A key such as `E_Today`, `dailyYield` or `Tagesertrag`. Its rows are a device's payloads.
-_DAY_COUNTER = re.compile(
-    r"^(?=.*(?:today|daily|(?:\b|e|yield|energy)day|tages|heute|jour|hoy|oggi|vandaag|\bdag))"
-    r"(?=.*(?:energ|yield|ertrag|gen|prod|pv|solar|wh\b|watt|opbrengst|\be(?:ac)? ?(?:to)?day))"
-)
 _HEADING = re.compile(
     r"(?i):\s*$|^\s*(?:[-=*]{2}|(?:site|plant|section|group|region|type|page)\b[^:]*:|page \d)"
 )
@@ -93,7 +89,9 @@ def what_it_holds(table: Table, labels: Mapping[str, str]) -> Holds:
     known = len(named) >= _MOSTLY_KNOWN_COLUMNS or len(named) + unknown < _FULL_REPORT_COLUMNS
     if len(named) > 1 and known and not nested:
         return Holds.QUANTITIES
-    if is_json and any(_DAY_COUNTER.search(words_of(table, name)) for name in table.cells.columns):
+    if is_json and any(
+        DAY_COUNTER_KEY.search(words_of(table, name)) for name in table.cells.columns
+    ):
         return Holds.DOCUMENT_ROWS
     plain = everyday_columns(table, standard)
     # The reader may find a quantity in a column that is not known here, so few may be left out.

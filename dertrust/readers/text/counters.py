@@ -5,10 +5,18 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-import yaml
-
 from dertrust.parsing import dates
 from dertrust.readers.text.statements import hour_of_day
+
+_OF_THE_DAY = (
+    r"today|daily|\bday|(?<=[\W_e])day|heute|tages|jour|hoy|diari|oggi|giorn|vandaag|\bdag"
+)
+_ENERGY = r"energ|yield|gen|prod|pv|solar|wh|watt|ertrag|opbrengst"
+# Such as `E_Today`, `dailyYield` or `Tagesertrag`. It only sends JSON to the model, which decides.
+DAY_COUNTER_KEY = re.compile(
+    rf'(?i)(?:{_OF_THE_DAY})[^"\n]{{0,20}}(?:{_ENERGY})'
+    rf'|(?:{_ENERGY})[^"\n]{{0,20}}(?:{_OF_THE_DAY})|\b(?:e(?:ac)?|yield|energy)[ _-]?(?:to)?day|"today"'
+)
 
 _KWH_IN = {"Wh": 1e-3, "kWh": 1.0, "0.1 kWh": 0.1, "0.01 kWh": 0.01}
 # A key stands within so many characters before its number, with no other number between them.
@@ -77,6 +85,9 @@ def stamps(text: str) -> list[Stamp]:
 
 @cache
 def _makers_keys() -> list[_Key]:
+    # Imported here because most runs meet no day counter.
+    import yaml
+
     entries = yaml.safe_load(Path(__file__).with_name("makers.yaml").read_bytes())
     return [
         _Key(

@@ -25,6 +25,7 @@ _FIELDS = QUANTITIES | DISTRACTORS
 _STANDARD = {label: field.name for field in _FIELDS.values() for label in field.labels}
 # Expected generation (EG).
 _STANDARD |= {f"{field.meaning} {field.name}": field.name for field in _FIELDS.values()}
+_STANDARD_BY_KEY = {label_key(label): name for label, name in _STANDARD.items()}
 _UNIT = "|".join(sorted((word for word in UNIT_BY_SPELLING if " " not in word), key=len)[::-1])
 _EDGE = r"(?-u:\b)"
 _MASK = "\0"
@@ -60,12 +61,13 @@ def quantity_of_label(
     label: str, labels: Mapping[str, str] | None = None
 ) -> tuple[str, str | None] | None:
     """The quantity that a standard label or one of `labels` names, and the unit that ends it."""
-    found = _field_of_label(label, _names_by_key(labels or {}))
+    found = _field_of_label(label, _names_by_key(labels) if labels else _STANDARD_BY_KEY)
     return found if found and found[0] in QUANTITIES else None
 
 
 def _names_by_key(labels: Mapping[str, str]) -> dict[str, str]:
-    return {label_key(label): name for label, name in (_STANDARD | without_units(labels)).items()}
+    own = {label_key(label): name for label, name in without_units(labels).items()}
+    return _STANDARD_BY_KEY | own
 
 
 def _field_of_label(label: str, names: Mapping[str, str]) -> tuple[str, str | None] | None:

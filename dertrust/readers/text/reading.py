@@ -19,7 +19,7 @@ from dertrust.readers.text.lexer import Lexer
 from dertrust.readers.text.lookup import Lookup, without_units
 from dertrust.readers.text.model import ReaderModel
 from dertrust.readers.text.splitting import Anchor, number_records
-from dertrust.readers.text.statements import statements
+from dertrust.readers.text.statements import with_statements
 from dertrust.readers.text.tagging import Tagged, tag_document
 
 Mode = Literal["auto", "slm"]
@@ -49,9 +49,9 @@ class Reader:
         )
         records, mentions = self.mentions(documents["text"].cast(pl.String).fill_null(""), mode)
         decided = decide(candidates(mentions), Calibration.load(self._folder))
-        for found in (decided, statements(mentions)):
-            records = records.join(found, on="record", how="left", maintain_order="left")
-        records = _only_real(with_identity(records.hstack(given[records["document"]])))
+        records = records.join(decided, on="record", how="left", maintain_order="left")
+        records = with_identity(records.hstack(given[records["document"]]))
+        records = _only_real(with_statements(records, mentions))
         notes = pl.concat_str("notes", "note", separator=" ", ignore_nulls=True).replace("", None)
         return as_records(records.with_columns(notes=notes).drop(_WORKING_COLUMNS))
 

@@ -4,10 +4,11 @@ import re
 
 import polars as pl
 
-from dertrust.core.quantities import FAULT
+from dertrust.core.quantities import FAULT, PERCENTAGES
 
 # A statement needs odds of about 7 to 1, since it can fail a unit with no figure to back it.
 SURE_LOGIT = 2.0
+_DAWN, _DUSK = 6, 20
 _CLOCK = re.compile(
     r"(\d{1,2})(?:[:.h] ?([0-5]\d))?(?::\d\d)?(?:[.,]\d+)? ?(?:([ap])\.?m\b)?", re.I
 )
@@ -21,33 +22,41 @@ def hour_of_day(text: str) -> float | None:
     return hour + int(found[2] or 0) / 60 if hour <= 24 else None
 
 
-def statements(mentions: pl.DataFrame) -> pl.DataFrame:
-    """The `stated_` columns of each `record` that has any. Of two statements, the worse counts."""
+def with_statements(records: pl.DataFrame, mentions: pl.DataFrame) -> pl.DataFrame:
+    """Adds the `stated_` columns of each `record`. Of two statements, the worse counts."""
     mark, value = pl.col("quantity"), pl.col("value")
-    is_statement = mark.is_in(
-        ["availability", "below", "attained", "variance", "from", "to", FAULT]
-    )
+    is_statement = mark.is_in([*PERCENTAGES, "from", "to", FAULT])
     sure = mentions.filter(is_statement, pl.col("logit") > SURE_LOGIT, pl.col("flaw").is_null())
+    sure = sure.join(records.select("record", "der_type"), on="record").sort("record", "start")
     output = pl.coalesce(
         pl.when(mark == "attained").then(value),
         pl.when(mark == "below").then(100 - value.abs()),
         pl.when(mark == "variance").then(100 + value),
     )
-    is_stop = (mark == "from") & (mark.shift(-1) == "to")
-    return (
-        sure.sort("record", "start")
+    stated = (
+        sure.with_columns(hours=_hours_stopped().over("record"))
         .group_by("record")
         .agg(
             stated_availability=value.filter(mark == "availability", value.is_between(0, 100)).min()
             / 100,
             stated_output=output.filter(output >= 0).min() / 100,
             # A stop that is told twice counts once.
-            stated_outage_hours=pl.struct(start=value, hours=(value.shift(-1) - value) % 24)
-            .filter(is_stop)
-            .unique()
-            .struct["hours"]
+            stated_outage_hours=pl.col("hours")
+            .filter(pl.struct("value", "hours").is_first_distinct())
             .sum()
             .replace(0.0, None),
             stated_fault=pl.col("note").filter(mark == FAULT).first(),
         )
     )
+    return records.join(stated, on="record", how="left", maintain_order="left")
+
+
+def _hours_stopped() -> pl.Expr:
+    """At each `from` that a `to` follows. An array loses nothing at night."""
+    mark, start = pl.col("quantity"), pl.col("value")
+    end = start + (start.shift(-1) - start) % 24
+    in_daylight = pl.sum_horizontal(
+        end.clip(day + _DAWN, day + _DUSK) - start.clip(day + _DAWN, day + _DUSK) for day in (0, 24)
+    )
+    hours = pl.when(der_type="solar").then(in_daylight).otherwise(end - start)
+    return pl.when((mark == "from") & (mark.shift(-1) == "to")).then(hours)
