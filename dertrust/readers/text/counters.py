@@ -15,7 +15,8 @@ _ENERGY = r"energ|yield|gen|prod|pv|solar|wh|watt|ertrag|opbrengst"
 # Such as `E_Today`, `dailyYield` or `Tagesertrag`. It only sends JSON to the model, which decides.
 DAY_COUNTER_KEY = re.compile(
     rf'(?i)(?:{_OF_THE_DAY})[^"\n]{{0,20}}(?:{_ENERGY})'
-    rf'|(?:{_ENERGY})[^"\n]{{0,20}}(?:{_OF_THE_DAY})|\b(?:e(?:ac)?|yield|energy)[ _-]?(?:to)?day|"today"'
+    rf'|(?:{_ENERGY})[^"\n]{{0,20}}(?:{_OF_THE_DAY})'
+    r'|\b(?:e(?:ac)?|yield|energy)[ _-]?(?:to)?day|"today"'
 )
 
 _KWH_IN = {"Wh": 1e-3, "kWh": 1.0, "0.1 kWh": 0.1, "0.01 kWh": 0.01}

@@ -44,7 +44,7 @@ _WIND = (
     r"wind(?:mill|farm|park|rad|kraft|molen|turbine|energie)?[a-z]?|turbines?|wtg?|wea|wec|nacelle|yaw"
     r"|e?oliennes?|eolic[ao]|aerogenera[a-z]+"
 )
-_CLOCK_IN_NAME = r"[ -][0-2][0-9](?:[-.h]?[0-5][0-9]){1,2}"
+_TIME_IN_NAME = r"(?:T[0-9-]+Z?|[ -][0-2][0-9](?:[-.h]?[0-5][0-9]){1,2})?"
 _GENERIC_WORDS = (
     "logs?|reports?|exports?|daily|weekly|monthly|status|summary|scada|data|emails?|mail|messages?"
     "|files?|docs?|documents?|part|batch|records?|samples?|tests?|copy|final|dump"
@@ -205,7 +205,7 @@ def _file_stem(source: pl.Expr) -> pl.Expr:
 def _der_id_in_file_name(source: pl.Expr) -> pl.Expr:
     """What is left of `PV-07_daily_2025-03-04.log`, if it is a tag or stood beside a date."""
     stem = _file_stem(source)
-    date = rf"(?i)\b(?:{dates.DAY}|{dates.COMPACT_DAY}|{dates.WEEK}|{dates.MONTH})(?:T[0-9-]+Z?|{_CLOCK_IN_NAME})?\b"
+    date = rf"(?i)\b(?:{dates.DAY}|{dates.COMPACT_DAY}|{dates.WEEK}|{dates.MONTH}){_TIME_IN_NAME}\b"
     rest = stem.str.replace_all(date, "").str.replace_all(
         rf"(?i)\b(?:{_GENERIC_WORDS})[- ]?[0-9]*\b", ""
     )
