@@ -129,7 +129,7 @@ def _login_name() -> str:
         raise UsageError("this user has no login name; give --by NAME") from error
 
 
-def _list(rows: "pl.DataFrame", row_format: str) -> None:
+def _list(rows: pl.DataFrame, row_format: str) -> None:
     import polars as pl
 
     from dertrust.cli.output import write_rows
@@ -159,7 +159,7 @@ def _line(each: dict[str, Any]) -> str:
     return line
 
 
-def _verdict_lines(records: int, verdicts: "pl.DataFrame") -> list[str]:
+def _verdict_lines(records: int, verdicts: pl.DataFrame) -> list[str]:
     lines = [
         f"{der_id}: {count:,} {was} → {now}, {first}" + (f" to {last}" if last > first else "")
         for der_id, was, now, count, first, last in verdicts.iter_rows()
@@ -170,9 +170,7 @@ def _verdict_lines(records: int, verdicts: "pl.DataFrame") -> list[str]:
     return [f"Records in the stretch: {records:,}. Verdicts changed: {changed}.", *lines]
 
 
-def _incident_lines(
-    before: "pl.DataFrame", after: "pl.DataFrame", fleet: "Fleet | None"
-) -> list[str]:
+def _incident_lines(before: pl.DataFrame, after: pl.DataFrame, fleet: Fleet | None) -> list[str]:
     from dertrust.incidents.schema import IS_OPEN
     from dertrust.incidents.wording import line
 

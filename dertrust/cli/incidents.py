@@ -63,7 +63,7 @@ def run(args: argparse.Namespace) -> int:
     return status
 
 
-def _incidents(args: argparse.Namespace) -> tuple["Incidents", "Fleet | None", Any, int]:
+def _incidents(args: argparse.Namespace) -> tuple[Incidents, Fleet | None, Any, int]:
     from dertrust.pipeline.fleet_memory import with_remembered_fleet
     from dertrust.pipeline.incidents import incidents_of_rows, stored_incidents
     from dertrust.pipeline.standings import last_day_due

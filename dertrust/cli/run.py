@@ -85,11 +85,11 @@ def _use_given_places(args: argparse.Namespace) -> None:
             os.environ[variable] = place if "://" in place else str(Path(place).resolve())
 
 
-def _drop_is_empty(project: "Project") -> bool:
+def _drop_is_empty(project: Project) -> bool:
     return not os.environ.get("DERTRUST_DROP") and not any(project.default_drop.glob("[!.]*"))
 
 
-def _use_sample(project: "Project", store: str | None) -> None:
+def _use_sample(project: Project, store: str | None) -> None:
     """Made-up units stay out of the project's store, where they would fall silent for ever."""
     from dertrust.platform.project.sample import write_sample
 
@@ -103,7 +103,7 @@ def _use_sample(project: "Project", store: str | None) -> None:
         _pass_on_sample_backtest(project)
 
 
-def _pass_on_sample_backtest(project: "Project") -> None:
+def _pass_on_sample_backtest(project: Project) -> None:
     """The sample's store is made anew each time, after the backtest whose figures it shows."""
     import polars as pl
 
@@ -116,7 +116,7 @@ def _pass_on_sample_backtest(project: "Project") -> None:
         write_noticed(Store(project.store, create=True), pl.read_parquet(noticed))
 
 
-def _follow(dag_run: "DagRun") -> None:
+def _follow(dag_run: DagRun) -> None:
     tell(f"\n{dag_run.dag_id}")
     explained, last_told = False, time.monotonic()
     for task in dag_run.follow():
@@ -134,13 +134,13 @@ def _follow(dag_run: "DagRun") -> None:
         tell(f"  {dag_run.cause}")
 
 
-def _outcome(task: "Task") -> str:
+def _outcome(task: Task) -> str:
     if task.state == "failed":
         return f"FAILED: {task.cause}"
     return "up to date" if task.unchanged else _STATES.get(task.state, task.state)
 
 
-def _show_decision(project: "Project") -> None:
+def _show_decision(project: Project) -> None:
     from dertrust.platform.stages.workspace import BACKTEST_FILE, DECISION_FILE
 
     decision = json.loads((project.root / DECISION_FILE).read_bytes())
@@ -149,7 +149,7 @@ def _show_decision(project: "Project") -> None:
         tell(f"\nThe fleet's last backtest. {json.loads(backtest.read_bytes())['summary']}")
 
 
-def _show_verdicts(project: "Project") -> None:
+def _show_verdicts(project: Project) -> None:
     from dertrust.cli.output import write_rows
     from dertrust.pipeline.nightly.wording import summary_text
     from dertrust.store import Store

@@ -60,7 +60,7 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def scorer_of(args: argparse.Namespace) -> "Scorer":
+def scorer_of(args: argparse.Namespace) -> Scorer:
     """From the options `--model`, `--fleet` and, if the command has it, `--reader`."""
     from dertrust.pipeline.scorer import open_scorer
     from dertrust.platform.registry.resolve import resolve_model
@@ -88,7 +88,7 @@ class _Tally:
         self.verdicts: Counter[str] = Counter()
         self.refused: Counter[str] = Counter()
 
-    def watch(self, batches: Iterable["Batch"]) -> Iterator["pl.DataFrame"]:
+    def watch(self, batches: Iterable[Batch]) -> Iterator[pl.DataFrame]:
         for batch in batches:
             rows, refusals = batch.rows, batch.refusals
             if batch.disputes is not None:
@@ -118,7 +118,7 @@ class _Tally:
         )
 
 
-def _tell_of_disputes(records: "pl.DataFrame") -> None:
+def _tell_of_disputes(records: pl.DataFrame) -> None:
     """Once for each DER."""
     disputes = records.select("der_id", "day", "dispute").unique("der_id", maintain_order=True)
     for der, day, dispute in disputes.head(_ROW_REFUSALS_SHOWN).iter_rows():

@@ -28,12 +28,12 @@ HELP = "each DER's verdict over its last 30 days, and which are silent"
 
 
 class History(NamedTuple):
-    rows: "pl.DataFrame"
-    network: "TrustNetwork"
-    roster: "pl.DataFrame"
+    rows: pl.DataFrame
+    network: TrustNetwork
+    roster: pl.DataFrame
     exit_status: int
-    fleet: "Fleet | None"
-    tunings: "Tunings"
+    fleet: Fleet | None
+    tunings: Tunings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

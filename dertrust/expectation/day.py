@@ -32,7 +32,7 @@ class Readings:
     # Whether its sensor's series is irradiation times its rating, in kWh.
     rated_sensor: Flags
 
-    def spread(self, rows: Indices, places: Indices, count: int) -> "Readings":
+    def spread(self, rows: Indices, places: Indices, count: int) -> Readings:
         """Those `rows`, put at `places` among `count` DERs."""
 
         def placed(values: Any) -> Any:

@@ -62,7 +62,7 @@ class Expected(NamedTuple):
     high: Floats
     basis: Indices
 
-    def replaced(self, where: Flags, other: "Expected") -> "Expected":
+    def replaced(self, where: Flags, other: Expected) -> Expected:
         return Expected(*(np.where(where, new, old) for new, old in zip(other, self, strict=True)))
 
 
@@ -81,7 +81,7 @@ class Estimate:
     # Whether it has made nothing for longer than the weather could explain.
     is_stopped: Flags
 
-    def take(self, places: Indices) -> "Estimate":
+    def take(self, places: Indices) -> Estimate:
         return Estimate(**{name: values[places] for name, values in vars(self).items()})
 
 

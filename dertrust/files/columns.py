@@ -27,7 +27,7 @@ def column_of(values: list[Any]) -> pl.Series:
     if kinds in _ONE_TYPE:
         try:
             return pl.Series(values, dtype=_ONE_TYPE[kinds])
-        except (OverflowError, TypeError):
+        except OverflowError, TypeError:
             pass
     if kinds - {str}:
         values = [_as_cell(value) for value in values]

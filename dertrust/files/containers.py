@@ -167,7 +167,7 @@ def _email_bytes(file: InputFile) -> bytes:
     return re.sub(rb"(\n(?:Content-Transfer-Encoding: \S+)?) +(?=\r?\n)", rb"\1", data)
 
 
-def _leaves(part: "Message", is_version: bool = False) -> Iterator[tuple["Message", bool]]:
+def _leaves(part: Message, is_version: bool = False) -> Iterator[tuple[Message, bool]]:
     """Each part that has content, and whether it belongs to one of several versions of the body."""
     if part.get_content_maintype() == "multipart" and part.is_multipart():
         for inner in cast("list[Message]", part.get_payload()):
@@ -176,7 +176,7 @@ def _leaves(part: "Message", is_version: bool = False) -> Iterator[tuple["Messag
         yield part, is_version
 
 
-def _content(part: "Message") -> bytes:
+def _content(part: Message) -> bytes:
     if part.is_multipart():
         # A forwarded message, which the library has parsed even if it was encoded.
         inner = cast("list[Message]", part.get_payload())

@@ -45,9 +45,7 @@ class _Unreadable(Table):
         raise RefusedError(self.bad_rows[0][1])
 
 
-def table_parts(
-    file: InputFile, columns: Sequence[str] | None = None
-) -> Generator[Table, None, None]:
+def table_parts(file: InputFile, columns: Sequence[str] | None = None) -> Generator[Table]:
     """Every table of the file and of the files in it; with `columns`, only those of each.
 
     A long table comes in blocks of a few megabytes, which share their `part`. A member
@@ -81,7 +79,7 @@ def _file_tables(
             yield _Unreadable(pl.DataFrame(), no_rows, {}, part=name, bad_rows=[(1, str(error))])
 
 
-def own_tables(file: InputFile, columns: Sequence[str] | None) -> Generator[Table, None, None]:
+def own_tables(file: InputFile, columns: Sequence[str] | None) -> Generator[Table]:
     """The tables of a file that is no archive or email."""
     with file.open() as stream:
         start = stream.read(START_BYTES)

@@ -37,7 +37,7 @@ def zone_name(zone: str) -> str:
         zone = f"Etc/GMT{'-' if fixed[1] == '+' else '+'}{fixed[2]}"
     try:
         ZoneInfo(zone)
-    except (ZoneInfoNotFoundError, ValueError, OSError):
+    except ZoneInfoNotFoundError, ValueError, OSError:
         raise ValueError(
             f"unknown time zone '{zone}'; write a name such as Europe/Paris, or UTC+1"
         ) from None

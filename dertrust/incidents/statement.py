@@ -66,7 +66,7 @@ def last_of_month(first: date) -> date:
 
 
 def monthly_statement(
-    store: Store, fleet: "Fleet | None", found: Incidents, first: date, last: date, site: str | None
+    store: Store, fleet: Fleet | None, found: Incidents, first: date, last: date, site: str | None
 ) -> Statement:
     """`found` are the incidents as they stood on `last`."""
     episodes = found.episodes.filter(q("until").is_null() | (q("until") > first))
@@ -134,7 +134,7 @@ def _records(store: Store, first: date, last: date, episodes: pl.DataFrame) -> p
 
 
 def _ders(
-    records: pl.DataFrame, episodes: pl.DataFrame, fleet: "Fleet | None", first: date, last: date
+    records: pl.DataFrame, episodes: pl.DataFrame, fleet: Fleet | None, first: date, last: date
 ) -> pl.DataFrame:
     """Those that should have reported in the month, from the day `opens` up to `closes`."""
     listed = fleet.ders if fleet else {}
@@ -240,7 +240,7 @@ def _grouped(annotations: pl.DataFrame) -> pl.DataFrame:
     return annotations.group_by(said).agg(der_ids=q("der_id").sort()).sort("start", "made", "id")
 
 
-def _other_names(everyone: pl.DataFrame, fleet: "Fleet | None", site: str | None) -> set[str]:
+def _other_names(everyone: pl.DataFrame, fleet: Fleet | None, site: str | None) -> set[str]:
     """Of the other sites and their DERs, which a note that several sites share may mention."""
 
     def names(ders: pl.DataFrame) -> set[str]:

@@ -17,7 +17,7 @@ class Accelerator:
     half: torch.dtype | None
 
     @classmethod
-    def best(cls) -> "Accelerator":
+    def best(cls) -> Accelerator:
         """CUDA where there is one; 16-bit arithmetic only where the hardware has it."""
         if _uses_cuda():
             native = torch.cuda.is_bf16_supported(including_emulation=False)

@@ -140,7 +140,7 @@ class TrustData:
     fleet: Examples
 
     @classmethod
-    def of(cls, units: pl.DataFrame, alpha: float) -> "TrustData":
+    def of(cls, units: pl.DataFrame, alpha: float) -> TrustData:
         """Units from the paper's `methodology` ranges belong to neither class and are left out."""
         paper = units.filter(pl.col("condition").is_in(PAPER_CLASSES))
         fleet = units.filter(~pl.col("condition").is_in(CONDITIONS))
@@ -151,7 +151,7 @@ class TrustData:
             )
         return cls(Examples.of(paper, alpha), Examples.of(fleet, alpha))
 
-    def split(self, share: float, rng: np.random.Generator) -> tuple["TrustData", "TrustData"]:
+    def split(self, share: float, rng: np.random.Generator) -> tuple[TrustData, TrustData]:
         paper, fleet = self.paper.split(share, rng), self.fleet.split(share, rng)
         return TrustData(paper[0], fleet[0]), TrustData(paper[1], fleet[1])
 

@@ -101,7 +101,7 @@ class Entry:
     not_run: str | None = None
     device: str = "cpu"
 
-    def measured(self, load: Callable[[], Extractor], logs: pl.DataFrame) -> "Entry":
+    def measured(self, load: Callable[[], Extractor], logs: pl.DataFrame) -> Entry:
         """This entry with its answers to `logs`, given in a process of its own."""
         # A spawned process would inherit its parent's peak memory. One from a fork server does not.
         with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as process:
@@ -118,7 +118,7 @@ class Entry:
         self.answers.write_parquet(folder / ANSWERS)
 
     @classmethod
-    def load(cls, folder: Path) -> "Entry":
+    def load(cls, folder: Path) -> Entry:
         description = json.loads((folder / DESCRIPTION).read_bytes())
         return cls(**description, answers=pl.read_parquet(folder / ANSWERS))
 

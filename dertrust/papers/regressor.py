@@ -40,7 +40,7 @@ class Regressor:
         self.longest = model.architecture.context - (ANSWER_TOKENS if model.writes_text else 0)
 
     @classmethod
-    def load(cls, folder: Path, accelerator: Accelerator | None = None) -> "Regressor":
+    def load(cls, folder: Path, accelerator: Accelerator | None = None) -> Regressor:
         if not (folder / CONFIG).is_file():
             raise UsageError(f"{folder} is not a regressor's folder: it has no {CONFIG}")
         variant = json.loads((folder / CONFIG).read_bytes())["variant"]

@@ -40,7 +40,7 @@ class Annotated(NamedTuple):
     incidents: tuple[pl.DataFrame, pl.DataFrame]
 
 
-def ders_meant(store: Store, fleet: "Fleet | None", names: Sequence[str]) -> list[str]:
+def ders_meant(store: Store, fleet: Fleet | None, names: Sequence[str]) -> list[str]:
     """The fleet-wide name of each, which must be that of a stored or a listed DER."""
     aliases = fleet.aliases if fleet else {}
     stored = {
@@ -137,7 +137,7 @@ def _with_annotations_changed(
     return Annotated(own, pieces_of(after, stretch).height, verdicts, (incidents, now))
 
 
-def rename_annotated(store: Store, fleet: "Fleet | None") -> None:
+def rename_annotated(store: Store, fleet: Fleet | None) -> None:
     with store.journal.transaction():
         old = store.annotations.read()
         new = old.with_columns(q("der_id").replace(fleet.aliases if fleet else {}))

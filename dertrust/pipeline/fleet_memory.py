@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 _FILE = "fleet/fleet.json"
 
 
-def remember_fleet(store: Store, fleet: "Fleet | None") -> None:
+def remember_fleet(store: Store, fleet: Fleet | None) -> None:
     if fleet is None or fleet.is_copy:
         return
     curves = [source.curve_path for source in fleet.sources]
@@ -43,7 +43,7 @@ def remember_fleet(store: Store, fleet: "Fleet | None") -> None:
             store.journal.write(_FILE, data)
 
 
-def remembered_fleet(store: Store) -> "Fleet | None":
+def remembered_fleet(store: Store) -> Fleet | None:
     if _FILE not in store.journal.manifest.files:
         return None
     # Checking a fleet file takes pydantic, whose import would slow every other start.

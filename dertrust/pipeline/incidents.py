@@ -32,7 +32,7 @@ q = pl.col
 
 
 def incidents_of_rows(
-    rows: pl.DataFrame, fleet: "Fleet | None", as_of: date, tunings: Tunings
+    rows: pl.DataFrame, fleet: Fleet | None, as_of: date, tunings: Tunings
 ) -> Incidents:
     watches: dict[str, Watch] = {}
     return _priced(
@@ -40,7 +40,7 @@ def incidents_of_rows(
     )
 
 
-def stored_incidents(store: Store, fleet: "Fleet | None", as_of: date | None) -> Incidents:
+def stored_incidents(store: Store, fleet: Fleet | None, as_of: date | None) -> Incidents:
     """As they stood at the end of `as_of`, the last day that should have been reported."""
     if as_of is None:
         return as_incidents(FOUND_SCHEMA.to_frame(), None)
@@ -60,7 +60,7 @@ def stored_incidents(store: Store, fleet: "Fleet | None", as_of: date | None) ->
 
 
 def _priced(
-    closed: list[pl.DataFrame], watches: dict[str, Watch], fleet: "Fleet | None", as_of: date
+    closed: list[pl.DataFrame], watches: dict[str, Watch], fleet: Fleet | None, as_of: date
 ) -> Incidents:
     retired = {name for name, der in fleet.ders.items() if der.retired} if fleet else set()
     found = pl.concat([*closed, still_open(watches, as_of, retired)])

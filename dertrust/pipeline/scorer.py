@@ -38,8 +38,8 @@ class Scorer:
     def __init__(
         self,
         bundle: Bundle,
-        fleet: "Fleet | None" = None,
-        reader: "Mode" = "auto",
+        fleet: Fleet | None = None,
+        reader: Mode = "auto",
         model_name: str | None = None,
     ) -> None:
         if reader not in ("auto", "slm"):
@@ -54,7 +54,7 @@ class Scorer:
         self.ratings = fleet.ratings if fleet else {}
 
     @cached_property
-    def _batcher(self) -> "RecordBatcher":
+    def _batcher(self) -> RecordBatcher:
         # Imported late, since telemetry alone needs no reader.
         from dertrust.readers.batcher import RecordBatcher
 
@@ -93,7 +93,7 @@ class Scorer:
         return with_iso_periods(judge(rows, self.network)).select(rows.columns)
 
     def _as_read(
-        self, logs: list[InputFile], telemetry: dict[str, list[InputFile]], fed: dict[str, "Fed"]
+        self, logs: list[InputFile], telemetry: dict[str, list[InputFile]], fed: dict[str, Fed]
     ) -> Iterator[Batch]:
         for batch in self.score_logs(logs):
             for name, members in split_by_source(batch.claimed, self.fleet)[1].items():
@@ -151,7 +151,7 @@ class Scorer:
 def open_scorer(
     bundle: Bundle,
     fleet: Location | Mapping[str, Any] | None,
-    reader: "Mode" = "auto",
+    reader: Mode = "auto",
     for_frames: bool = False,
 ) -> Scorer:
     if fleet is None:
@@ -163,7 +163,7 @@ def open_scorer(
 
 
 def split_by_source(
-    files: Iterable[InputFile], fleet: "Fleet | None"
+    files: Iterable[InputFile], fleet: Fleet | None
 ) -> tuple[list[InputFile], dict[str, list[InputFile]]]:
     """The logs and tables, and each telemetry source's files by its name, less the fleet's own."""
     if fleet is None:

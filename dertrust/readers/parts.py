@@ -56,7 +56,7 @@ class Part:
     # The headers and body of the email that it came with.
     cover: str | None = None
     # For the whole text of an email: its body and attachments, which are also read one by one.
-    joins: Sequence["Part"] = ()
+    joins: Sequence[Part] = ()
 
     has_record: bool = False
     is_read_with_others: bool = False

@@ -148,7 +148,7 @@ class Opener:
             whole.asides += offline_lists(text)
         yield self._enter(whole), text
 
-    def _own_tables(self, file: InputFile) -> Generator[Table, None, None]:
+    def _own_tables(self, file: InputFile) -> Generator[Table]:
         with closing(own_tables(file, None)) as tables:
             yield from (with_units_in_rows(table, self._labels) for table in tables)
 

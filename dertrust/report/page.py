@@ -40,7 +40,7 @@ class Findings(NamedTuple):
     # It gives the remedies and θ.
     network: TrustNetwork
     # It gives the aliases and the currency.
-    fleet: "Fleet | None"
+    fleet: Fleet | None
 
 
 def write_report(

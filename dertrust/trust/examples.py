@@ -26,7 +26,7 @@ class Examples(NamedTuple):
         return cls(rows.select(METRIC_NAMES).to_numpy(), sound.to_numpy(writable=True))
 
     @classmethod
-    def joined(cls, *parts: "Examples") -> Self:
+    def joined(cls, *parts: Examples) -> Self:
         return cls(np.vstack([p.metrics for p in parts]), np.hstack([p.sound for p in parts]))
 
     def take(self, rows: NDArray[np.int64]) -> Self:

@@ -36,7 +36,7 @@ def test_whole_days_are_learned_trusted_and_raised(drop, score_paths):
     assert (rows.height, refusals) == (5 * len(WEATHER), [])
     last = rows.filter(period_start="2026-06-14T00:00:00").sort("der_id")
     assert last["verdict"].to_list() == ["untrusted"] * 2 + ["trusted"] * 3
-    found = incidents_of_rows(rows, None, date(2026, 6, 14)).episodes.sort("der_id")
+    found = incidents_of_rows(rows, None, date(2026, 6, 14), {}).episodes.sort("der_id")
     assert found.select("der_id", "kind", "since").rows() == [
         ("PV0", "outage", date(2026, 6, 11)),
         ("PV1", "low_output", date(2026, 6, 11)),
@@ -125,5 +125,5 @@ def test_a_report_shows_the_unit_of_a_later_counter(save, payload, score_paths, 
 @pytest.mark.parametrize("more", [{"hour": 23, "figure": 0}, {"hour": 21, "figure": 14200}])
 def test_a_counter_that_can_never_be_judged_is_raised(save, payload, score_paths, more):
     text = "".join(payload(d, more["hour"], more["figure"] * (d + 1), bare=True) for d in range(3))
-    found = incidents_of_rows(score_paths(save("a.jsonl", text))[0], None, date(2026, 6, 3))
+    found = incidents_of_rows(score_paths(save("a.jsonl", text))[0], None, date(2026, 6, 3), {})
     assert found.incidents["kind"].to_list() == ["bad_data"]

@@ -134,7 +134,7 @@ def _time_sent(file: InputFile) -> float:
     try:
         sent = parsedate_tz(_email_header(file, "Date"))
         return mktime_tz(sent) if sent else 0
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return 0
 
 

@@ -64,7 +64,7 @@ def score_into(store: Store, scorer: Scorer, files: Sequence[InputFile]) -> Iter
         yield Batch(stored_days(store, pl.concat(counted)), [])
 
 
-def by_feed(files: Sequence[InputFile], fleet: "Fleet | None") -> dict[str, list[InputFile]]:
+def by_feed(files: Sequence[InputFile], fleet: Fleet | None) -> dict[str, list[InputFile]]:
     documents, telemetry = split_by_source(files, fleet)
     sources = [source.name for source in fleet.sources] if fleet else []
     return {DOCUMENTS: documents} | {name: telemetry[name] for name in sources if name in telemetry}

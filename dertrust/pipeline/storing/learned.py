@@ -41,7 +41,7 @@ _AS_CLASSED = pl.when(q("annotation").is_not_null()).then("reason")
 _NEWS = pl.struct("key", "verdict", "gaag", "sh", "dispute", "model", _AS_CLASSED).hash()
 
 
-def stretches_of(store: Store, fleet: "Fleet | None") -> pl.DataFrame:
+def stretches_of(store: Store, fleet: Fleet | None) -> pl.DataFrame:
     return stretches_in_force(store.annotations.read(), fleet.aliases if fleet else {})
 
 

@@ -40,7 +40,7 @@ _FIGURES = pl.struct(
 ).hash()
 
 
-def with_senders(accounts: pl.DataFrame, fleet: "Fleet | None") -> pl.DataFrame:
+def with_senders(accounts: pl.DataFrame, fleet: Fleet | None) -> pl.DataFrame:
     """Adds `sender`, which is equal for a record's accounts that may replace each other."""
     deliveries = fleet.deliveries if fleet else ()
     folder = _mapped(accounts, q("place"), lambda place: sender_of(place, deliveries))

@@ -70,7 +70,7 @@ class Withdrawal:
 def store_accounts(
     store: Store,
     accounts: pl.DataFrame,
-    fleet: "Fleet | None",
+    fleet: Fleet | None,
     run: Run,
     withdrawal: Withdrawal | None = None,
 ) -> pl.DataFrame:
@@ -118,7 +118,7 @@ def _as_accounts(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def _settled(
-    held: pl.DataFrame, new: pl.DataFrame, is_void: pl.Expr, fleet: "Fleet | None"
+    held: pl.DataFrame, new: pl.DataFrame, is_void: pl.Expr, fleet: Fleet | None
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The records, and the accounts that do not count."""
     if held.is_empty() and new.is_empty():

@@ -40,7 +40,7 @@ class Copy:
     def row(self) -> dict[str, Any]:
         return vars(self) | asdict(self.span) | {"ders": list(self.span.ders)}
 
-    def corrects(self, earlier: "Copy") -> bool:
+    def corrects(self, earlier: Copy) -> bool:
         """Whether it is surely the later, and spans all that the earlier had at its date."""
         new, old = self.span, earlier.span
         return (

@@ -18,7 +18,7 @@ class Project:
     root: Path
 
     @classmethod
-    def find(cls) -> "Project | None":
+    def find(cls) -> Project | None:
         """The project that DERTRUST_PROJECT names, else the one in the current folder."""
         if named := os.environ.get("DERTRUST_PROJECT"):
             if not _is_project(Path(named)):
@@ -27,11 +27,11 @@ class Project:
         return cls(Path.cwd()) if _is_project(Path.cwd()) else None
 
     @classmethod
-    def current(cls) -> "Project":
+    def current(cls) -> Project:
         return cls.find() or cls.at(Path.cwd())
 
     @classmethod
-    def at(cls, folder: Path) -> "Project":
+    def at(cls, folder: Path) -> Project:
         if _is_project(folder):
             return cls(folder.resolve())
         raise UsageError(
@@ -40,7 +40,7 @@ class Project:
         )
 
     @classmethod
-    def of_dag(cls, dag_file: str) -> "Project":
+    def of_dag(cls, dag_file: str) -> Project:
         """The project of a file in dags/. Airflow's own working folder says nothing."""
         return cls(Path(os.environ.get("DERTRUST_PROJECT") or Path(dag_file).parents[1]).resolve())
 

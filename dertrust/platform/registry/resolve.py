@@ -82,7 +82,7 @@ def _read_note(project: Project) -> tuple[int | None, Bundle | None]:
     try:
         note = json.loads((project.bundle_cache / _NOTE).read_bytes())
         return note["stamp"], open_bundle(project.bundle_cache / note["bundle"])
-    except (OSError, ValueError, KeyError, UsageError):
+    except OSError, ValueError, KeyError, UsageError:
         return None, None
 
 

@@ -22,7 +22,7 @@ def main(name: str, *arguments: str) -> int:
 def _run(name: str, arguments: tuple[str, ...]) -> None:
     try:
         importlib.import_module(f"dertrust.platform.stages.{name}").run(*arguments)
-    except (ValidationError, YAMLError, KeyError, TypeError, FileNotFoundError):
+    except ValidationError, YAMLError, KeyError, TypeError, FileNotFoundError:
         # Checking the whole file imports every stage, so it is done only to explain a failure.
         importlib.import_module("dertrust.platform.stages.prepare").load_params()
         raise

@@ -64,7 +64,7 @@ def place_of(draft: Draft, signal: str, columns: ByDer) -> dict[str, Any]:
     pattern = DER_PLACEHOLDER.join(first.name.split(next(iter(columns)), 1))
     try:
         fitting = columns_by_der(draft.table, signal, Signal(columns=pattern))
-    except (RefusedError, ValueError):
+    except RefusedError, ValueError:
         return {"columns": by_der}
     times = draft.entry["time"]["column"]
     fitting = {

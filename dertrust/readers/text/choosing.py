@@ -66,7 +66,7 @@ class Calibration:
     threshold: float
 
     @classmethod
-    def load(cls, folder: Path) -> "Calibration":
+    def load(cls, folder: Path) -> Calibration:
         return cls(**json.loads((folder / CALIBRATION_FILE).read_bytes()))
 
     def save(self, folder: Path) -> None:

@@ -68,7 +68,7 @@ class Vocabulary:
         return len(SPECIALS) + len(self.pieces)
 
     @classmethod
-    def load(cls, folder: Path) -> "Vocabulary":
+    def load(cls, folder: Path) -> Vocabulary:
         return cls((folder / VOCABULARY_FILE).read_text(encoding="ascii").splitlines())
 
     def save(self, folder: Path) -> None:

@@ -41,6 +41,6 @@ def _is_page(data: bytes) -> bool:
 def _is_workbook(data: bytes) -> bool:
     try:
         properties = zipfile.ZipFile(io.BytesIO(data)).read("docProps/core.xml")
-    except (zipfile.BadZipFile, KeyError):
+    except zipfile.BadZipFile, KeyError:
         return False
     return f"<cp:category>{MARK}<".encode() in properties
