@@ -42,7 +42,7 @@ def measure(options: Options) -> Iterator[str]:
         yield row(
             *(kind, f"{der_type}, {log_format}", f"{len(logs):,}"),
             f"{np.isnan(given).any(axis=1).sum():,}",
-            *map(errors, given.T, truth.T),
+            *map(errors, given.T, truth.T, strict=True),
             f"{np.abs(truth - truth.mean(axis=0)).mean():.4f}",
         )
     yield from fields.measure(options)

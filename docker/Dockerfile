@@ -1,15 +1,15 @@
-# The image of Airflow, MLflow and the workers. With TORCH=cuda it is the GPU worker's: that wheel
-# brings its own CUDA libraries, so the host needs only NVIDIA's driver and container toolkit.
+# The image of Airflow, MLflow and the workers. PyTorch's usual wheel brings its own CUDA libraries,
+# so a GPU host needs only NVIDIA's driver and container toolkit.
 FROM python:3.14-slim-bookworm AS build
 
 RUN python -m venv /opt/venv
 WORKDIR /source
 COPY constraints.txt ./
-# PyPI has only the CUDA build. Once this one is installed, pip takes nothing of NVIDIA's.
-ARG TORCH=cpu
+# An index of PyTorch's CPU builds. Once one of those is installed, pip takes nothing of NVIDIA's.
+ARG TORCH_INDEX=
 RUN --mount=type=cache,target=/root/.cache/pip \
-    test "$TORCH" = cuda || /opt/venv/bin/pip install --constraint constraints.txt --no-deps \
-    --index-url https://download.pytorch.org/whl/cpu torch
+    test -z "$TORCH_INDEX" || /opt/venv/bin/pip install --constraint constraints.txt --no-deps \
+    --index-url "$TORCH_INDEX" torch
 COPY pyproject.toml README.md dvc.yaml params.yaml ./
 COPY dags dags
 COPY mlflow mlflow

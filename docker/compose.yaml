@@ -17,7 +17,7 @@ x-dertrust: &dertrust
 x-build: &build
   context: ..
   dockerfile: docker/Dockerfile
-  args: &build-arguments {UID: "${DERTRUST_UID:?run configure.py}"}
+  args: &build-arguments {UID: "${DERTRUST_UID:?run configure.py}", TORCH_INDEX: "${DERTRUST_CPU_TORCH_INDEX:-}"}
 
 x-health: &health {interval: 30s, timeout: 20s, retries: 4, start_period: 5m, start_interval: 3s}
 
@@ -132,7 +132,7 @@ x-gpu-worker: &gpu-worker
   image: dertrust:${DERTRUST_TAG:-local}-cuda
   build:
     <<: *build
-    args: {<<: *build-arguments, TORCH: cuda}
+    args: {<<: *build-arguments, TORCH_INDEX: ""}
   environment:
     <<: *worker-settings
     DERTRUST_DEVICE: cuda  # With too old a driver, PyTorch would train on the CPU without a word.

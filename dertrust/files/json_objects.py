@@ -110,7 +110,10 @@ def is_figure(key: str, value: Any) -> bool:
 def is_report(fields: Fields, by_labels_only: bool = False) -> bool:
     if count_quantity_labels(key.rpartition(".")[2] for key in fields) > 1:
         return True
-    return not by_labels_only and sum(map(is_figure, fields, fields.values())) >= _REPORT_FIGURES
+    return (
+        not by_labels_only
+        and sum(map(is_figure, fields, fields.values(), strict=True)) >= _REPORT_FIGURES
+    )
 
 
 def with_keyed_units_as_rows(item: Fields, in_array: bool) -> Fields:

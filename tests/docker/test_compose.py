@@ -131,12 +131,12 @@ def test_the_image_is_built_from_files_that_exist(every_service):
 
 
 def test_only_a_gpu_worker_has_the_cuda_image(every_service):
-    assert ["TORCH=cpu"] in instructions("ARG")
+    assert ["TORCH_INDEX="] in instructions("ARG")
     common = every_service["airflow-setup"]
-    assert "TORCH" not in common["build"]["args"]
+    assert "TORCH_INDEX" in common["build"]["args"]
     others = {n for n, s in every_service.items() if is_ours(s) and s["image"] != common["image"]}
     assert others == set(WORKERS[1:])
-    cuda = common["build"] | {"args": common["build"]["args"] | {"TORCH": "cuda"}}
+    cuda = common["build"] | {"args": common["build"]["args"] | {"TORCH_INDEX": ""}}
     assert [every_service[name]["build"] for name in others] == [cuda, cuda]
 
 

@@ -73,7 +73,7 @@ def take_files(
 
     known = store.ledger.entries(feed, files)
     if not any(is_url(file.source) for file in files[:1]):
-        return list(map(take, files, known))
+        return list(map(take, files, known, strict=True))
     with ThreadPoolExecutor(_DOWNLOADS_AT_ONCE) as pool:
         return list(pool.map(take, files, known))
 

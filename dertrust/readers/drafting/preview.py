@@ -61,7 +61,7 @@ def _days(records: pl.DataFrame, is_all: bool, quantity: str) -> Iterator[str]:
         lines.append([der, *("-" if value is None else f"{value:,.1f}" for value in cells)])
     first, *widths = (max(map(len, cells)) for cells in zip(*lines, strict=True))
     for name, *figures in lines:
-        yield "  ".join(["", name.ljust(first), *map(str.rjust, figures, widths)])
+        yield "  ".join(["", name.ljust(first), *map(str.rjust, figures, widths, strict=True)])
 
 
 def _counted(count: int, noun: str) -> str:
