@@ -207,7 +207,7 @@ def test_a_programming_error_is_not_blamed_on_the_file(scored, monkeypatch):
         ("PV-9.png", PNG, "picture"),
         ("screenshot.png", PNG, "picture"),
         ("cut.zip", zipped({"a.csv": TABLE})[:-30], "damaged"),
-        ("note.txt", "PV-9 has been dead since Monday.", "PV-9"),
+        ("note.txt", "The figures for PV-9 will follow.", "PV-9"),
         ("other.csv", "Anlage,Soll,Ist\nNord,100,0\nOst,100,90\n", "no record"),
         ("dates.csv", "der_id,date,eg,gaag\nA,01/02/2026,9,8\n", "day-first"),
     ],
