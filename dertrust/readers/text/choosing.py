@@ -102,7 +102,8 @@ def candidates(mentions: pl.DataFrame) -> pl.DataFrame:
         .fill_null(FAINTEST_LOGIT)
         .clip(FAINTEST_LOGIT, _SUREST_LOGIT),
         flaw=flaw,
-        is_zero=(value == 0).fill_null(False),
+        # `no outages` is seldom misread, but a payload is full of zeros that are not its yield.
+        is_zero=(value == 0).fill_null(False) & ~pl.col("quantity").is_in(["gaag", "eg"]),
         looked_up=logit >= CERTAIN,
     )
 

@@ -47,20 +47,27 @@ class Stamp(NamedTuple):
 
 class _Key(NamedTuple):
     maker: str
+    name: str
     before_figure: re.Pattern[str]
     unit: str
     beside: list[str]
 
 
-def unwritten_unit(text: str, start: int, number: float) -> tuple[float, str] | None:
-    """The kWh in one unit of the counter at `start`, and a note on what shows that."""
+def makers_keys_before(text: str, start: int) -> list[_Key]:
+    """The makers whose key for the day's yield labels the figure at `start`."""
     lead = text[max(start - _KEY_REACH, 0) : start]
-    known = [
+    return [
         key
         for key in _makers_keys()
-        if key.before_figure.search(lead)
+        if key.name in lead
+        and key.before_figure.search(lead)
         and (not key.beside or any(map(text.__contains__, key.beside)))
     ]
+
+
+def unwritten_unit(text: str, start: int, number: float) -> tuple[float, str] | None:
+    """The kWh in one unit of the counter at `start`, and a note on what shows that."""
+    known = makers_keys_before(text, start)
     if len(units := {key.unit for key in known}) == 1:
         unit = units.pop()
         return _KWH_IN[unit], f"No unit is written; {known[0].maker} gives this key in {unit}."
@@ -93,6 +100,7 @@ def _makers_keys() -> list[_Key]:
     return [
         _Key(
             entry["maker"],
+            str(entry["key"]),
             re.compile(
                 rf"(?<![A-Za-z0-9_]){re.escape(str(entry['key']))}(?:\W|[Vv]al(?:ue)?s?|v|\"1\")*$"
             ),

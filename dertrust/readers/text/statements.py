@@ -6,8 +6,6 @@ import polars as pl
 
 from dertrust.core.quantities import FAULT, PERCENTAGES
 
-# A statement needs odds of about 7 to 1, since it can fail a unit with no figure to back it.
-SURE_LOGIT = 2.0
 _DAWN, _DUSK = 6, 20
 _CLOCK = re.compile(
     r"(\d{1,2})(?:[:.h] ?([0-5]\d))?(?::\d\d)?(?:[.,]\d+)? ?(?:([ap])\.?m\b)?", re.I
@@ -26,7 +24,7 @@ def with_statements(records: pl.DataFrame, mentions: pl.DataFrame) -> pl.DataFra
     """Adds the `stated_` columns of each `record`. Of two statements, the worse counts."""
     mark, value = pl.col("quantity"), pl.col("value")
     is_statement = mark.is_in([*PERCENTAGES, "from", "to", FAULT])
-    sure = mentions.filter(is_statement, pl.col("logit") > SURE_LOGIT, pl.col("flaw").is_null())
+    sure = mentions.filter(is_statement, pl.col("logit") > 0, pl.col("flaw").is_null())
     sure = sure.join(records.select("record", "der_type"), on="record").sort("record", "start")
     output = pl.coalesce(
         pl.when(mark == "attained").then(value),

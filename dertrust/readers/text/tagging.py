@@ -29,14 +29,17 @@ from dertrust.readers.text.choosing import CERTAIN, FAINTEST_LOGIT, Mention
 from dertrust.readers.text.counters import unwritten_unit
 from dertrust.readers.text.excerpts import Sentences
 from dertrust.readers.text.identity import TAG
+from dertrust.readers.text.known_labels import weigh_known_labels
 from dertrust.readers.text.lexer import Lexed, Value, clock_unit, decimal_mark_of
 from dertrust.readers.text.model import MARK_LOGITS, OUTPUTS, UNIT_LOGITS, UNITS, Logits
 from dertrust.readers.text.splitting import Anchor
-from dertrust.readers.text.statements import SURE_LOGIT, hour_of_day
+from dertrust.readers.text.statements import hour_of_day
 from dertrust.readers.text.vocabulary import LONGEST_WINDOW, subwords
 
 # A name needs one word that the model is sure of, and takes in its plausible neighbours.
 _SURE_NAME_LOGIT, _PLAUSIBLE_NAME_LOGIT = 3.0, -2.0
+# Words of a fault can fail a unit with no figure to back them, so they need odds of two to one.
+_SURE_FAULT_LOGIT = 0.7
 # A log line's timestamp stands within so many characters before its figure.
 _LONGEST_LABEL = 70
 _DIMENSIONS: dict[str, Dimension] = {name: q.dimension for name, q in QUANTITIES.items()}
@@ -74,6 +77,7 @@ class Tagged(NamedTuple):
 
 
 def tag_document(text: str, lexed: Lexed, logits: Logits) -> Tagged:
+    weigh_known_labels(text, lexed, logits)
     return Tagged(_mentions(text, lexed, logits), _names(text, lexed, logits), _layout(lexed))
 
 
@@ -114,7 +118,7 @@ def _faults(text: str, lexed: Lexed, logits: Logits, sentences: Sentences) -> It
     for run in np.split(marked, np.flatnonzero(np.diff(marked) > 1) + 1) if len(marked) else ():
         start, end = lexed.spans[run[0]][0], lexed.spans[run[-1]][1]
         words, logit = " ".join(text[start:end].split()), float(logits[run, _FAULT].max())
-        if logit > SURE_LOGIT and words:
+        if logit > _SURE_FAULT_LOGIT and words:
             excerpt = sentences.around(start, end)
             yield Mention(FAULT, start, end, 0.0, None, None, *excerpt, logit, -CERTAIN, note=words)
 

@@ -1,0 +1,44 @@
+"""Adds to the model's beliefs where a label or phrase is one whose meaning is known.
+
+A known label only adds weight, since the model alone sees whether it stands under `yesterday` or
+`consumption`. The two plainest ways to report a fault always count, so that no such unit vanishes.
+"""
+
+import re
+from bisect import bisect_left
+
+from dertrust.core.quantities import FAULT, QUANTITIES
+from dertrust.readers.text.counters import makers_keys_before
+from dertrust.readers.text.identity import TAG
+from dertrust.readers.text.lexer import Lexed
+from dertrust.readers.text.model import OUTPUTS, Logits
+
+# About twelve times the odds. Outside this range of beliefs it would change nothing.
+_WEIGHT, _REACH = 2.5, 4.0
+_GAAG = OUTPUTS.index("gaag")
+_LABELLED = {name: OUTPUTS.index(name) for name in (*QUANTITIES, "availability")}
+_OUT = "down|off.?line|stopped|dead|out of (?:service|order)"
+_PLAIN_FAULT = re.compile(
+    rf"(?im)^(?:status|state) *[:=] *(?P<status>{_OUT}|fault(?:ed)?|failed|tripped)"
+    r"(?= *(?:\r?$|[-–,.;(]|since))"
+    r"(?!.*(?:clear|resolv|night|planned|schedul|(?:low|no) (?:wind|sun)))"
+    rf"|^(?:(?=(?:pv|wt|inv|der))(?:{TAG})[ :-]+(?:was |is |has been )?)?"
+    rf"(?P<news>(?:{_OUT}) all day)"
+    r"(?!.*(?:yesterday|planned|schedul|maintenance|service|\?))"
+)
+
+
+def weigh_known_labels(text: str, lexed: Lexed, logits: Logits) -> None:
+    """Changes `logits` in place."""
+    words = lexed.words
+    for value in lexed.values:
+        at = value.position
+        starts_line = at == 2 or at - 3 in lexed.indents
+        if starts_line and words[at - 1] in ":=" and words[at - 2].lower() in _LABELLED:
+            logits[at, _LABELLED[words[at - 2].lower()]] += _WEIGHT
+        elif abs(logits.item(at, _GAAG)) < _REACH and makers_keys_before(text, value.start):
+            logits[at, _GAAG] += _WEIGHT
+    for found in _PLAIN_FAULT.finditer(text):
+        span = found.span("status" if found["status"] else "news")
+        first, last = (bisect_left(lexed.spans, (end, 0)) for end in span)
+        logits[first:last, OUTPUTS.index(FAULT)] = _REACH
