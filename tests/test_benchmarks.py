@@ -158,3 +158,12 @@ def test_incidents_are_held_against_the_labels(microgrid):
     assert "| Listed faults, dated within two days | 100.00% (1 of 1) |" in done.stdout
     assert "| Other incidents a DER-year | 0.00 (0 in 1.6) |" in done.stdout
     assert " of 4) | ≥ 92% |" in done.stdout
+
+
+def test_field_texts_count_what_is_read_wrong_and_missed(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT)
+    from benchmarks.field_texts import by_keywords, outcomes
+
+    text = {"kind": "prose", "truth": {"gaag": 1.2, "eg": 2, "foh": 3}, "also_ok": {"foh": [None]}}
+    counts = outcomes(text, [by_keywords('"yield_today": 1200 Wh')[0] | {"sh": 5}])
+    assert (counts["stated"], counts["read"], counts["wrong"]) == (2, 1, 1)

@@ -50,6 +50,8 @@ _TABLE_SUFFIXES = {".csv", ".tsv", *JSON_LINES_SUFFIXES}
 _DOCUMENT_SUFFIXES = {".eml", ".html", ".htm", ".md", ".xml", ".yaml", ".yml", ".ini", ".toml"}
 _HOLDS_ARRAY = re.compile(r"\[\s*\{")
 _LIST_OF_NAMES = re.compile(r':\s*\[\s*"[^\[\]{}]*\]')
+# A unit with a section of its own must not vanish if the reader finds nothing in that section.
+_NAME_AS_HEADING = re.compile(r"\n[#* ]{0,4}([A-Za-z][\w-]{0,20}\d)[*: ]{0,3}(?=\r?\n)")
 # A line of names between separators, as a header is.
 _HEADER_LINE = re.compile(r"^(?![\d\[<])[^\n=,;\t|]*[,;\t|](?!\s*[-\d])[^\n=]*$", re.MULTILINE)
 _MOST_TITLE_LINES = 12
@@ -146,6 +148,8 @@ class Opener:
         if is_json(text):
             whole.headings.update(dict.fromkeys(_LIST_OF_NAMES.findall(text)))
             whole.asides += offline_lists(text)
+        else:
+            whole.headings.update(dict.fromkeys(_NAME_AS_HEADING.findall(text)))
         yield self._enter(whole), text
 
     def _own_tables(self, file: InputFile) -> Generator[Table]:

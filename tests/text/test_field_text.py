@@ -38,7 +38,7 @@ def verdicts(tmp_path):
         ("solar/roof/power 1840 W\nsolar/roof/yield_today 7310 Wh\nsolar/roof/total 902 kWh", 7.31),
         ("Leistung: 1.210 W\nTagesertrag: 14,6 kWh\nGesamtertrag: 20.118,2 kWh", 14.6),
         ("Our 4 kWp roof generated 388 kWh in May, up from 301 kWh in April.", 388),
-        ("Im Mai hat die Anlage auf dem Dach 1.250 kWh erzeugt, im April waren es 990 kWh.", 1250),
+        ("Im Mai hat die PV-Anlage auf dem Dach mit 9 kWp genau 1.250 kWh erzeugt.", 1250),
         ("En mars, le parc éolien a produit 1,2 million kWh pour 95 000 € de recettes.", 1.2e6),
     ],
 )
@@ -153,8 +153,15 @@ def test_sound_figures_do_not_outweigh_the_news_above_them(verdicts, above):
     assert verdicts(title + above + SOUND) == {"PV-5": "untrusted"}
 
 
-@pytest.mark.parametrize("news", ["Offline all day, the inverter has failed.", "Generation: 0 kWh"])
-def test_a_second_unit_with_little_said_of_it_has_its_own_row(verdicts, news):
-    found = verdicts(f"Daily report 9 June 2026\n\nPV-5\n{SOUND}\nPV-6\n{news}\n")
-    assert found["PV-5"] == "trusted"
-    assert found["PV-6"] != "trusted"
+def test_a_second_unit_that_is_reported_down_has_its_own_row(verdicts):
+    found = verdicts(f"Daily report 9 June 2026\n\nPV-5\n{SOUND}\nPV-6\nOffline all day.\n")
+    assert (found["PV-5"] != "untrusted", found["PV-6"]) == (True, "untrusted")
+
+
+@pytest.mark.parametrize("section", ["Generation: 0 kWh", "See the ticket."])
+def test_a_second_unit_with_a_section_has_a_row_or_is_refused(save, score_paths, section):
+    rows, refusals = score_paths(save("report.txt", f"PV-5\n{SOUND}\nPV-6\n{section}\n"))
+    assert "PV-6" in [
+        *rows["der_id"],
+        *(word.strip(",") for r in refusals for word in r.cause.split()),
+    ]

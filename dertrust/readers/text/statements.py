@@ -7,6 +7,8 @@ import polars as pl
 from dertrust.core.quantities import FAULT, PERCENTAGES
 
 _DAWN, _DUSK = 6, 20
+# `40% below` may be against the budget or only against last month, so it needs odds of 7 to 1.
+_SURE_OF_BASIS = 2.0
 _CLOCK = re.compile(
     r"(\d{1,2})(?:[:.h] ?([0-5]\d))?(?::\d\d)?(?:[.,]\d+)? ?(?:([ap])\.?m\b)?", re.I
 )
@@ -24,7 +26,8 @@ def with_statements(records: pl.DataFrame, mentions: pl.DataFrame) -> pl.DataFra
     """Adds the `stated_` columns of each `record`. Of two statements, the worse counts."""
     mark, value = pl.col("quantity"), pl.col("value")
     is_statement = mark.is_in([*PERCENTAGES, "from", "to", FAULT])
-    sure = mentions.filter(is_statement, pl.col("logit") > 0, pl.col("flaw").is_null())
+    least = pl.when(mark.is_in(["below", "attained", "variance"])).then(_SURE_OF_BASIS).otherwise(0)
+    sure = mentions.filter(is_statement, pl.col("logit") > least, pl.col("flaw").is_null())
     sure = sure.join(records.select("record", "der_type"), on="record").sort("record", "start")
     output = pl.coalesce(
         pl.when(mark == "attained").then(value),
