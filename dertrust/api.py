@@ -18,9 +18,10 @@ from dertrust.pipeline.scorer import all_rows, open_scorer
 from dertrust.platform.registry.resolve import resolve_model
 from dertrust.readers.text.reading import Mode
 
-AnyFrame = pd.DataFrame | pl.DataFrame | pl.LazyFrame
+type AnyFrame = pd.DataFrame | pl.DataFrame | pl.LazyFrame
 type Input = Location | AnyFrame | Iterable[Location | AnyFrame] | Mapping[str, AnyFrame]
 
+_FRAMES = (pd.DataFrame, pl.DataFrame, pl.LazyFrame)
 _REFUSALS_IN_WARNING = 5
 _IANA = r"\w+/[\w/+-]+"
 
@@ -68,10 +69,10 @@ def score(
 def _unpacked(item: object) -> list[Location | Frame]:
     if isinstance(item, str | os.PathLike):
         return [item]
-    if isinstance(item, AnyFrame):
+    if isinstance(item, _FRAMES):
         return [Frame.of(_cells(item))]
     if isinstance(item, Mapping):
-        if all(isinstance(frame, AnyFrame) for frame in item.values()):
+        if all(isinstance(frame, _FRAMES) for frame in item.values()):
             return [Frame.of(_cells(frame), str(name)) for name, frame in item.items()]
         raise UsageError("a dict among the inputs holds DataFrames by name; a fleet goes in fleet=")
     if isinstance(item, Iterable) and not isinstance(item, bytes):

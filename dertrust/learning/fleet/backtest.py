@@ -68,7 +68,7 @@ class Backtest:
         self.network, self.baseline, self.trials = network, baseline, trials
         self.labels = history.stretches.select(
             "der_id",
-            first_day=q("start").dt.date().clip(self.records["day"].min()),
+            first_day=q("start").dt.date().clip(self.records.select(q("day").min()).item()),
             last_day=(q("end") - timedelta(seconds=1)).dt.date().clip(None, self.last),
             label=pl.when(IS_ACCEPTED | IS_METER | (q("end") - q("start") < timedelta(1)))
             .then(pl.lit("unclear"))

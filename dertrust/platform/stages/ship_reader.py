@@ -53,7 +53,7 @@ def run(folder: str = str(SHIPPED_BUNDLE), start: str | None = None) -> None:
         splits["calibration"],
         settings,
         reader,
-        begun and begun.reader_folder,
+        begun.reader_folder if begun else None,
         CHECKPOINTS / "new reader.pt",
     )
     shipped = open_bundle()
