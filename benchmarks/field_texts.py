@@ -23,10 +23,8 @@ from dertrust.pipeline.scorer import Scorer, all_rows
 from dertrust.readers.text.accuracy import TOLERANCE
 
 LANGUAGE_MODEL = "google/flan-t5-base"
-QUESTION = (
-    "{}\n\nHow much energy did this solar or wind system generate in the period reported? Answer "
-    'with the number and its unit, or with "unknown".'
-)
+# If it is allowed to answer "unknown", it gives no figure at all.
+QUESTION = "{}\n\nHow much energy was generated in the period reported? Give the number and unit."
 _LONGEST_PROMPT = 4000
 _FIGURE = r"(\d[\d,]*(?:\.\d+)?) ?([kmg]?wh)?"
 _KEYWORDS = (
