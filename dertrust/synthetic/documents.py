@@ -115,7 +115,13 @@ class _Writer:
     def document(self, unit: dict[str, Any]) -> tuple[str, Document]:
         shares = _FIELD_SHARES.values()
         kind = self._random.choices([*_FIELD_SHARES, None], [*shares, 1 - sum(shares)])[0]
-        return (kind, self._field_text(kind, unit)) if kind else self._report(unit)
+        if kind is None:
+            return self._report(unit)
+        document = self._field_text(kind, unit)
+        # A text of several records has no one set of true figures to be judged by.
+        while document.is_unsettled and self._split != "train":
+            document = self._field_text(kind, unit)
+        return kind, document
 
     def _field_text(self, kind: str, unit: dict[str, Any]) -> Document:
         random, names = self._random, self._templates.names

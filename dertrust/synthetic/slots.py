@@ -44,6 +44,8 @@ class Document:
     # Names the written document of the corpus that this one was filled from, if there is one.
     wording: str | None = None
     truth: dict[str, float] = field(default_factory=dict)
+    # Whether it gives different figures for one quantity, which is then left out of `truth`.
+    is_unsettled: bool = False
     # start, end, what stands there, and its unit.
     spans: list[tuple[int, int, list[str], str | None]] = field(default_factory=list)
 
@@ -204,6 +206,7 @@ def fill(
         if marks and slot["other"] != "~":
             document.spans.append((start, len(document.text), marks, written_unit))
     document.text += template[position:]
+    document.is_unsettled = bool(unsettled)
     if "budget" in document.truth and "budget" not in unsettled:
         document.truth.setdefault("eg", document.truth["budget"])
     document.truth = {

@@ -56,6 +56,9 @@ _log = logging.getLogger(__name__)
 
 # However good the held-out figures, a value that is nearly a toss-up is never given.
 _LOWEST_THRESHOLD = 0.75
+# A reader that just meets `most_wrong` on one draw of documents exceeds it on about every other.
+# Without this room, a fine-tune that misreads no more than its start would abstain more.
+_SAMPLING_ROOM = 1.5
 
 
 class ReaderSettings(Settings):
@@ -296,7 +299,7 @@ def calibrate(
     found = found.with_columns(right=agrees(pl.col("value"), pl.col("truth")))
     fitted = start or _fitted(found)
     wrong = found.filter(~pl.col("right")).select(fitted.confidence()).to_series().sort()[::-1]
-    allowed = int(most_wrong * truth.height)
+    allowed = int(most_wrong * truth.height * (_SAMPLING_ROOM if start else 1))
     threshold = wrong[allowed] + 1e-4 if len(wrong) > allowed else 0.0
     return replace(fitted, threshold=round(max(threshold, fitted.threshold), 4))
 
