@@ -16,7 +16,9 @@ from dertrust.readers.text.model import OUTPUTS, Logits
 # About twelve times the odds. Outside this range of beliefs it would change nothing.
 _WEIGHT, _REACH = 2.5, 4.0
 _GAAG = OUTPUTS.index("gaag")
-_LABELLED = {name: OUTPUTS.index(name) for name in (*QUANTITIES, "availability")}
+# A quantity's short name, as which a fleet's own label is shown too, can mean nothing else.
+_WEIGHTS = {"availability": _WEIGHT} | dict.fromkeys(QUANTITIES, 2.4 * _WEIGHT)
+_LABEL = re.compile(rf"({'|'.join(_WEIGHTS)})(?:[(\[].+[)\]])?[:=]")
 _OUT = "down|off.?line|stopped|dead|out of (?:service|order)"
 _PLAIN_FAULT = re.compile(
     rf"(?im)^(?:status|state) *[:=] *(?P<status>{_OUT}|fault(?:ed)?|failed|tripped)"
@@ -33,9 +35,11 @@ def weigh_known_labels(text: str, lexed: Lexed, logits: Logits) -> None:
     words = lexed.words
     for value in lexed.values:
         at = value.position
-        starts_line = at == 2 or at - 3 in lexed.indents
-        if starts_line and words[at - 1] in ":=" and words[at - 2].lower() in _LABELLED:
-            logits[at, _LABELLED[words[at - 2].lower()]] += _WEIGHT
+        start = next(
+            (i for i in range(at - 2, at - 6, -1) if i == 0 or i - 1 in lexed.indents), None
+        )
+        if start is not None and (label := _LABEL.fullmatch("".join(words[start:at]).lower())):
+            logits[at, OUTPUTS.index(label[1])] += _WEIGHTS[label[1]]
         elif abs(logits.item(at, _GAAG)) < _REACH and makers_keys_before(text, value.start):
             logits[at, _GAAG] += _WEIGHT
     for found in _PLAIN_FAULT.finditer(text):
