@@ -214,3 +214,8 @@ def test_of_two_periods_side_by_side_one_is_read(read, title, columns, eg):
         "| Gross generation (MWh) | 470 | 510 |\n| Service hours | 600 | 640 |"
     )
     assert (record["eg"], record["gaag"]) == (eg * 1000, (eg - 10) * 1000)
+
+
+def test_a_short_name_does_not_outweigh_a_heading(read):
+    figures = "".join(f"{name.upper()}: {value}\n" for name, value in FIGURES.items())
+    assert [r["gaag"] for r in read(f"PV-1\nYear to date:\n{figures}")] in ([], [None])

@@ -17,8 +17,9 @@ from dertrust.readers.text.model import OUTPUTS, Logits
 _WEIGHT, _REACH = 2.5, 4.0
 _GAAG = OUTPUTS.index("gaag")
 # A quantity's short name, as which a fleet's own label is shown too, can mean nothing else.
-_WEIGHTS = {"availability": _WEIGHT} | dict.fromkeys(QUANTITIES, 2.4 * _WEIGHT)
+_WEIGHTS = {"availability": _WEIGHT} | dict.fromkeys(QUANTITIES, 3 * _WEIGHT)
 _LABEL = re.compile(rf"({'|'.join(_WEIGHTS)})(?:[(\[].+[)\]])?[:=]")
+_HEADING = re.compile(r":[ \t]*[\r\n{]")
 _OUT = "down|off.?line|stopped|dead|out of (?:service|order)"
 _PLAIN_FAULT = re.compile(
     rf"(?im)^(?:status|state) *[:=] *(?P<status>{_OUT}|fault(?:ed)?|failed|tripped)"
@@ -33,12 +34,19 @@ _PLAIN_FAULT = re.compile(
 def weigh_known_labels(text: str, lexed: Lexed, logits: Logits) -> None:
     """Changes `logits` in place."""
     words = lexed.words
+    # Below a heading such as `Year to date:`, a label says too little.
+    heading = _HEADING.search(text)
+    end = heading.start() if heading else len(text)
     for value in lexed.values:
         at = value.position
         start = next(
             (i for i in range(at - 2, at - 6, -1) if i == 0 or i - 1 in lexed.indents), None
         )
-        if start is not None and (label := _LABEL.fullmatch("".join(words[start:at]).lower())):
+        if (
+            start is not None
+            and value.start < end
+            and (label := _LABEL.fullmatch("".join(words[start:at]).lower()))
+        ):
             logits[at, OUTPUTS.index(label[1])] += _WEIGHTS[label[1]]
         elif abs(logits.item(at, _GAAG)) < _REACH and makers_keys_before(text, value.start):
             logits[at, _GAAG] += _WEIGHT
