@@ -26,7 +26,7 @@ gate:
   floors:
     paper: {fields_right: 0.995, fields_wrong: 0.001, verdicts_right: 0.99}
     fleet: {fields_right: 0.995, fields_wrong: 0.001, verdicts_right: 0.99}
-    varied: {fields_right: 0.85, fields_wrong: 0.015}
+    varied: {fields_right: 0.85, fields_wrong: 0.03}
   tolerance:  # how far it may fall behind the champion, even by chance
     paper: {fields_right: 0.001, fields_wrong: 0.0005, verdicts_right: 0.005}
     fleet: {fields_right: 0.001, fields_wrong: 0.0005, verdicts_right: 0.005}

@@ -165,3 +165,11 @@ def test_a_second_unit_with_a_section_has_a_row_or_is_refused(save, score_paths,
         *rows["der_id"],
         *(word.strip(",") for r in refusals for word in r.cause.split()),
     ]
+
+
+def test_counters_with_and_without_a_unit_are_scored_over_several_months(
+    save, score_paths, tmp_path
+):
+    save("PV-1_2026-05-03.json", '{"wattHoursToday": 8412, "wattsNow": 0}')
+    save("PV-2_2026-06-03.json", '{"P_PV": 0, "E_Day": 7200, "E_Year": 902114}')
+    assert score_paths(tmp_path)[0]["gaag"].to_list() == [8.412, 7.2]

@@ -45,7 +45,10 @@ def counter_records(
     latest = pl.concat([days["day"], history["day"]]).max() or date.min
     days = days.with_columns(q("day").fill_null(latest))
     months = days["day"].dt.month_start().unique()
-    records = pl.concat(month_of_records(days, history, ratings, month) for month in months)
+    # Only a month with a figure that lacks its unit has the columns that settle one.
+    records = pl.concat(
+        (month_of_records(days, history, ratings, m) for m in months), how="diagonal"
+    )
     return snapshots.select(q("key").unique(maintain_order=True)).join(
         records, "key", maintain_order="left"
     )
