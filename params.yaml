@@ -15,7 +15,7 @@ trust:
 
 corrections:
   seed: 0
-  documents: 1500  # training documents made from the corrections
+  documents: 2500  # training documents made from the corrections
 
 evaluation:
   documents_per_slice: 400
@@ -47,7 +47,7 @@ quick:
   reader: &quick_reader
     start_from: shipped
     unit_logs: 100
-    fit: {seed: 0, steps: 300, tokens_a_batch: 1024, learning_rate: 0.0003}
+    fit: {seed: 0, steps: 400, tokens_a_batch: 1024, learning_rate: 0.0003}
   trust_study: &quick_study {seed: 0, repeats: 3, units: 6000, epochs: 30, explained_rows: 100}
   papers_train:
     regressors:
