@@ -25,7 +25,7 @@ _LOOKS_LIKE = {"today": "gaag", "budget": "eg"}
 _NAME = "|".join([*QUANTITIES, *_LOOKS_LIKE, *PERCENTAGES])
 SLOT = re.compile(
     rf"\{{(?:(?P<other>[~!])?(?:(?P<word>[^\W\d][\w'’]*)=)?(?P<names>(?:{_NAME})(?:\+(?:{_NAME}))*)"
-    r"(?::(?P<form>[#?]|[kMG]?Wh|h|min|s|clock))?"
+    r"(?::(?P<form>[#?]|[kMG]?Wh|h|min|s|d|clock))?"
     r"|(?P<plain>E|~?id|date|month|time|stamp|from|to)|down:(?P<fault>[^{}]+))\}"
 )
 _CHOICE = re.compile(r"<<((?:(?!>>).)*?\|.*?)>>(?!>)", re.DOTALL)
@@ -247,6 +247,8 @@ def _figures(unit: dict[str, Any], slots: list[re.Match[str]], random: Random) -
         for name, quantity in QUANTITIES.items()
     }
     for slot in slots:
+        if slot["form"] == "d":
+            figures[slot["names"]] = 24.0 * random.randint(2, 25)
         if slot["names"] and not slot["other"] and (slot["word"] or "+" in slot["names"]):
             for name in slot["names"].split("+"):
                 # What is no longer lost was generated.
