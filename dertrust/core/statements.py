@@ -12,6 +12,7 @@ SOUND_SHARE = 0.9
 LEAST_STOP_HOURS = 1
 # Where a record gives no hours of its own, a day has so many in which an array can work.
 DAYLIGHT_HOURS = 12
+BUDGET_NOTE = "Its budget stands in for the expected generation, and does not follow the weather."
 
 q = pl.col
 

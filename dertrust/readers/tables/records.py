@@ -7,6 +7,7 @@ from typing import NamedTuple
 import polars as pl
 
 from dertrust.core.quantities import QUANTITIES, UNIT_FACTORS, label_key
+from dertrust.core.statements import BUDGET_NOTE
 from dertrust.files.table import Table
 from dertrust.parsing.durations import as_numbers_or_text, parse_durations
 from dertrust.parsing.numbers import is_missing
@@ -31,7 +32,6 @@ _PLAIN_NAMES = {
     "eg": f"(?:expected|predicted|modell?ed){_ENERGY}?|{_ENERGY}expected",
     "budget": f"(?:budget(?:ed)?|target|p50){_ENERGY}?|{_ENERGY}(?:budget|target)",
 }
-_BUDGET_NOTE = "Its budget stands in for the expected generation, and does not follow the weather."
 
 
 class QuantityColumn(NamedTuple):
@@ -93,7 +93,7 @@ def table_records(table: Table, columns: list[QuantityColumn]) -> pl.DataFrame:
         eg = settled.get("eg", budget.clear(budget.height))
         stands_in = eg["value"].is_null() & eg["abstained"].is_null()
         settled["eg"] = pl.DataFrame(budget[c.name].zip_with(stands_in, c) for c in eg)
-        note = pl.when(stands_in & budget["value"].is_not_null()).then(pl.lit(_BUDGET_NOTE))
+        note = pl.when(stands_in & budget["value"].is_not_null()).then(pl.lit(BUDGET_NOTE))
         notes = pl.concat_str(pl.col("^notes$"), note, separator=" ", ignore_nulls=True)
         records = records.with_columns(notes=notes.replace("", None))
     return records.with_columns(

@@ -7,6 +7,7 @@ import polars as pl
 from dertrust.core.statements import STATEMENTS
 from dertrust.files.header import holds_values
 from dertrust.files.table import Table
+from dertrust.parsing.states import FAULT_WORDS, NO_FAULT, NOT_OVER
 
 _PLAN = "(?:budget|expected|expectation|target|forecast|plan|p50)"
 _OUTPUT = "(?:actual|output|energy|generation|production|yield|performance)?"
@@ -21,18 +22,6 @@ _HEADERS = {
     "|zustand|[ée]tat|statut|estado|stato",
 }
 _PERCENT = re.compile(r"(?:in )?%|(?:in.)?(?:percent(?:age)?|pct)")
-_FAULT = (
-    r"(?i)\b(?:fault(?:ed|y)?|error|fail(?:ed|ure)?|trip(?:ped)?|off.?line|down|stopped|dead|broken"
-    r"|outage|out.of.(?:service|order)|not.(?:producing|running|working)|defe[ck]t|st(?:ö|oe)rung"
-    r"|fehler|ausfall|panne|d[ée]faut|aver[ií]a|fall[oa]|guasto|errore|storing|fout)\b"
-)
-# These words make a stop normal, excused or past.
-_NO_FAULT = (
-    r"(?i)\b(?:no|keine?|sans|sin|geen).(?:active.)?(?:fault|error|fail|trip|outage|st|fehler|panne"
-    r"|d[ée]faut|aver|fall|fout)|\b(?:free|cleared|resolved|night|dark|sleep(?:ing)?|stand.?by"
-    r"|planned|scheduled|(?:low|no).(?:wind|sun|light|irradiance))\b"
-)
-_NOT_OVER = r"(?i)\bnot.(?:yet.)?(?:cleared|resolved|planned|scheduled)"
 # A column of shares with a figure above this holds percentages.
 _LARGEST_FRACTION = 2
 _LONGEST_STATUS = 80
@@ -69,8 +58,10 @@ def _read(table: Table, cells: pl.Series, kind: str) -> tuple[str, pl.Series]:
         return kind, table.figures(cells)[0]
     if kind == "status":
         words = cells.str.replace_all("_", " ")
-        is_excused = words.str.contains(_NO_FAULT) & ~words.str.contains(_NOT_OVER)
-        is_fault = (words.str.contains(_FAULT) & ~is_excused).fill_null(False)
+        is_excused = words.str.contains(NO_FAULT) & ~words.str.contains(NOT_OVER)
+        is_fault = (words.str.contains(rf"(?i)\b(?:{FAULT_WORDS})\b") & ~is_excused).fill_null(
+            False
+        )
         return "stated_fault", cells.str.strip_chars().str.head(_LONGEST_STATUS).set(
             ~is_fault, None
         )

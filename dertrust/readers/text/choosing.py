@@ -11,6 +11,7 @@ from typing import NamedTuple
 import polars as pl
 
 from dertrust.core.quantities import FAULT, FIGURE_MARKS, QUANTITIES, QUANTITY_NAMES
+from dertrust.core.statements import BUDGET_NOTE
 
 # A standard label leaves no doubt.
 CERTAIN = 30.0
@@ -54,7 +55,6 @@ FEATURES = ("logit", "rival_logit", "other_logit", "is_zero")
 _SUREST_LOGIT, _CLEAR_LOGIT = 12.0, 4.0
 # A figure below this is not reported even as an abstention.
 _NOTICED_LOGIT = -1.5
-_BUDGET_NOTE = "It states no expected generation, so its budget stands in."
 
 
 @dataclass(frozen=True)
@@ -116,7 +116,7 @@ def _with_budget_for_eg(mentions: pl.DataFrame) -> pl.DataFrame:
     stands_in = (quantity == "budget") & ~has_eg
     return mentions.with_columns(
         quantity=pl.when(stands_in).then(pl.lit("eg", QUANTITY)).otherwise(quantity),
-        note=pl.when(stands_in).then(pl.lit(_BUDGET_NOTE)).otherwise("note"),
+        note=pl.when(stands_in).then(pl.lit(BUDGET_NOTE)).otherwise("note"),
     )
 
 

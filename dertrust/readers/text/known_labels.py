@@ -8,6 +8,7 @@ import re
 from bisect import bisect_left
 
 from dertrust.core.quantities import FAULT, QUANTITIES
+from dertrust.parsing.states import FAULT_WORDS, NO_FAULT, NOT_OVER
 from dertrust.readers.text.counters import makers_keys_before
 from dertrust.readers.text.identity import TAG
 from dertrust.readers.text.lexer import Lexed
@@ -20,14 +21,10 @@ _GAAG = OUTPUTS.index("gaag")
 _WEIGHTS = {"availability": _WEIGHT} | dict.fromkeys(QUANTITIES, 3 * _WEIGHT)
 _LABEL = re.compile(rf"({'|'.join(_WEIGHTS)})(?:[(\[].+[)\]])?[:=]")
 _HEADING = re.compile(r":[ \t]*[\r\n{]")
-_OUT = "down|off.?line|stopped|dead|out of (?:service|order)"
 _PLAIN_FAULT = re.compile(
-    rf"(?im)^(?:status|state) *[:=] *(?P<status>{_OUT}|fault(?:ed)?|failed|tripped)"
-    r"(?= *(?:\r?$|[-–,.;(]|since))"
-    r"(?!.*(?:clear|resolv|night|planned|schedul|(?:low|no) (?:wind|sun)))"
+    rf"(?im)^(?:status|state) *[:=] *(?P<status>{FAULT_WORDS})(?= *(?:\r?$|[-–,.;(]|since)).*"
     rf"|^(?:(?=(?:pv|wt|inv|der))(?:{TAG})[ :-]+(?:was |is |has been )?)?"
-    rf"(?P<news>(?:{_OUT}) all day)"
-    r"(?!.*(?:yesterday|planned|schedul|maintenance|service|\?))"
+    rf"(?P<news>(?:{FAULT_WORDS}) all day)(?!.*(?:yesterday|maintenance|service|\?)).*"
 )
 
 
@@ -51,6 +48,8 @@ def weigh_known_labels(text: str, lexed: Lexed, logits: Logits) -> None:
         elif abs(logits.item(at, _GAAG)) < _REACH and makers_keys_before(text, value.start):
             logits[at, _GAAG] += _WEIGHT
     for found in _PLAIN_FAULT.finditer(text):
+        if re.search(NO_FAULT, found[0]) and not re.search(NOT_OVER, found[0]):
+            continue
         span = found.span("status" if found["status"] else "news")
         first, last = (bisect_left(lexed.spans, (end, 0)) for end in span)
         logits[first:last, OUTPUTS.index(FAULT)] = _REACH
