@@ -13,6 +13,8 @@ from dertrust.incidents.schema import Kind
 _PARTS = {1 / 2: "one of two", 2 / 3: "one of three", 1 / 3: "two of three"}
 _NEAR_PART = 0.03
 MOST_NAMED = 10
+# Below this share of its normal output, a meter shows only its own noise.
+_NONE_TO_SPEAK_OF = 0.01
 _LEAST_DAILY_STOPS = 3
 _LEAST_TREND_DAYS, _LEAST_WEEKLY_FALL = 14, 0.005
 
@@ -47,7 +49,8 @@ def _of_stops(episode: Episode, since: str) -> str:
     latest = episode.samples[-14:]
     if latest[-1].stopped > 1 - DEAD:
         at = "" if episode.began_at is None else f", at about {_clock(episode.began_at)}"
-        return f"No output {since}{at}."
+        extent = "Almost no" if (latest[-1].share or 0) > _NONE_TO_SPEAK_OF else "No"
+        return f"{extent} output {since}{at}."
     hours = [each.stopped_at for each in latest if each.stopped_at is not None]
     usual = median(hours) if hours else 0
     at_usual = sum(abs(hour - usual) <= 1 for hour in hours)

@@ -64,6 +64,12 @@ def test_a_halving_is_dated_priced_and_closed(solar, found):
     assert (then["id"], then["until"], then["cost"]) == (incident["id"], None, None)
 
 
+@pytest.mark.parametrize(("share", "words"), [(0, "No output"), (0.04, "Almost no output")])
+def test_a_trickle_is_not_called_nothing(solar, found, share, words):
+    [incident] = found(solar(), during(PV1 & (DAY >= 40), share))
+    assert incident["reason"].startswith(f"{words} since 10 April 2026")
+
+
 @pytest.mark.parametrize(("share", "within"), [(0.8, 7), (0.9, 14)])
 def test_a_small_loss_is_found(solar, found, share, within):
     [incident] = found(solar(), during(PV1 & (DAY >= 40), share))
