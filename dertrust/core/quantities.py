@@ -57,7 +57,9 @@ _FURTHER_SPELLINGS: dict[str, tuple[str, ...]] = {
         )
         for unit, prefix in (("kWh", "kilo"), ("MWh", "mega"), ("GWh", "giga"))
     },
+    "min": ("minuten", "minutos", "minuti"),
     "h": ("stunden", "heures", "horas"),
+    "d": ("tage", "tagen", "jours", "días", "giorni", "dagen"),
 }
 UNIT_BY_SPELLING = {
     word: unit
