@@ -34,6 +34,8 @@ stages:
   expand_corrections:
     desc: Training and test documents from the operators' corrections.
     cmd: python -m dertrust.platform.stages expand_corrections
+    # DVC hashes the folder after the stage, so a correction saved meanwhile would pass for read.
+    always_changed: true
     deps:
       - corrections
       - dertrust/core/periods.py

@@ -68,7 +68,7 @@ def test_each_training_is_tracked_and_the_shipped_bundle_was_the_first_champion(
 def test_a_second_run_trains_nothing_and_registers_nothing(site, tracking):
     before = len(all_runs(tracking)), len(tracking.search_model_versions())
     second = outcomes(site.call("dertrust", "run", "--only", "training"))
-    always = {"prepare": "done", "fleet_snapshot": "done"}
+    always = dict.fromkeys(("prepare", "expand_corrections", "fleet_snapshot"), "done")
     assert second == {stage.name: "up to date" for stage in stages(site.project)} | always
     assert (len(all_runs(tracking)), len(tracking.search_model_versions())) == before
 
@@ -83,7 +83,7 @@ def test_the_sample_is_backtested_and_its_report_gets_the_figures(site):
 def test_a_trust_setting_reruns_only_what_depends_on_it(site):
     site.edit("params.yaml", lambda params: params["trust"].update(theta=0.72))
     changed = json.loads(site.call("dvc", "status", "--json").stdout)
-    assert changed.keys() == {"train_trust", "fleet_snapshot"}
+    assert changed.keys() == {"train_trust", "expand_corrections", "fleet_snapshot"}
     downstream = {s.name for s in stages(site.project) if "train_trust" in s.upstream}
     assert downstream == {"evaluate"}
 
