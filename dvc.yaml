@@ -87,6 +87,7 @@ stages:
       - dertrust/learning/checkpoint.py
       - dertrust/learning/device.py
       - dertrust/learning/gpt2.py
+      - dertrust/learning/muon.py
       - dertrust/learning/reader/examples.py
       - dertrust/learning/reader/fit.py
       - dertrust/learning/reader/network.py
@@ -320,6 +321,7 @@ stages:
       - dertrust/learning/checkpoint.py
       - dertrust/learning/device.py
       - dertrust/learning/gpt2.py
+      - dertrust/learning/muon.py
       - dertrust/papers/extractors.py
       - dertrust/papers/hub.py
       - dertrust/papers/language_model.py

@@ -28,7 +28,13 @@ from dertrust.readers.text.model import MARK_LOGITS, OUTPUTS
 from dertrust.readers.text.vocabulary import SPECIALS, Vocabulary
 
 DOCUMENTS = DocumentSettings(seed=0, train=120_000, calibration=5000, test=3000)
-RECIPE = {"steps": 1500, "tokens_a_batch": 24_576, "learning_rate": 0.004, "own_rows": 4000}
+RECIPE = {
+    "steps": 1000,
+    "tokens_a_batch": 24_576,
+    "learning_rate": 0.004,
+    "own_rows": 4000,
+    "muon_rate": 0.01,
+}
 TEACHER = "sentence-transformers/all-MiniLM-L6-v2"
 KINDS = (("device",), ("post", "lookalike"), ("operations",))
 # What each changes in the recipe.
@@ -39,7 +45,7 @@ NETWORKS: dict[str, dict[str, Any]] = {
     "attention": {"blocks": ("attention",) * 3},
     "convolution": {"blocks": ("convolution", "attention") * 2},
     "recurrent": {"blocks": ("recurrent",) * 2},
-    "teacher": {"learning_rate": 3e-4, "steps": 1000},
+    "teacher": {"learning_rate": 3e-4, "muon_rate": None},
     "distilled": {"hold": 0.01},
 }
 

@@ -9,11 +9,12 @@ from torch import Tensor, nn
 from dertrust.core.metrics import METRIC_NAMES
 from dertrust.learning.device import Accelerator
 from dertrust.learning.gpt2 import gpt2_encoding, gpt2_ranks
+from dertrust.learning.muon import Muon
 from dertrust.papers.hub import UnreachableError
 from dertrust.papers.loop import Progress, Training
 from dertrust.papers.recipes import RegressorSettings, Shortcuts, training_logs
 from dertrust.papers.regressor import Regressor, answer_loss
-from dertrust.papers.shortcuts import Guide, Muon, give_head_start
+from dertrust.papers.shortcuts import Guide, give_head_start
 from dertrust.papers.transformer import LogTransformer, padded
 
 

@@ -2,9 +2,8 @@
 
 import math
 import re
-from collections.abc import Iterable
 from itertools import accumulate
-from typing import Any, cast
+from typing import cast
 
 import polars as pl
 import torch
@@ -28,12 +27,6 @@ GUIDED = slice(160, MARK + 1)
 MARK_HEIGHT = 2.0
 
 _PATTERNS = [re.compile(figure_pattern(name).encode()) for name in QUANTITY_NAMES]
-
-# Of the Muon optimiser.
-MOMENTUM = 0.9
-# The quintic Newton-Schulz iteration, with the coefficients that torch uses.
-COEFFICIENTS = (3.4445, -4.7750, 2.0315)
-ITERATIONS = 4
 
 
 @torch.no_grad()
@@ -150,36 +143,3 @@ def _figure_places(sequence: list[int]) -> list[int]:
     token_ending_at = {end: index for index, end in enumerate(accumulate(map(len, pieces)))}
     figures = [next(pattern.finditer(text)) for pattern in _PATTERNS]
     return [token_ending_at[f.start(1) + len(f[1].partition(b".")[0])] for f in figures]
-
-
-class Muon(torch.optim.Optimizer):
-    """Momentum, made orthogonal before each step, in float32.
-
-    `torch.optim.Muon` always computes in bfloat16, which is many times slower on a CPU without it.
-    """
-
-    def __init__(self, matrices: Iterable[Tensor], lr: float) -> None:
-        super().__init__(matrices, {"lr": lr})
-
-    @torch.no_grad()
-    def step(self, closure: Any = None) -> Any:
-        for group in self.param_groups:
-            for matrix in group["params"]:
-                if matrix.grad is None:
-                    continue
-                momentum = self.state[matrix].setdefault("momentum", torch.zeros_like(matrix))
-                momentum.lerp_(matrix.grad, 1 - MOMENTUM)
-                update = _orthogonal(matrix.grad.lerp(momentum, MOMENTUM))
-                rows, columns = matrix.shape
-                matrix.sub_(update, alpha=group["lr"] * max(1.0, rows / columns) ** 0.5)
-
-
-def _orthogonal(matrix: Tensor) -> Tensor:
-    if matrix.shape[0] > matrix.shape[1]:
-        return _orthogonal(matrix.T).T
-    a, b, c = COEFFICIENTS
-    matrix = matrix / matrix.norm().clamp(min=1e-7)
-    for _ in range(ITERATIONS):
-        gram = matrix @ matrix.T
-        matrix = torch.addmm(matrix, torch.addmm(gram, gram, gram, beta=b, alpha=c), matrix, beta=a)
-    return matrix

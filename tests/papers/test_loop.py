@@ -9,9 +9,9 @@ import torch
 from torch import nn
 
 from dertrust.learning.device import Accelerator
+from dertrust.learning.muon import Muon
 from dertrust.papers.loop import Training
 from dertrust.papers.recipes import Schedule
-from dertrust.papers.shortcuts import Muon
 
 LOGS = pl.DataFrame({"text": [str(number / 50) for number in range(50)]})
 STEPS = 30

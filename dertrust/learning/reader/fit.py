@@ -21,6 +21,7 @@ from dertrust.bundle import open_bundle
 from dertrust.core.quantities import FIGURE_MARKS, QUANTITY_NAMES
 from dertrust.learning.checkpoint import Checkpoint
 from dertrust.learning.device import Accelerator
+from dertrust.learning.muon import Muon
 from dertrust.learning.reader.examples import (
     IGNORED,
     Batch,
@@ -66,6 +67,8 @@ class ReaderSettings(Settings):
     steps: int = Field(default=300, gt=0)
     tokens_a_batch: int = Field(default=1024, ge=512)
     learning_rate: float = Field(default=3e-4, gt=0)
+    # With this rate, the blocks' matrices are trained by Muon instead of AdamW.
+    muon_rate: float | None = Field(default=None, gt=0)
     dropout: float = Field(default=0.1, ge=0, lt=1)
     word_noise: float = Field(default=0.03, ge=0, lt=1)
     # The share of the held-out documents' fields that may be wrong. It sets when to abstain.
@@ -150,15 +153,13 @@ def fit(
         guide.to(accelerator.device).requires_grad_(False)
     # Tiny gradients in the recurrent layers would otherwise slow a CPU severalfold.
     torch.set_flush_denormal(True)
-    groups = [
-        {"params": [p for p in network.parameters() if p.ndim > 1], "weight_decay": 0.1},
-        {"params": [p for p in network.parameters() if p.ndim == 1], "weight_decay": 0.0},
-    ]
-    optimizer = torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=True)
+    optimizers = _optimizers(network, settings)
     scaler = accelerator.scaler()
     data, saved = (example.tobytes() for example in examples), None
     if checkpoint_file:
-        checkpoint = Checkpoint(checkpoint_file, repr(settings), data, network, [optimizer, scaler])
+        checkpoint = Checkpoint(
+            checkpoint_file, repr(settings), data, network, [*optimizers, scaler]
+        )
         saved = checkpoint.resume()
     done: int = saved["done"] if saved else 0
     curves: Curves = saved["curves"] if saved else {"loss": {}}
@@ -177,8 +178,9 @@ def fit(
         # Seeding each step gives a resumed training the same noise.
         torch.manual_seed(settings.seed + step)
         seed = int(torch.randint(1 << 62, ()))
-        for group in optimizer.param_groups:
-            group["lr"] = settings.learning_rate * _rate(step / settings.steps)
+        for optimizer in optimizers:
+            for group in optimizer.param_groups:
+                group["lr"] = optimizer.defaults["lr"] * _rate(step / settings.steps)
         batch = as_batch(members, settings.word_noise, len(network.get_buffer("fixed")))
         batch = Batch(*(part.to(accelerator.device) for part in batch))
         with accelerator.autocast():
@@ -186,11 +188,13 @@ def fit(
             loss = loss_of(logits, batch)
             if guide is not None:
                 loss = loss + settings.hold * _drift(logits, _logits(guide, batch, seed), batch)
-        optimizer.zero_grad()
+        network.zero_grad()
         torch.autograd.backward(scaler.scale(loss))
-        scaler.unscale_(optimizer)
+        for optimizer in optimizers:
+            scaler.unscale_(optimizer)
         torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
-        scaler.step(optimizer)
+        for optimizer in optimizers:
+            scaler.step(optimizer)
         scaler.update()
         losses.append(loss.item())
         if step % _STEPS_A_REPORT == 0 or step == settings.steps:
@@ -203,6 +207,18 @@ def fit(
             if checkpoint_file:
                 checkpoint.save(done=step, curves=curves)
     return curves
+
+
+def _optimizers(network: nn.Module, settings: ReaderSettings) -> list[torch.optim.Optimizer]:
+    matrices, others, vectors = [], [], []
+    for name, weights in network.named_parameters():
+        if settings.muon_rate and weights.ndim == 2 and name.startswith("layers."):
+            matrices.append(weights)
+        else:
+            (others if weights.ndim > 1 else vectors).append(weights)
+    groups = [{"params": others, "weight_decay": 0.1}, {"params": vectors, "weight_decay": 0.0}]
+    adam = torch.optim.AdamW(groups, settings.learning_rate, betas=(0.9, 0.98), fused=True)
+    return [adam, Muon(matrices, settings.muon_rate, 0.03)] if settings.muon_rate else [adam]
 
 
 @torch.no_grad()

@@ -31,9 +31,16 @@ FROM_RANDOM = (
     ),
 )
 FROM_BUNDLE = (
-    DocumentSettings(seed=0, train=50_000, calibration=3000, test=500),
+    DocumentSettings(seed=0, train=90_000, calibration=4000, test=500),
     ReaderSettings(
-        steps=9000, tokens_a_batch=2048, learning_rate=0.002, word_noise=0.05, own_rows=3600, hold=0
+        steps=10_000,
+        tokens_a_batch=4096,
+        learning_rate=0.003,
+        muon_rate=0.007,
+        dropout=0.12,
+        word_noise=0.06,
+        own_rows=3600,
+        hold=0,
     ),
 )
 
