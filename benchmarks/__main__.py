@@ -66,7 +66,11 @@ def _parse(argv: Sequence[str] | None) -> tuple[Sequence[str], Options]:
     add("--field-texts", type=_file, help="field_texts: the same, with also_ok and state")
     add("--export", type=_file, help="telemetry, expectation: a comma-separated export of your own")
     add("--fleet", type=_file, help="telemetry, expectation: the export's fleet file")
-    add("--microgrid", type=_place, help="expectation: a folder of PV meters with faults.csv")
+    add(
+        "--microgrid",
+        type=_place,
+        help="telemetry, expectation: a folder of PV meters with faults.csv",
+    )
     add("--tools-python", type=_place, help="expectation: a Python with the other-tools extra")
     add("--picture", type=lambda name: Path(name).resolve(), help="report: save a PNG of it")
     given = vars(parser.parse_args(argv))

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import polars as pl
 from mlflow.exceptions import MlflowException
 from mlflow.models import set_model
 from mlflow.pyfunc.model import PythonModel, PythonModelContext
@@ -16,8 +17,10 @@ from mlflow.pyfunc.model import PythonModel, PythonModelContext
 class Rows(pd.DataFrame):  # type: ignore[misc]  # pandas has no types
     """MLflow's server answers with `to_dict`, and would write an unknown as NaN: not JSON."""
 
-    def to_dict(self, *args: Any, **kwargs: Any) -> Any:
-        return pd.DataFrame(self, dtype=object).where(self.notna(), None).to_dict(*args, **kwargs)
+    def to_dict(self, orient: str = "dict", **options: Any) -> Any:
+        if orient == "records":
+            return pl.from_pandas(self).to_dicts()
+        return super().to_dict(orient, **options)
 
 
 class TrustVerdicts(PythonModel):

@@ -38,6 +38,7 @@ def test_sections_print_their_tables_and_judge_labelled_documents(save):
     assert "whose true figures are untrusted: 1 of 1." in done.stdout
     assert "| dead | wind, scada | 10 |" in done.stdout
     assert "| `dertrust score` | 40,320 |" in done.stdout
+    assert "| pandas, 10 DERs for 30 days | 86,400 |" in done.stdout
 
 
 def test_a_process_is_not_charged_its_parents_memory_and_a_failure_gives_no_figure(monkeypatch):

@@ -116,11 +116,11 @@ MEASURED_SCHEMA = pl.Schema({**ROW_SCHEMA, **TO_LEARN_FROM})
 
 def as_records(frame: pl.DataFrame) -> pl.DataFrame:
     """The record columns in order, null where `frame` lacks one, then its other columns."""
-    return (
-        with_typed_periods(frame)
-        .with_columns(
-            (pl.col(name) if name in frame.columns else pl.lit(None)).cast(dtype).alias(name)
-            for name, dtype in RECORD_SCHEMA.items()
-        )
-        .select(*RECORD_SCHEMA, pl.exclude(*RECORD_SCHEMA))
+    frame = with_typed_periods(frame)
+    given = frame.schema
+    frame = frame.with_columns(
+        (pl.col(name) if name in given else pl.lit(None)).cast(dtype).alias(name)
+        for name, dtype in RECORD_SCHEMA.items()
+        if given.get(name) != dtype
     )
+    return frame[[*RECORD_SCHEMA, *(name for name in given if name not in RECORD_SCHEMA)]]

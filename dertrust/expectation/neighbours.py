@@ -74,9 +74,17 @@ def best_neighbours(baselines: Baselines, reporting: Flags) -> tuple[Indices, Fl
         apart = squares + squares.T - 2 * (w * x) @ (w * x).T
         variance = (apart + UNTRIED_ERROR**2) / (overlap + 1)
         variance[(overlap == 0) | ~reporting[group] | np.eye(len(group), dtype=bool)] = np.inf
-        nearest = np.argsort(variance, axis=1, kind="stable")[:, : baselines.neighbours]
+        nearest = _least(variance, chosen.shape[1])
         chosen[group], variances[group] = group[nearest], np.take_along_axis(variance, nearest, 1)
     return chosen, np.where(variances < 2 * LOOSEST_TRACKING**2, 1 / variances, 0.0)
+
+
+def _least(values: Floats, count: int) -> Indices:
+    """The places of each row's `count` least values, in order. Of infinite ones, the first."""
+    # Selecting is many times quicker than sorting whole rows, but breaks ties at will.
+    keys = np.where(np.isinf(values), 1e9 + np.arange(values.shape[1]), values)
+    least = np.sort(np.argpartition(keys, count - 1, axis=1)[:, :count])
+    return np.take_along_axis(least, np.take_along_axis(keys, least, 1).argsort(stable=True), 1)
 
 
 def track(

@@ -70,10 +70,14 @@ def solar_readings(
 
 
 def rooftop_readings(
-    rng: np.random.Generator, meters: int = 5, days: int = 28, first_day: date = FIRST_DAY
+    rng: np.random.Generator,
+    meters: int = 5,
+    days: int = 28,
+    first_day: date = FIRST_DAY,
+    minutes: int = 10,
 ) -> pl.DataFrame:
     """Healthy meters ROOF1, ROOF2... of different sizes and tilts: `meter`, `time`, `power_kw`."""
-    times = _times(first_day, days)
+    times = _times(first_day, days, minutes)
     hour = times.dt.hour().to_numpy() + times.dt.minute().to_numpy() / 60
     from_noon = np.pi * (hour[:, None] - 13) / 14
     # A roof that leans to the east or the west has its best hour earlier or later.
@@ -122,9 +126,9 @@ def write_sample(
     return write_fleet_file(folder)
 
 
-def _times(first_day: date, days: int) -> pl.Series:
-    end = first_day + timedelta(days)
-    return pl.datetime_range(first_day, end, "10m", closed="left", time_zone=ZONE, eager=True)
+def _times(first_day: date, days: int, minutes: int = 10) -> pl.Series:
+    end, step = first_day + timedelta(days), timedelta(minutes=minutes)
+    return pl.datetime_range(first_day, end, step, closed="left", time_zone=ZONE, eager=True)
 
 
 def _weather(rng: np.random.Generator, count: int) -> NDArray[np.float64]:

@@ -5,6 +5,8 @@ at least the losses, and the hours fit a stated period. It is null where the kno
 nothing about the metric.
 """
 
+from functools import cache
+
 import polars as pl
 
 from dertrust.core.metrics import ratio
@@ -15,6 +17,7 @@ from dertrust.trust.impossible import HOURS, LOSSES, hours_allowed, known_sum
 STATED_SLACK = 0.05
 
 
+@cache
 def bound_expressions() -> dict[str, pl.Expr]:
     """By metric, for a frame that holds the metrics. A known metric is its own bound."""
     availability = pl.coalesce("availability", _availability_bound())
@@ -35,6 +38,7 @@ def bound_expressions() -> dict[str, pl.Expr]:
     }
 
 
+@cache
 def capped_by_statements() -> dict[str, pl.Expr]:
     """The bounds under what is stated, and whether that `says_worse` than the figures."""
     caps = {"bound_availability": availability_cap(), "bound_productivity": productivity_cap()}

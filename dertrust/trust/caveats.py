@@ -1,6 +1,7 @@
 """What keeps a record from being `trusted`, however high its score."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import polars as pl
 
@@ -31,6 +32,7 @@ class Caveat:
     action: str | None = None
 
 
+@cache
 def caveats() -> list[Caveat]:
     """The most pressing first, for a frame that holds the metrics and what `judge` adds to them."""
     q = pl.col

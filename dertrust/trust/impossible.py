@@ -1,6 +1,7 @@
 """Values that no real unit can report. Each rule forgives what rounding in a log can explain."""
 
 from collections.abc import Iterable
+from functools import cache
 
 import polars as pl
 
@@ -38,6 +39,7 @@ def hours_allowed() -> pl.Expr:
     return period + rounding + clocks_may_go_back.cast(pl.Float64)
 
 
+@cache
 def is_impossible() -> pl.Expr:
     return pl.any_horizontal(breaks for breaks, _ in impossibilities()).fill_null(False)
 

@@ -1,13 +1,14 @@
 """One plain sentence for each verdict: what drove it, with the figures, and what to do next."""
 
 from collections.abc import Callable
+from functools import cache
 
 import polars as pl
 
 from dertrust.core.metrics import METRIC_NAMES
 from dertrust.core.statements import SOUND_SHARE, has_uncounted_stop
 from dertrust.trust.causes import CAUSES, blame_expressions, trust_lost, unexplained_shortfall
-from dertrust.trust.caveats import Caveat
+from dertrust.trust.caveats import caveats
 from dertrust.trust.impossible import known_sum
 from dertrust.trust.policy import FAULT_LIMITS
 from dertrust.trust.wording import amount, figure, joined, phrase, sentence, two_decimals
@@ -31,10 +32,24 @@ BASES = {
 }
 
 
-def reasons(rows: pl.DataFrame, caveats: list[Caveat]) -> pl.Series:
+def reasons(rows: pl.DataFrame) -> pl.Series:
     """The sentence of each judged row."""
-    held_back = joined((pl.when(c.applies).then(c.clause) for c in caveats), "; ")
-    action = pl.coalesce(pl.when(c.applies).then(pl.lit(c.action, pl.String)) for c in caveats)
+    # Each row is worded only for its own verdict, since text is the slow part of judging.
+    numbered = rows.with_row_index("row")
+    parts = [
+        part.lazy()
+        .with_columns(**(blame_expressions() if verdict == "untrusted" else {}))
+        .select("row", reason=_wording(verdict))
+        for (verdict,), part in numbered.partition_by("verdict", as_dict=True).items()
+    ]
+    return pl.concat(parts).sort("row").collect()["reason"] if parts else pl.Series(dtype=pl.String)
+
+
+@cache
+def _wording(verdict: str) -> pl.Expr:
+    """Kept, since building it takes longer than applying it to a few rows."""
+    held_back = joined((pl.when(c.applies).then(c.clause) for c in caveats()), "; ")
+    action = pl.coalesce(pl.when(c.applies).then(pl.lit(c.action, pl.String)) for c in caveats())
     next_step = phrase("; {}", action)
     wordings: dict[str, Callable[[], pl.Expr]] = {
         "trusted": _trusted,
@@ -42,17 +57,8 @@ def reasons(rows: pl.DataFrame, caveats: list[Caveat]) -> pl.Series:
         "provisional": lambda: sentence(held_back, next_step),
         "unscored": lambda: sentence(phrase("no metric can be judged: {}", held_back), next_step),
     }
-    # Each row is worded only for its own verdict, since text is the slow part of judging.
     learned = pl.when(pl.col("eg_low").is_not_null()).then("eg_source")
-    basis = learned.replace_strict(BASES, default="")
-    numbered = rows.with_row_index("row")
-    parts = [
-        part.lazy()
-        .with_columns(**(blame_expressions() if verdict == "untrusted" else {}))
-        .select("row", reason=wordings[verdict]() + basis)
-        for (verdict,), part in numbered.partition_by("verdict", as_dict=True).items()
-    ]
-    return pl.concat(parts).sort("row").collect()["reason"] if parts else pl.Series(dtype=pl.String)
+    return wordings[verdict]() + learned.replace_strict(BASES, default="")
 
 
 def what_is_stated() -> pl.Expr:

@@ -58,7 +58,6 @@ def _judged(records: pl.DataFrame, network: TrustNetwork) -> pl.DataFrame:
         orient="row",
         nan_to_null=True,
     )
-    held_back = caveats()
     lacks_metric = pl.any_horizontal(pl.col(*METRIC_NAMES).is_null()) & ~is_judged_by_total()
     rows = rows.with_columns(
         *scores,
@@ -71,11 +70,11 @@ def _judged(records: pl.DataFrame, network: TrustNetwork) -> pl.DataFrame:
         .then(pl.lit("unscored"))
         .when((pl.col("trust") < network.theta) & ~pl.col("turns_on_eg"))
         .then(pl.lit("untrusted"))
-        .when(lacks_metric | pl.any_horizontal("says_worse", *(c.applies for c in held_back)))
+        .when(lacks_metric | pl.any_horizontal("says_worse", *(c.applies for c in caveats())))
         .then(pl.lit("provisional"))
         .otherwise(pl.lit("trusted")),
     )
-    return records.hstack(rows.with_columns(reason=reasons(rows, held_back)).select(*JUDGED_SCHEMA))
+    return records.hstack(rows.with_columns(reason=reasons(rows)).select(*JUDGED_SCHEMA))
 
 
 def trust_of(records: pl.DataFrame, network: TrustNetwork) -> Floats:

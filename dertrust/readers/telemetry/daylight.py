@@ -5,7 +5,7 @@ at that time on that day or in the week before.
 """
 
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
@@ -64,25 +64,39 @@ class Daylight:
             brightest = np.fmax(brightest, week / np.where(peak > 0, peak, 1))
         return cls(days, _completed(brightest, offsets[:, None]))
 
-    def hours(self, day: pl.Series, windows: Floats, above: float = DAYLIGHT) -> pl.Series:
-        """The hours of daylight in each window."""
-        return self._integral(self.profiles > above, day, windows)
-
-    def light(self, day: pl.Series, windows: Floats) -> pl.Series:
-        """Brightness times hours in each window: its share of what the day would yield."""
-        return self._integral(self.profiles, day, windows)
-
-    def _integral(
-        self, values: Floats | NDArray[np.bool_], day: pl.Series, at: Floats
-    ) -> pl.Series:
+    def during(self, day: pl.Series, windows: Floats) -> During:
         row = np.searchsorted(self.days, day).clip(max=self.days.size - 1)
+        slots = windows / SLOT
+        begun = np.floor(slots)
+        whole_days = np.floor(begun / SLOTS)
+        cells = (begun - whole_days * SLOTS).astype(np.intp) + row * SLOTS
+        return During(self.profiles, row, whole_days[1] - whole_days[0], cells, slots - begun)
+
+
+class During(NamedTuple):
+    """Windows of time, laid over the profiles of their days."""
+
+    profiles: Floats
+    row: NDArray[np.intp]
+    # How often each passes midnight in UTC.
+    midnights: Floats
+    # For starts and for ends: the cell of `profiles`, and how much of its slot has passed.
+    cells: NDArray[np.intp]
+    passed: Floats
+
+    def hours(self, above: float = DAYLIGHT) -> pl.Series:
+        """The hours of daylight in each window."""
+        return self._integral((self.profiles > above).astype(np.float64))
+
+    def light(self) -> pl.Series:
+        """Brightness times hours in each window: its share of what the day would yield."""
+        return self._integral(self.profiles)
+
+    def _integral(self, values: Floats) -> pl.Series:
         totals = np.cumsum(values, axis=1)
-        moment = at.astype(np.int64)
-        whole_days, slot = moment // DAY, moment // SLOT
-        cell = row * SLOTS + slot - whole_days * SLOTS
-        within = totals.take(cell) - values.take(cell) * (((slot + 1) * SLOT - moment) / SLOT)
-        slots = (whole_days[1] - whole_days[0]) * totals[:, -1].take(row) + within[1] - within[0]
-        return pl.Series(slots * SLOT / HOUR)
+        until = (totals - values).take(self.cells) + values.take(self.cells) * self.passed
+        slots = self.midnights * totals[:, -1].take(self.row) + until[1] - until[0]
+        return pl.Series(slots * (SLOT / HOUR))
 
 
 def _completed(seen: Floats, offset: NDArray[np.int64]) -> Floats:
@@ -105,4 +119,6 @@ def _completed(seen: Floats, offset: NDArray[np.int64]) -> Floats:
 
 def light_in(daylight: Daylight | None, day: pl.Series, windows: Floats) -> pl.Series:
     """The weight of each window in its day's yield. For wind, every hour counts alike."""
-    return daylight.light(day, windows) if daylight else pl.Series(windows[1] - windows[0]) / HOUR
+    if daylight is None:
+        return pl.Series(windows[1] - windows[0]) / HOUR
+    return daylight.during(day, windows).light()

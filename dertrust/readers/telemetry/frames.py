@@ -21,8 +21,9 @@ Columns = Mapping[str, DataTypeClass]
 DER_DAY = ("der", "day")
 
 _ROW: Columns = {
-    "site": pl.String,
-    "der": pl.String,  # Its name in the fleet, or EVERY_DER.
+    # The names are text again once the rows have been dealt into cohorts.
+    "site": pl.Categorical,
+    "der": pl.Categorical,  # Its name in the fleet, or EVERY_DER.
     "wall": pl.Int64,  # The time as the clock showed it.
     "offset": pl.Int64,  # How far that clock is ahead of UTC, if the time says so.
     "row": pl.UInt32,  # Its number in the file.

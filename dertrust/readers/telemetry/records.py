@@ -20,6 +20,7 @@ from dertrust.readers.telemetry.accounting.remarks import with_remarks
 from dertrust.readers.telemetry.clock import next_in_der
 from dertrust.readers.telemetry.frames import DER_DAY, UnusableSignalError
 from dertrust.readers.telemetry.load.channels import Channel, Rows, channels_of
+from dertrust.readers.telemetry.load.cohorts import cohorts
 from dertrust.readers.telemetry.load.event_log import as_log
 from dertrust.readers.telemetry.load.parts import FileRows, read_files
 from dertrust.readers.telemetry.load.senders import Part, split_by_sender
@@ -108,7 +109,7 @@ class _SiteReader:
                 channel: [groups[key] for key in dict.fromkeys([site, None]) if key in groups]
                 for channel, groups in by_site.items()
             }
-            yield site, {c: pl.concat(each).rechunk() for c, each in found.items() if each}
+            yield site, {c: pl.concat(each) for c, each in found.items() if each}
 
     def _take_rows(self, channel: Channel) -> dict[str | None, pl.DataFrame]:
         """The channel's rows by site. They are taken from the files, so as not to be held twice."""
@@ -120,15 +121,26 @@ class _SiteReader:
         ]
         if not numbered:
             return {}
-        groups = pl.concat(numbered).partition_by("site", as_dict=True, include_key=False)
+        stacked = pl.concat(numbered)
+        if len(sites := stacked["site"].unique()) == 1:
+            # Partitioning would copy them.
+            return {sites[0]: stacked.drop("site")}
+        groups = stacked.partition_by("site", as_dict=True, include_key=False)
         return {site: rows for (site,), rows in groups.items()}
 
     def records(self, site: str | None, rows: Rows) -> pl.DataFrame:
-        rows = self._on_one_clock(rows)
+        dealt = cohorts(self._source, self._main, self._on_one_clock(rows))
+        days = list(chain.from_iterable(map(self._cohort_days, dealt)))
+        if not days:
+            return RECORD_SCHEMA.to_frame()
+        records = pl.concat(days).sort(DER_DAY, maintain_order=True)
+        return records.with_columns(site=pl.lit(site, pl.String)).drop(DER_DAY)
+
+    def _cohort_days(self, rows: Rows) -> list[pl.DataFrame]:
         self._refuse_ders_with_no_output(rows)
         if self._main not in rows:
             self._note_unjoined(rows)
-            return RECORD_SCHEMA.to_frame()
+            return []
         split = split_by_sender(self._source, self._main, rows, self._parts)
         for frame in split.unassigned:
             self._refuse(
@@ -141,10 +153,7 @@ class _SiteReader:
             # Senders that disagree on one day may still agree on another.
             agree = pl.struct(*QUANTITY_NAMES).n_unique().over(DER_DAY) == 1
             days.append(pl.concat(apart).filter(~agree | pl.struct(DER_DAY).is_first_distinct()))
-        if not days:
-            return RECORD_SCHEMA.to_frame()
-        records = pl.concat(days).sort(DER_DAY, maintain_order=True)
-        return records.with_columns(site=pl.lit(site, pl.String)).drop(DER_DAY)
+        return days
 
     def _days(self, groups: list[Rows]) -> Iterator[pl.DataFrame]:
         """The records of each group of rows, still with `der` and `day`."""

@@ -23,11 +23,11 @@ def with_light(intervals: pl.DataFrame, daylight: Daylight | None) -> pl.DataFra
     if daylight is None:
         intervals = intervals.with_columns(lit=HOURS, light=HOURS, broad_daylight=False)
     else:
-        day, windows = intervals["day"], interval_windows(intervals, by_der=False)
+        during = daylight.during(intervals["day"], interval_windows(intervals, by_der=False))
+        # Only a unit that reports its resource can report a false calm.
+        broad = during.hours(BROAD_DAYLIGHT) if intervals["has_resource"].count() else 0
         intervals = intervals.with_columns(
-            lit=daylight.hours(day, windows),
-            light=daylight.light(day, windows),
-            broad_daylight=pl.lit(daylight.hours(day, windows, BROAD_DAYLIGHT)) > HOURS / 2,
+            lit=during.hours(), light=during.light(), broad_daylight=pl.lit(broad) > HOURS / 2
         )
     return intervals.with_columns(false_calm=is_false_calm())
 
@@ -70,13 +70,13 @@ def daily_gaps(
     to have been generated in the gaps."""
     windows = windows_of(days, pl.col("day_start"), pl.col("day_end"), by_der=False)
     whole = days.with_columns(
-        lit=daylight.hours(days["day"], windows) if daylight else pl.col("period_hours"),
+        lit=daylight.during(days["day"], windows).hours() if daylight else pl.col("period_hours"),
         light=light_in(daylight, days["day"], windows),
     )
     for sums in (_covered(intervals), _energy_in_gaps(days, intervals, leaps, daylight)):
         whole = whole.join(sums, on=DER_DAY, how="left", maintain_order="left")
 
-    gap_hours = (pl.col("lit") - pl.col("sound_hours").fill_null(0)).round(6).clip(0)
+    gap_hours = (pl.col("lit") - pl.col("sound_hours").fill_null(0)).clip(0).round(6)
     # The gaps may have been like the rest of the day, or like what the neighbours had.
     unseen = pl.col("light") / pl.col("sound_light").replace(0, None) - 1
     at_stake = pl.max_horizontal(

@@ -33,7 +33,10 @@ def plain_cells(table: Table, column: str, of_durations: bool = False) -> pl.Ser
 def texts(table: Table, column: str) -> pl.Series:
     """A column of names. A spreadsheet stores the name 7 as 7.0."""
     cells = plain_cells(table, column)
-    text = cells.cast(pl.String).str.replace_many(["\u00a0", "\0"], [" ", ""]).str.strip_chars()
+    text = cells.cast(pl.String)
+    # A long column has few different names, and they seldom need tidying.
+    if text.unique().str.contains(r"^\s|\s$|[\u00a0\x00]").any():
+        text = text.str.replace_many(["\u00a0", "\0"], [" ", ""]).str.strip_chars()
     return text.str.strip_suffix(".0") if cells.dtype.is_float() else text
 
 

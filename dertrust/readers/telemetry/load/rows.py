@@ -72,12 +72,12 @@ def channel_rows(
     keys = {"wall": stamps}
     for key, name, found in (("der", der_id, der), ("site", source.site, site)):
         if isinstance(name, Name) and name.column and found is not None:
-            keys[key] = texts(table, name.column)
+            keys[key] = table.column(name.column)
     faults: list[Fault] = []
     is_whole = rows.select(pl.all_horizontal(q(*keys).is_not_null())).to_series()
     if not is_whole.all():
-        cells = pl.DataFrame({f"{key}_cell": cell.cast(pl.String) for key, cell in keys.items()})
-        broken = rows.hstack(cells).filter(~is_whole)
+        cells = pl.DataFrame({f"{key}_cell": texts(table, keys[key].name) for key in [*keys][1:]})
+        broken = rows.with_columns(*cells, wall_cell=stamps.cast(pl.String)).filter(~is_whole)
         has_figure = _has_figure(table.filter(~is_whole), channel, keys)
         faults += _row_faults(broken.with_columns(has_figure=has_figure), channel, table.rows[-1])
         rows, table = rows.filter(is_whole), table.filter(is_whole)
@@ -90,8 +90,9 @@ def channel_rows(
     else:
         columns = {name: signal.column or "" for name, signal in channel.signals.items()}
         rows = _with_readings(rows, channel, table, columns)
+    rows = _with_fleet_names(source, rows)
     rows = declared(rows, EVENT_ROWS if events else READING_ROWS, *channel.signals)
-    return ChannelRows(_with_fleet_names(source, rows), faults, order)
+    return ChannelRows(rows, faults, order)
 
 
 def counted(cause: str, count: int, der: str | None = None) -> str:
@@ -170,6 +171,7 @@ def _row_faults(broken: pl.DataFrame, channel: Channel, last_row: int) -> Iterat
 
 
 def _with_fleet_names(source: Source, rows: pl.DataFrame) -> pl.DataFrame:
+    rows = rows.cast(dict.fromkeys(("site", "der"), pl.Categorical))
     pairs = rows.select("site", "der").unique()
     names = [
         (site and plain_name(site), der and source.der_name(der, site))
@@ -177,7 +179,7 @@ def _with_fleet_names(source: Source, rows: pl.DataFrame) -> pl.DataFrame:
     ]
     if names == pairs.rows():
         return rows
-    schema = {"plain_site": pl.String, "name": pl.String}
+    schema = dict.fromkeys(("plain_site", "name"), pl.Categorical)
     pairs = pairs.hstack(pl.DataFrame(names, schema, orient="row"))
     rows = rows.join(pairs, on=["site", "der"], nulls_equal=True, maintain_order="left")
     return rows.with_columns(site="plain_site", der="name").drop(*schema)

@@ -1,0 +1,43 @@
+"""Deals a large site's DERs into cohorts, so that only one cohort's intervals are in memory.
+
+The DERs of a cohort show each other the hours of daylight and a false calm. A hash of its name
+decides a DER's cohort, so each is a fair sample of the site, and a new DER moves no other.
+"""
+
+import math
+import zlib
+from collections.abc import Iterator
+
+import polars as pl
+
+from dertrust.fleet.source import Source
+from dertrust.readers.telemetry.load.channels import Channel, Rows
+
+# The most DERs that a cohort has on average. No fleet's round number of DERs is near a multiple.
+COHORT = 180
+_EVERY_COHORT = -1
+
+
+def cohorts(source: Source, main: Channel, site: Rows) -> Iterator[Rows]:
+    """Rows under a name that has no output, such as a weather station's, go to every cohort."""
+    ders = site[main]["der"].unique() if main in site else pl.Series()
+    # Peers and a fitted curve are made from all the site's readings.
+    is_fitted = source.power_curve is not None and source.power_curve.fit is not None
+    if len(ders) <= COHORT or source.expectation == "peers" or is_fitted:
+        yield {channel: _unpacked(rows) for channel, rows in site.items()}
+        return
+    count = 2 ** math.ceil(math.log2(len(ders) / COHORT))
+    dealt = [zlib.crc32(der.encode()) % count for der in ders]
+    numbers = {
+        channel: rows["der"]
+        .to_physical()
+        .replace_strict(ders.to_physical(), dealt, default=_EVERY_COHORT, return_dtype=pl.Int16)
+        for channel, rows in site.items()
+    }
+    for number in sorted(set(dealt)):
+        own = {c: site[c].filter((n == number) | (n == _EVERY_COHORT)) for c, n in numbers.items()}
+        yield {channel: _unpacked(rows) for channel, rows in own.items() if rows.height}
+
+
+def _unpacked(rows: pl.DataFrame) -> pl.DataFrame:
+    return rows.cast({"der": pl.String}).rechunk()
