@@ -2,6 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+RELEASE := aa3a2a4
 
 .PHONY: run test bench test-wheel lint install format pins ship reader
 
@@ -38,9 +39,11 @@ format: $(INSTALLED)
 ship: $(INSTALLED)
 	$(BIN)/python -m dertrust.platform.stages ship $(MODEL)
 
-## Train the package's reader anew: from random weights on a GPU, or from the bundle START=FOLDER.
+## Train the package's reader again, from that of release 0.1.0.
 reader: $(INSTALLED)
-	$(BIN)/python -m dertrust.platform.stages ship_reader dertrust/shipped $(START)
+	mkdir -p workspace/release
+	git archive $(RELEASE):dertrust/shipped | tar -x -C workspace/release
+	$(BIN)/python -m dertrust.platform.stages ship_reader dertrust/shipped workspace/release
 
 ## Pin the newest releases that pyproject.toml allows. PyTorch chooses its own CUDA libraries.
 pins:

@@ -102,7 +102,7 @@ paper:
   reader:
     start_from: random
     unit_logs: 3000
-    fit: {seed: 0, steps: 30000, tokens_a_batch: 8192, learning_rate: 0.002, own_rows: 3600}
+    fit: {seed: 0, steps: 30000, tokens_a_batch: 8192, learning_rate: 0.002, muon_rate: 0.01, own_rows: 3600}
   trust_study: {seed: 0, repeats: 10, units: 25000, epochs: 100, explained_rows: 500}
   papers_train:
     regressors:

@@ -5,6 +5,7 @@ from pathlib import Path
 import polars as pl
 
 import dertrust
+from dertrust.core.records import ROW_SCHEMA
 from dertrust.errors import DertrustError
 
 KEY = ("der_id", "day")
@@ -17,7 +18,7 @@ def scored(*paths: Path, fleet: Path, out: Path | None = None) -> pl.DataFrame:
     rows = dertrust.score(paths, fleet=fleet, out=out)
     if refusals := rows.attrs["refusals"]:
         raise DertrustError(f"{refusals[0]['source']} was refused: {refusals[0]['cause']}")
-    return pl.from_pandas(rows).with_columns(day=DAY)
+    return pl.from_pandas(rows, schema_overrides=ROW_SCHEMA).with_columns(day=DAY)
 
 
 def share(days: pl.DataFrame, condition: pl.Expr) -> str:
