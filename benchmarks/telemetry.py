@@ -46,9 +46,9 @@ def measure(options: Options) -> Iterator[str]:
     yield from _rooftops(options, 30, "≤ 1,000 MB")
     if options.microgrid:
         meters = sorted(options.microgrid.glob("*PV.csv*"))
-        count = sum(pl.read_csv(meter).height for meter in meters)
+        total = sum(pl.read_csv(meter).height for meter in meters)
         fleet = options.microgrid / "fleet.yaml"
-        yield from _beside_pandas("the microgrid", meters, count, "DateTime", fleet, "≤ 0.75×")
+        yield from _beside_pandas("the microgrid", meters, total, "DateTime", fleet, "≤ 0.75×")
 
 
 def _rooftops(options: Options, days: int, target: str) -> Iterator[str]:

@@ -210,7 +210,7 @@ def fit(
 
 
 def _optimizers(network: nn.Module, settings: ReaderSettings) -> list[torch.optim.Optimizer]:
-    matrices, others, vectors = [], [], []
+    matrices, others, vectors = list[Tensor](), list[Tensor](), list[Tensor]()
     for name, weights in network.named_parameters():
         if settings.muon_rate and weights.ndim == 2 and name.startswith("layers."):
             matrices.append(weights)
