@@ -46,14 +46,18 @@ _SMALL_TALK = re.compile(r"[A-Z](?:(?![Ww]h\b|watt|  )[^{}|\n]){15,}[.!?] ")
 _REST_OF_SENTENCE = re.compile(r"[^{.\n]{0,25}(?:\.(?= |\n|$)|(?=\n)|$)")
 
 
-def varied_documents(count: int, rng: np.random.Generator, split: Split = "train") -> pl.DataFrame:
+def varied_documents(
+    count: int, rng: np.random.Generator, split: Split = "train", short_share: float = 0.0
+) -> pl.DataFrame:
     """Documents with their `kind`, `wording`, true quantities and `spans`.
 
     Each split has its own written documents, sentences and labels. Only `train` holds documents
-    of several records, whose quantities are those of the first.
+    of several records, whose quantities are those of the first. `short_share` of the documents are
+    a sentence or two out of a post or an O&M report.
     """
     writer = _Writer(split, Random(int(rng.integers(1 << 62))))
-    return as_frame(map(writer.document, fleet_units(count, rng).iter_rows(named=True)))
+    units, short = list(fleet_units(count, rng).iter_rows(named=True)), round(count * short_share)
+    return as_frame([*map(writer.short, units[:short]), *map(writer.document, units[short:])])
 
 
 def as_frame(documents: Iterable[tuple[str, Document]]) -> pl.DataFrame:
@@ -122,6 +126,20 @@ class _Writer:
         while document.is_unsettled and self._split != "train":
             document = self._field_text(kind, unit)
         return kind, document
+
+    def short(self, unit: dict[str, Any]) -> tuple[str, Document]:
+        random, template = self._random, ""
+        while not template:
+            kind = random.choices(("post", "operations", "lookalike"), (5, 4, 2))[0]
+            whole, language = random.choice(self._templates.documents[kind])
+            sentences = _SENTENCE_END.split(choose(whole, random))
+            # Only its opening shows what a look-alike is about.
+            starts = [0] if kind == "lookalike" else _self_contained(sentences)
+            if starts and (kind == "lookalike" or "{!" not in whole):
+                start = random.choice(starts)
+                template = "".join(sentences[start : start + random.choice((1, 1, 1, 2))]).strip()
+        template = self._reworded(template, shorten=False) if language == "en" else template
+        return kind, fill(template, unit, True, self._templates.names, random, language)
 
     def _field_text(self, kind: str, unit: dict[str, Any]) -> Document:
         random, names = self._random, self._templates.names
@@ -286,6 +304,17 @@ class _Writer:
             rival = SLOT.sub(lambda s: f"{{!{s[0][1:]}" if _is_plain(s) else s[0], lines[index])
             lines.insert(random.randint(index, len(lines)), rival)
         return "\n".join(lines)
+
+
+def _self_contained(sentences: list[str]) -> list[int]:
+    """The places of the sentences that state something, and need no heading or earlier unit."""
+    return [
+        place
+        for place, sentence in enumerate(sentences)
+        if (_quantities_in(sentence) or "{down:" in sentence)
+        and len(SLOT.sub("", sentence).split()) > 2
+        and not re.search(r"  |\||\t|^[^{]*\{\w+:(?:#|[kMG]?Wh)\}", sentence)
+    ]
 
 
 def _is_plain(slot: re.Match[str]) -> bool:

@@ -3,6 +3,7 @@ import re
 from random import Random
 
 import numpy as np
+import polars as pl
 
 from dertrust.core.quantities import QUANTITY_NAMES
 from dertrust.synthetic.documents import varied_documents
@@ -64,3 +65,9 @@ def test_a_seed_fixes_the_documents_and_each_true_figure_has_a_span():
         spanned = {name for _, _, names, _ in json.loads(row["spans"]) for name in names}
         spanned |= {"eg"} if "budget" in spanned else set()
         assert {name for name in QUANTITY_NAMES if row[name] is not None} <= spanned
+
+
+def test_short_documents_are_short_and_mostly_state_something(rng):
+    short = varied_documents(200, rng, short_share=1)
+    assert short["text"].str.len_chars().median() < 150
+    assert (short.filter(pl.col("kind") != "lookalike")["spans"] != "[]").all()

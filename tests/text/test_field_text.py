@@ -120,6 +120,35 @@ def test_a_statement_is_read_and_fills_no_quantity(read, text, column, stated):
     assert (record[column], given(record)) == (pytest.approx(stated), {})
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "PV-4 was 40% down on April.",
+        "PV-4 generation was 40% below May last year.",
+        "The turbine's budget was 163,000 kWh and she did 181,450, so 11% up. availabilty 99%.",
+    ],
+)
+def test_a_comparison_is_no_shortfall(read, text):
+    stated = [r[name] for r in read(text) for name in ("stated_output", "stated_availability")]
+    assert min(filter(None, stated), default=1) > 0.9
+
+
+def test_figures_in_thousands_of_kwh(read):
+    (record,) = read("Figures in thousands of kWh. The solar farm produced 612 in June.")
+    assert record["gaag"] == 612_000
+
+
+def test_an_expectation_that_may_be_a_budget_is_read(read):
+    (record,) = read("Turbine WT-3 managed 45 kWh; we had hoped for 900 kWh.")
+    assert given(record) == {"gaag": 45, "eg": 900}
+
+
+@pytest.mark.parametrize(("remark", "kwh"), [("all fine", [144.5]), ("forecast", [None])])
+def test_standard_keys_are_read_beside_an_unknown_one(read, remark, kwh):
+    found = read(json.dumps({"der_id": "A", "type": remark, "EG": 1000, "GAAG": 144.5, "FOH": 2}))
+    assert [record["gaag"] for record in found] == kwh
+
+
 def test_a_budget_stands_in_only_for_a_missing_expectation(read):
     text = "PV-4, May\nBudget: 900 kWh\nActual generation: 850 kWh\n"
     (alone,), (beside,) = read(text), read(text + "Expected generation: 870 kWh")

@@ -1,8 +1,10 @@
 """Generate the `varied` data set: emails, reports and logs in many wordings."""
 
+from functools import partial
+
 import polars as pl
 from joblib import Parallel, delayed
-from pydantic import NonNegativeInt, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveInt
 
 from dertrust.platform.stages.seeds import generator
 from dertrust.platform.stages.workspace import section, write_split
@@ -17,6 +19,8 @@ class DocumentSettings(Settings):
     train: PositiveInt
     calibration: PositiveInt
     test: PositiveInt
+    # Of the training documents, the share that are only a sentence or two.
+    short_share: float = Field(default=0.0, ge=0, le=1)
 
 
 def run() -> None:
@@ -33,7 +37,10 @@ def document_splits(settings: DocumentSettings) -> dict[str, pl.DataFrame]:
             min(count - done, _DOCUMENTS_A_TASK) for done in range(0, count, _DOCUMENTS_A_TASK)
         ]
         rngs = generator(settings.seed, "varied", split).spawn(len(sizes))
-        tasks = (delayed(varied_documents)(*task, split) for task in zip(sizes, rngs, strict=True))
+        write = partial(varied_documents, split=split)
+        if split == "train":
+            write = partial(write, short_share=settings.short_share)
+        tasks = (delayed(write)(*task) for task in zip(sizes, rngs, strict=True))
         documents = pl.concat(Parallel(-1 if len(sizes) > 1 else 1)(tasks))
         # A short text with no figure in it can be drawn twice. The held-out split keeps it.
         documents = documents.filter(~documents["text"].is_in(taken))

@@ -17,6 +17,8 @@ from dertrust.core.statements import BUDGET_NOTE
 CERTAIN = 30.0
 # Below this a figure does not even count against a likelier one.
 FAINTEST_LOGIT = -4.0
+# A figure is no rival to one that has about twenty times its odds, unless it is itself sure.
+FAR_SURER, _SURE_RIVAL_LOGIT = 3.0, 2.0
 # The most of its sentence that is kept on each side of a figure.
 EXCERPT_REACH = 200
 
@@ -89,9 +91,10 @@ def candidates(mentions: pl.DataFrame) -> pl.DataFrame:
     best = best.filter(logit > _NOTICED_LOGIT).sort(*key)
 
     counts = pl.col("quantity").is_in([n for n, q in QUANTITIES.items() if q.dimension == "count"])
+    is_rival = pl.col("rival_logit") > (logit - FAR_SURER).clip(0, _SURE_RIVAL_LOGIT)
     flaw = pl.coalesce(
         "flaw",
-        pl.when(pl.col("rival_logit") > 0).then(pl.lit("the text gives different figures for it")),
+        pl.when(is_rival).then(pl.lit("the text gives different figures for it")),
         pl.when((pl.col("other_logit") > 0) & (logit > 0)).then(
             pl.lit("one figure covers several quantities")
         ),

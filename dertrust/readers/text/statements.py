@@ -5,10 +5,15 @@ import re
 import polars as pl
 
 from dertrust.core.quantities import FAULT, PERCENTAGES
+from dertrust.readers.text.choosing import FAR_SURER
 
 _DAWN, _DUSK = 6, 20
-# `40% below` may be against the budget or only against last month, so it needs odds of 7 to 1.
-_SURE_OF_BASIS = 2.0
+# `40% below` may be only against last month, so it needs odds of 20 to 1 or one of these words.
+_SURE_OF_BASIS = 3.0
+_BASIS = (
+    r"(?i)budget|expect|target|forecast|\bplan\b|p50|model|soll|prognose|erwart|pr[eé]v[iu]|attes"
+    r"|presupuest|verwacht|begro"
+)
 _CLOCK = re.compile(
     r"(\d{1,2})(?:[:.h] ?([0-5]\d))?(?::\d\d)?(?:[.,]\d+)? ?(?:([ap])\.?m\b)?", re.I
 )
@@ -26,8 +31,14 @@ def with_statements(records: pl.DataFrame, mentions: pl.DataFrame) -> pl.DataFra
     """Adds the `stated_` columns of each `record`. Of two statements, the worse counts."""
     mark, value = pl.col("quantity"), pl.col("value")
     is_statement = mark.is_in([*PERCENTAGES, "from", "to", FAULT])
-    least = pl.when(mark.is_in(["below", "attained", "variance"])).then(_SURE_OF_BASIS).otherwise(0)
+    is_of_plan = mark.is_in(["below", "attained", "variance"])
+    lacks_basis = is_of_plan & ~pl.col("excerpt").str.contains(_BASIS)
+    # A figure counts only as what it most likely is.
+    least = pl.max_horizontal(pl.when(lacks_basis).then(_SURE_OF_BASIS), "other_logit", 0)
     sure = mentions.filter(is_statement, pl.col("logit") > least, pl.col("flaw").is_null())
+    # `11% up, availability 99%` does not state two availabilities.
+    is_outweighed = pl.col("logit") < pl.col("logit").max().over("record", "quantity") - FAR_SURER
+    sure = sure.filter(~(is_outweighed & mark.is_in(list(PERCENTAGES))))
     sure = sure.join(records.select("record", "der_type"), on="record").sort("record", "start")
     output = pl.coalesce(
         pl.when(mark == "attained").then(value),

@@ -45,6 +45,7 @@ _LONGEST_LABEL = 70
 _DIMENSIONS: dict[str, Dimension] = {name: q.dimension for name, q in QUANTITIES.items()}
 _DIMENSIONS["budget"] = "energy"
 _NAME, _FAULT, _RUNNING, _UNITLESS = map(OUTPUTS.index, (DER_NAME, FAULT, RUNNING, UNITLESS))
+_EXPECTATIONS, _SUREST_OF_EITHER = [FIGURE_MARKS.index(m) for m in ("eg", "budget")], 0.98
 _LINE_END = re.compile(r" ?[A-Za-z]{0,2}\r?$", re.MULTILINE)
 _TIMESTAMP = re.compile(r"\d:\d\d:\d\d|\d{4}-\d\d-\d\d[ T]\d\d:\d\d")
 _KIND_BEFORE_TAG = re.compile(
@@ -65,6 +66,7 @@ _SCALED_UNIT = re.compile(
     r"(?i)(?:unit|scale)\w*\W{1,5}(?:0\.0*1|10+) ?\*? ?k?Wh|[(\[](?:0\.0*1|10+) ?k?Wh"
 )
 _SIBLING_REACH = 60
+_THOUSANDS = re.compile(r"(?i)\bin thousands? (?:of )?kWh|(?<!\d)['’]000s? ?kWh|kWh \(?['’]000")
 # As in `wattHoursToday`, or a heading's `kilowatt-hours`.
 _SPELT_OUT = re.compile(r"(?i)(kilo|mega|giga|)[ _-]?watts?[ _-]?(?:h|stund|or|uur)")
 _OTHER_UNIT = re.compile(r" ?(?:%|[kMG]?W\b|[kM]?VAr?h?\b|[MG]J\b|°|percent\b)")
@@ -83,6 +85,7 @@ def tag_document(text: str, lexed: Lexed, logits: Logits) -> Tagged:
 
 def _mentions(text: str, lexed: Lexed, logits: Logits) -> list[Mention]:
     beliefs = logits[[value.position for value in lexed.values], MARK_LOGITS]
+    _pool_expectations(beliefs)
     likeliest = np.sort(beliefs, axis=1)[:, -2:].tolist()
     found = [
         (lexed.values[row], FIGURE_MARKS[column], beliefs.item(row, column), likeliest[row])
@@ -110,6 +113,16 @@ def _mentions(text: str, lexed: Lexed, logits: Logits) -> list[Mention]:
             Mention(mark, *span, amount, flaw, unit, *excerpt, logit, other, running, bare, note)
         )
     return mentions
+
+
+def _pool_expectations(beliefs: Logits) -> None:
+    """A budget stands in for `eg`, so a figure that is surely one of the two is not in doubt."""
+    pair = beliefs[:, _EXPECTATIONS]
+    for row in np.flatnonzero(pair.min(axis=1) > FAINTEST_LOGIT):
+        either = min(float((1 / (1 + np.exp(-pair[row]))).sum()), _SUREST_OF_EITHER)
+        pooled = max(math.log(either / (1 - either)), pair[row].max())
+        is_likelier = np.arange(2) == pair[row].argmax()
+        beliefs[row, _EXPECTATIONS] = np.where(is_likelier, pooled, FAINTEST_LOGIT)
 
 
 def _faults(text: str, lexed: Lexed, logits: Logits, sentences: Sentences) -> Iterator[Mention]:
@@ -230,6 +243,8 @@ class _Amounts:
         )
         if unit not in UNIT_FACTORS[dimension]:
             raise _UnusableError(f"'{value.written}' is in {written}")
+        if unit == "kWh" and not value.unit and self._is_in_thousands:
+            unit = written = "MWh"
         return _Amount(number * UNIT_FACTORS[dimension][unit], unit=written)
 
     def _lacks_unit(self, value: Value) -> bool:
@@ -262,6 +277,10 @@ class _Amounts:
         if math.isinf(number):
             raise _UnusableError(f"'{value.written}' is too large")
         return number
+
+    @cached_property
+    def _is_in_thousands(self) -> bool:
+        return bool(_THOUSANDS.search(self._text))
 
     @cached_property
     def _decimal_mark(self) -> str | None:
