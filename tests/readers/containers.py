@@ -40,6 +40,10 @@ def log(fields):
     return "".join(f"{key}: {value}\n" for key, value in fields.items())
 
 
+def document(**fields):
+    return json.dumps(fields)
+
+
 def workbook(sheets):
     saved = io.BytesIO()
     with xlsxwriter.Workbook(saved) as book:

@@ -23,6 +23,7 @@ from .containers import (
     SOUND,
     TABLE,
     csv,
+    document,
     grid,
     log,
     mail,
@@ -325,10 +326,6 @@ def test_a_document_in_a_part_can_be_explained_and_reviewed(save, score_paths, c
     score_paths(path, out="store")
     assert main(["review", "store"]) == 0
     assert "a.zip --part 'c'" in capsys.readouterr().out
-
-
-def document(**fields):
-    return json.dumps(fields)
 
 
 TWO = [unit("PV-1"), unit("PV-2")]

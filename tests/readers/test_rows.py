@@ -6,7 +6,8 @@ import pytest
 
 from dertrust.files import text
 from dertrust.readers.tables.holds import PIECE_ROWS
-from tests.readers.test_parts import (
+
+from .containers import (
     FAILING,
     SOUND,
     csv,
