@@ -49,7 +49,9 @@ class Site:
         path.write_text(yaml.safe_dump(content, sort_keys=False))
 
     def ask_airflow(self, query):
-        with closing(sqlite3.connect(self.project.airflow_home / "airflow.db", 30)) as database:
+        with closing(
+            sqlite3.connect(self.project.airflow_home / "airflow.db", timeout=30)
+        ) as database:
             return database.execute(query).fetchall()
 
 

@@ -149,6 +149,11 @@ def test_standard_keys_are_read_beside_an_unknown_one(read, remark, kwh):
     assert [record["gaag"] for record in found] == kwh
 
 
+def test_a_forecast_in_short_labels_is_not_measured(read):
+    found = read("Forecast for tomorrow\nEG: 1000\nGAAG: 900\nFOH: 0")
+    assert not any(map(given, found))
+
+
 def test_a_budget_stands_in_only_for_a_missing_expectation(read):
     text = "PV-4, May\nBudget: 900 kWh\nActual generation: 850 kWh\n"
     (alone,), (beside,) = read(text), read(text + "Expected generation: 870 kWh")

@@ -18,10 +18,11 @@ from dertrust.readers.text.model import OUTPUTS, Logits
 
 # About twelve times the odds. Outside this range of beliefs it would change nothing.
 _WEIGHT, _REACH = 2.5, 4.0
+_UNDECIDED = -1.0
 _GAAG, _RUNNING = OUTPUTS.index("gaag"), OUTPUTS.index(RUNNING)
 # A quantity's short name, as which a fleet's own label is shown too, can mean nothing else.
-_WEIGHTS = {"availability": _WEIGHT} | dict.fromkeys(QUANTITIES, 2 * _WEIGHT)
-_LABEL = re.compile(rf"({'|'.join(_WEIGHTS)})(?:[(\[].+[)\]])?[:=]")
+_WEIGHTS = {"availability": _WEIGHT} | dict.fromkeys(QUANTITIES, 3 * _WEIGHT)
+_LABEL = re.compile(rf"({'|'.join(_WEIGHTS)})(?:[(\[].+[)\]])?(?:[:=]|<cell>)")
 # A smart plug counts its day under the same keys as an inverter, but has none of these words.
 _OF_A_GENERATOR = re.compile(
     r"(?i:solar|yield|invert|onduleur|omvormer|wechselr|ertrag|mppt|string[\W_]?(?:\d|volt|curr))"
@@ -29,7 +30,7 @@ _OF_A_GENERATOR = re.compile(
 )
 _KEY_REACH, _ROW_REACH = 60, 200
 _OPENING = re.compile(r"[A-Za-z]+(?:[ _][A-Za-z]+)*")
-_HEADING = re.compile(r":[ \t]*[\r\n{]")
+_HEADING = re.compile(r"(?i):[ \t]*[\r\n{]|forecast|tomorrow|\bnext\b|to.date|\b[ym]td\b")
 _PLAIN_FAULT = re.compile(
     rf"(?im)^(?:status|state) *[:=] *(?P<status>{FAULT_WORDS})(?= *(?:\r?$|[-–,.;(]|since)).*"
     rf"|^(?:(?=(?:pv|wt|inv|der))(?:{TAG})[ :-]+(?:was |is |has been )?)?"
@@ -40,23 +41,21 @@ _PLAIN_FAULT = re.compile(
 def weigh_known_labels(text: str, lexed: Lexed, logits: Logits) -> None:
     """Changes `logits` in place."""
     words = lexed.words
-    # Below a heading such as `Year to date:`, a label says too little.
+    # Below `Yesterday:`, `Forecast` or the like, a label counts only if the model is undecided.
     heading = _HEADING.search(text)
     end = heading.start() if heading else len(text)
-    is_json = text.lstrip().startswith("{")
+    openers = ("<column>", "{", ",") if text.lstrip().startswith("{") else ("<column>",)
 
     def starts_field(at: int) -> bool:
-        return at == 0 or at - 1 in lexed.indents or (is_json and at > 0 and words[at - 1] in "{,")
+        return at == 0 or (at > 0 and (at - 1 in lexed.indents or words[at - 1] in openers))
 
     for value in lexed.values:
         at = value.position
-        start = next((i for i in range(at - 2, at - 6, -1) if starts_field(i)), None)
-        if (
-            start is not None
-            and value.start < end
-            and (label := _LABEL.fullmatch("".join(words[start:at]).lower()))
-        ):
-            logits[at, OUTPUTS.index(label[1])] += _WEIGHTS[label[1]]
+        start = next((i for i in range(at - 2, at - 6, -1) if starts_field(i)), at)
+        if label := _LABEL.fullmatch("".join(words[start:at]).lower()):
+            column = OUTPUTS.index(label[1])
+            if value.start < end or logits.item(at, column) > _UNDECIDED:
+                logits[at, column] += _WEIGHTS[label[1]]
         elif abs(logits.item(at, _GAAG)) < _REACH and makers_keys_before(text, value.start):
             logits[at, _GAAG] += _WEIGHT
     _weigh_row_labels(text, lexed, logits)
