@@ -40,8 +40,8 @@ def test_a_stopped_training_resumes_and_a_finished_one_leaves_nothing(tmp_path, 
     def failing_once(logits, batch):
         if logits.requires_grad:
             calls.append(None)
-        if len(calls) == 105:
-            raise KeyboardInterrupt
+            if len(calls) == 105:
+                raise KeyboardInterrupt
         return real_loss(logits, batch)
 
     monkeypatch.setattr(fit, "loss_of", failing_once)

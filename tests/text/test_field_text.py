@@ -154,6 +154,11 @@ def test_a_forecast_in_short_labels_is_not_measured(read):
     assert not any(map(given, found))
 
 
+def test_three_figures_between_slashes_are_not_guessed_at(read):
+    (record,) = read("PV-3 generated 410 kWh. msgs total/exp/unexp 201/144/57")
+    assert given(record) == {"gaag": 410}
+
+
 def test_a_budget_stands_in_only_for_a_missing_expectation(read):
     text = "PV-4, May\nBudget: 900 kWh\nActual generation: 850 kWh\n"
     (alone,), (beside,) = read(text), read(text + "Expected generation: 870 kWh")

@@ -66,6 +66,8 @@ _SCALED_UNIT = re.compile(
     r"(?i)(?:unit|scale)\w*\W{1,5}(?:0\.0*1|10+) ?\*? ?k?Wh|[(\[](?:0\.0*1|10+) ?k?Wh"
 )
 _SIBLING_REACH = 60
+# The model cannot count off `total/exp/unexp 201/144/0`.
+_SLASHED = re.compile(r"(?<![\d.,])[\d.,]{1,15}/[\d.,]{1,15}(?:/[\w.,]{1,15})+")
 _THOUSANDS = re.compile(r"(?i)\bin thousands? (?:of )?kWh|(?<!\d)['’]000s? ?kWh|kWh \(?['’]000")
 # As in `wattHoursToday`, or a heading's `kilowatt-hours`.
 _SPELT_OUT = re.compile(r"(?i)(kilo|mega|giga|)[ _-]?watts?[ _-]?(?:h|stund|or|uur)")
@@ -226,6 +228,8 @@ class _Amounts:
             self._text, max(value.start - 24, 0), value.start
         ):
             raise _UnusableError(f"'{value.written}' is one end of a range")
+        if value.start in self._slashed:
+            raise _UnusableError(f"'{value.written}' is one of several between slashes")
         number = self._number(value, dimension)
         if not value.unit and (other := _OTHER_UNIT.match(self._text, value.end)):
             raise _UnusableError(f"'{value.written}' is in {other[0].strip()}")
@@ -277,6 +281,12 @@ class _Amounts:
         if math.isinf(number):
             raise _UnusableError(f"'{value.written}' is too large")
         return number
+
+    @cached_property
+    def _slashed(self) -> set[int]:
+        """Of `0/0/0` it does not matter which is which."""
+        lists = (each for each in _SLASHED.finditer(self._text) if each[0].strip("0/.,"))
+        return {at for each in lists for at in range(*each.span())}
 
     @cached_property
     def _is_in_thousands(self) -> bool:
