@@ -98,7 +98,7 @@ paper:
     seed: 0
     paper: {train: 100000, test: 2000}
     fleet: {train: 50000, test: 3000}
-  documents: {seed: 0, train: 300000, calibration: 5000, test: 5000}
+  documents: {seed: 0, train: 300000, calibration: 5000, test: 5000, short_share: 0.15}
   reader:
     start_from: random
     unit_logs: 3000
