@@ -155,8 +155,9 @@ def test_a_forecast_in_short_labels_is_not_measured(read):
 
 
 def test_three_figures_between_slashes_are_not_guessed_at(read):
-    (record,) = read("PV-3 generated 410 kWh. msgs total/exp/unexp 201/144/57")
-    assert given(record) == {"gaag": 410}
+    (record,) = read("der_id: PV-3\nmsgs total/exp/unexp 201/144/57")
+    assert given(record) == {}
+    assert "slashes" in record["abstained"]
 
 
 def test_a_budget_stands_in_only_for_a_missing_expectation(read):

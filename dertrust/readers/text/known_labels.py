@@ -55,7 +55,8 @@ def weigh_known_labels(text: str, lexed: Lexed, logits: Logits) -> None:
         if label := _LABEL.fullmatch("".join(words[start:at]).lower()):
             column = OUTPUTS.index(label[1])
             if value.start < end or logits.item(at, column) > _UNDECIDED:
-                logits[at, column] += _WEIGHTS[label[1]]
+                # The model tends to take a table's first row for an earlier period's.
+                logits[at, column] += _WEIGHTS[label[1]] + _WEIGHT * (words[at - 1] == "<cell>")
         elif abs(logits.item(at, _GAAG)) < _REACH and makers_keys_before(text, value.start):
             logits[at, _GAAG] += _WEIGHT
     _weigh_row_labels(text, lexed, logits)
