@@ -1,7 +1,7 @@
 """Deals a large site's DERs into cohorts, so that only one cohort's intervals are in memory.
 
 The DERs of a cohort show each other the hours of daylight and a false calm. A hash of its name
-decides a DER's cohort, so each is a fair sample of the site, and a new DER moves no other.
+decides a DER's cohort, so each is a fair sample of the site.
 """
 
 import math
@@ -13,7 +13,7 @@ import polars as pl
 from dertrust.fleet.source import Source
 from dertrust.readers.telemetry.load.channels import Channel, Rows
 
-# The most DERs that a cohort has on average. No fleet's round number of DERs is near a multiple.
+# The most DERs that a cohort has on average. Their number doubles as the site outgrows that.
 COHORT = 180
 _EVERY_COHORT = -1
 
