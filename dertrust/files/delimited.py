@@ -44,7 +44,14 @@ def delimited_tables(blocks: Iterator[str], columns: Sequence[str] | None) -> It
         raise RefusedError("the file is empty")
     splitter = TableSplitter(columns, separator)
     held, next_row = pl.Series(dtype=pl.String), 1
-    for block, following in pairwise(chain([first], map(with_line_feeds, blocks), [None])):
+    later: Iterator[str] = map(with_line_feeds, blocks)
+    if len(first) > len(top) and (regular := _regular_start(first, top, separator, columns)):
+        splitter, table = regular
+        yield with_data_rows(table)
+        next_row = table.rows[-1] + 1
+    else:
+        later = chain([first], later)
+    for block, following in pairwise(chain(later, [None])):
         header = splitter.header if held.is_empty() else None
         cells = _regular_cells(block or "", separator, header, columns) if header else None
         if header and cells is not None:
@@ -68,6 +75,20 @@ def delimited_tables(blocks: Iterator[str], columns: Sequence[str] | None) -> It
         cut_off = following is None and not (block or "").endswith("\n")
         yield from _split(lines[:end], next_row, separator, splitter, columns, cut_off)
         next_row += end
+
+
+def _regular_start(
+    block: str, top: str, separator: str, columns: Sequence[str] | None
+) -> tuple[TableSplitter, Table] | None:
+    """A first block that is one header over regular rows, and a splitter that has seen its top."""
+    lines, splitter = split_rows(top, separator), TableSplitter(columns, separator)
+    if any(separator_changes(lines, separator)):
+        return None
+    tables = splitter.split(_has_value(lines, separator), partial(_cells, lines, separator))
+    (header, start, _), *others = tables
+    body = block.removeprefix("".join(f"{line}\n" for line in lines[:start]))
+    cells = None if others else _regular_cells(body, separator, header, columns)
+    return None if cells is None else (splitter, _table(cells, start + 1, separator, header))
 
 
 def _split(
@@ -151,8 +172,11 @@ def _regular_cells(
     if outline != full_row * height or not block.endswith("\n"):
         return None
     cells = _read_csv(full_row + data, height, separator, [*headers], kept_columns(headers, wanted))
-    has_value = (column.str.contains(f"^{VALUE_START}").fill_null(False).all() for column in cells)
-    return cells if any(has_value) else None
+    return cells if any(_are_values(each[:1]) and _are_values(each) for each in cells) else None
+
+
+def _are_values(cells: pl.Series) -> bool:
+    return cells.str.contains(f"^{VALUE_START}").fill_null(False).all()
 
 
 def _faults(lines: pl.Series, separator: str, header: Header, cut_off: bool) -> pl.Series | None:

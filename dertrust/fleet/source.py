@@ -146,6 +146,10 @@ class Source(Settings):
         return self._folder / self.power_curve.file if self.power_curve else None
 
     @property
+    def fits_curve(self) -> bool:
+        return self.power_curve is not None and self.power_curve.fit is not None
+
+    @property
     def awaited_period(self) -> tuple[date, date] | None:
         """The reference period of a curve that is still to be fitted."""
         if self.power_curve is None or (self._folder / self.power_curve.file).exists():

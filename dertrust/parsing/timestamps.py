@@ -24,6 +24,12 @@ _TIMESTAMP = (
     rf"^(?:[A-Za-z]{{3,9}},? )??(?<day>{dates.DAY_IN_CELL})\.?"
     rf"(?:[T_, ]+(?<time>{dates.TIME_IN_CELL}))?"
 )
+# The usual case, which can be split at its one space.
+_PLAIN_TIMESTAMP = (
+    r"^(?:[0-9]{4}|[0-9]{1,2})[-/.][0-9]{1,2}[-/.][0-9]{1,4} [0-9]{1,2}(?::[0-9]{2}){1,2}$"
+)
+# Of an interval such as 10:00 - 10:15, the first group ends its start.
+_INTERVAL = r"(:\d\d(?: ?[AaPp][Mm])?)(?: - | ?– ?| to )\d.*"
 _SPREADSHEET_DAYS_TO_1970 = 25569
 _MOST_OFFSETS = 12
 
@@ -56,7 +62,8 @@ def parse_times(
     cells = as_text(cells).alias("text")
     is_new = cells.ne_missing(cells.shift()) | (pl.int_range(cells.len(), eager=True) == 0)
     texts = cells.filter(is_new).to_frame()
-    times = texts.unique(maintain_order=True).with_columns(clock=_tidy(pl.col("text")))
+    times = texts.unique(maintain_order=True)
+    times = times.with_columns(clock=_tidy(times["text"]))
     times = _split_offset(times.filter(pl.col("clock").str.contains(r"\d")))
     # A spreadsheet stores dates as such, whichever way the export wrote them.
     stored = times["clock"].head(100).str.contains(r"^\d{4}-\d\d-\d\d").any()
@@ -77,14 +84,15 @@ def parse_times(
     return parsed[is_new.cum_sum() - 1], order
 
 
-def _tidy(text: pl.Expr) -> pl.Expr:
+def _tidy(text: pl.Series) -> pl.Series:
     # Spreadsheet exports guard a timestamp as ="01.06.2024".
     text = text.str.strip_chars(" \t\"'=\u00a0")
-    # Of an interval such as 10:00 - 10:15, the start.
-    return text.str.replace(r"(:\d\d(?: ?[AaPp][Mm])?)(?: - | ?– ?| to )\d.*", "$1")
+    return text.str.replace(_INTERVAL, "$1") if text.str.contains(_INTERVAL).any() else text
 
 
 def _split_offset(times: pl.DataFrame) -> pl.DataFrame:
+    if not times["clock"].str.contains(_ZONE_SUFFIX).any():
+        return times.with_columns(offset=pl.lit(None, pl.Int64))
     clock = pl.col("clock")
     # The year of 01-06-2024 is no offset.
     has_zone = clock.str.contains(r":\d\d|T\d{4}")
@@ -139,8 +147,7 @@ def _by_parts(clock: pl.Series, order: DateOrder | None) -> tuple[pl.Series, Dat
                 return iso.dt.epoch("s"), order
 
     # However long an export is, it has few different days and times of day.
-    whole_seconds = clock.str.replace(r"(:\d\d:\d\d)[.,]\d+", "$1")
-    days, times = whole_seconds.str.extract_groups(f"{_TIMESTAMP}$").struct.unnest()
+    days, times = _days_and_times(clock)
     written, times = days.drop_nulls().unique(maintain_order=True), times.fill_null("0")
     try:
         order = dates.date_order(written, order)
@@ -154,6 +161,13 @@ def _by_parts(clock: pl.Series, order: DateOrder | None) -> tuple[pl.Series, Dat
     seconds = {text: dates.seconds_of_day(text) for text in times.unique()}
     midnight = days.replace_strict(midnights, default=None, return_dtype=pl.Int64)
     return midnight + times.replace_strict(seconds, default=None, return_dtype=pl.Int64), order
+
+
+def _days_and_times(clock: pl.Series) -> pl.DataFrame:
+    if clock.str.contains(_PLAIN_TIMESTAMP).all():
+        return clock.str.splitn(" ", 2).struct.unnest()
+    whole_seconds = clock.str.replace(r"(:\d\d:\d\d)[.,]\d+", "$1")
+    return whole_seconds.str.extract_groups(f"{_TIMESTAMP}$").struct.unnest()
 
 
 def _format_like(example: str, day_and_month: str) -> str:

@@ -45,8 +45,13 @@ def test_peers_are_the_whole_site(park, rng, both_ways):
 
 def test_each_der_is_in_one_cohort(park, rng, monkeypatch):
     monkeypatch.setattr(cohorts, "COHORT", 6)
-    dealt, unpacked = [], cohorts._unpacked
-    monkeypatch.setattr(cohorts, "_unpacked", lambda rows: dealt.append(rows) or unpacked(rows))
+    dealt = []
+
+    def noting(*site):
+        dealt.extend(cohorts.cohorts(*site))
+        return dealt
+
+    monkeypatch.setattr("dertrust.readers.telemetry.records.cohorts", noting)
     records, _ = park.read(telemetry.solar_readings(rng, inverters=20))
-    sizes = [rows["der"].n_unique() for rows in dealt]
+    sizes = [frame["der"].n_unique() for rows in dealt for frame in rows.values()]
     assert (len(sizes), sum(sizes), records.height) == (4, 20, 60)

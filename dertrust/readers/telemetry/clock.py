@@ -5,11 +5,13 @@ and `offset` is the seconds by which its clock is ahead. A clock with no zone is
 """
 
 import math
+from collections.abc import Callable
 
 import polars as pl
 
 from dertrust.core.periods import DAY, HOUR
 from dertrust.fleet.layout import Time
+from dertrust.readers.telemetry.by_day import per_day, with_day_columns
 from dertrust.readers.telemetry.frames import DER_DAY
 
 # How far back a day looks for its hours of daylight, and for what is usual.
@@ -18,6 +20,7 @@ HISTORY_DAYS = 7
 # A row that comes within this many usual steps is late; beyond that, rows are missing.
 LATE = 1.5
 MIN_STEPS_A_DAY = 4
+_QUARTER = HOUR // 4
 
 # The moment that the DERs of a site share, though each logger may keep its own time and pace.
 SHARED_STEP = pl.col("step").quantile(0.5, "lower").over("day").cast(pl.Int64)
@@ -35,6 +38,14 @@ def instant(wall: pl.Expr, written_offset: pl.Expr, time: Time, second_pass: pl.
     return pl.coalesce(wall - written_offset, zoned.dt.epoch("s"))
 
 
+def by_quarter_hour(times: pl.Series, figure: Callable[[pl.Expr], pl.Expr]) -> pl.Series:
+    """A `figure` of the clock at each time. Looking up a zone is slow, and no clock is changed
+    within a quarter of an hour, so each quarter is looked up once."""
+    quarters = times // _QUARTER * _QUARTER
+    known = quarters.unique().to_frame("at").with_columns(figure=figure(pl.col("at")))
+    return quarters.replace_strict(known["at"], known["figure"], default=None)
+
+
 def local_offset(at: pl.Expr, zone: str) -> pl.Expr:
     local = pl.from_epoch(at).dt.replace_time_zone("UTC").dt.convert_time_zone(zone)
     return local.dt.replace_time_zone(None).dt.epoch("s") - at
@@ -42,7 +53,11 @@ def local_offset(at: pl.Expr, zone: str) -> pl.Expr:
 
 def with_local_day(rows: pl.DataFrame, zone: str | None) -> pl.DataFrame:
     """Add `day` for each `start`. With no zone, it is the date as written."""
-    offset = local_offset(pl.col("start"), zone) if zone else pl.col("offset").fill_null(0)
+    offset = (
+        by_quarter_hour(rows["start"], lambda at: local_offset(at, zone))
+        if zone
+        else rows["offset"].fill_null(0)
+    )
     return rows.with_columns(offset=offset).with_columns(
         day=(pl.col("start") + pl.col("offset")) // DAY
     )
@@ -92,22 +107,20 @@ def with_steps(rows: pl.DataFrame, time: Time) -> pl.DataFrame:
         return rows.with_columns(step=pl.lit(round(time.interval_minutes * 60), pl.Int64))
     apart = rows.select(*DER_DAY, apart=next_in_der(pl.col("start")) - pl.col("start"))
     usual = pl.col("apart").quantile(0.4, "lower")
-    daily = apart.group_by(DER_DAY, maintain_order=True).agg(
-        step=pl.when(pl.col("apart").count() >= MIN_STEPS_A_DAY).then(usual)
-    )
+    daily = per_day(apart, step=pl.when(pl.col("apart").count() >= MIN_STEPS_A_DAY).then(usual))
     # A slower pace must hold for two days. On one day alone, it means that rows are missing.
     own = pl.col("step")
     beside = pl.max_horizontal(next_in_der(own), next_in_der(own, -1))
     steady = pl.when(own.is_not_null()).then(pl.min_horizontal(own, beside))
-    overall = apart.select(usual).item()
+    overall = apart.select(usual).item() if daily["step"].has_nulls() else None
     daily = daily.with_columns(step=steady, beside=beside).with_columns(
         step=own.forward_fill()
         .backward_fill()
         .over("der")
-        .fill_null(pl.lit(overall))
+        .fill_null(pl.lit(overall, pl.Int64))
         .cast(pl.Int64)
     )
-    rows = rows.join(daily, on=DER_DAY, how="left", maintain_order="left")
+    rows = with_day_columns(rows, daily)
     return _with_slower_paces(rows, -1 if time.marks == "end" else 1).drop("beside")
 
 

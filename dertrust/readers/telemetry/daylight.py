@@ -15,6 +15,8 @@ from dertrust.core.periods import DAY, HOUR
 from dertrust.readers.telemetry.clock import HISTORY_DAYS
 from dertrust.readers.telemetry.overlap import INTERVAL_END, Floats
 
+Indices = NDArray[np.intp]
+
 # A profile has a value for every ten minutes.
 SLOT = 600
 SLOTS = DAY // SLOT
@@ -41,21 +43,15 @@ class Daylight:
     def seen_in(cls, intervals: pl.DataFrame, power: pl.Expr) -> Self:
         rows = intervals.select("day", "start", "resource", "expected", end=INTERVAL_END, kw=power)
         signals = [name for name in ("resource", "expected", "kw") if rows[name].count()]
-        slots = (
-            rows.group_by("day", first=pl.col("start") // SLOT, last=(pl.col("end") - 1) // SLOT)
-            .agg(pl.col(signals).max().clip(0))
-            .with_columns(slot=pl.int_ranges("first", pl.col("last") + 1))
-            .explode("slot")
-        )
         calendar = intervals.group_by("day").agg(pl.col("offset").min()).sort("day")
         days, offsets = calendar.to_numpy().T
-        cells = (np.searchsorted(days, slots["day"]), slots["slot"].to_numpy() % SLOTS)
+        day = np.searchsorted(days, rows["day"])
+        first, last = rows["start"].to_numpy() // SLOT, (rows["end"].to_numpy() - 1) // SLOT
         brightest = np.full((days.size, SLOTS), np.nan)
         # Each signal is set against its own peak, so that a dark sensor or a dead unit alone does
         # not shorten the day.
         for name in signals:
-            seen = np.full_like(brightest, np.nan)
-            np.fmax.at(seen, cells, slots[name].to_numpy())
+            seen = _highest_by_slot(rows[name].to_numpy(), day, first, last).clip(0)
             week = seen.copy()
             for back in range(1, min(HISTORY_DAYS + 1, days.size)):
                 recent = (days[back:] - days[:-back] <= HISTORY_DAYS)[:, None]
@@ -77,11 +73,11 @@ class During(NamedTuple):
     """Windows of time, laid over the profiles of their days."""
 
     profiles: Floats
-    row: NDArray[np.intp]
+    row: Indices
     # How often each passes midnight in UTC.
     midnights: Floats
     # For starts and for ends: the cell of `profiles`, and how much of its slot has passed.
-    cells: NDArray[np.intp]
+    cells: Indices
     passed: Floats
 
     def hours(self, above: float = DAYLIGHT) -> pl.Series:
@@ -97,6 +93,16 @@ class During(NamedTuple):
         until = (totals - values).take(self.cells) + values.take(self.cells) * self.passed
         slots = self.midnights * totals[:, -1].take(self.row) + until[1] - until[0]
         return pl.Series(slots * (SLOT / HOUR))
+
+
+def _highest_by_slot(values: Floats, day: Indices, first: Indices, last: Indices) -> Floats:
+    """By day and time of day, of values that each last from a `first` slot to a `last`."""
+    highest = np.full((day.max(initial=-1) + 1) * SLOTS, np.nan)
+    for passed in range(SLOTS):
+        lasts = first + passed <= last
+        values, day, first, last = (each[lasts] for each in (values, day, first, last))
+        np.fmax.at(highest, day * SLOTS + (first + passed) % SLOTS, values)
+    return highest.reshape(-1, SLOTS)
 
 
 def _completed(seen: Floats, offset: NDArray[np.int64]) -> Floats:

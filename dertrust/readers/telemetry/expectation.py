@@ -44,14 +44,13 @@ def with_ratings(intervals: pl.DataFrame, source: Source, curves: Curves) -> pl.
 
     def rating(der: str) -> float | None:
         # A fitted curve ends wherever the weather of its reference period did.
-        is_fitted = source.power_curve is not None and source.power_curve.fit is not None
-        curve = None if is_fitted else curve_of(curves, der)
+        curve = None if source.fits_curve else curve_of(curves, der)
         return source.rating(der) or (None if curve is None else max(curve["kw"]))
 
-    ratings = {der: rating(der) for der in intervals["der"].unique()}
-    return intervals.with_columns(
-        rated_kw=pl.col("der").replace_strict(ratings, default=None, return_dtype=pl.Float64)
-    )
+    ders = intervals["der"].unique()
+    ratings = pl.Series(map(rating, ders), dtype=pl.Float64)
+    numbers = intervals["der"].to_physical()
+    return intervals.with_columns(rated_kw=numbers.replace_strict(ders.to_physical(), ratings))
 
 
 def _resource_is_there(source: Source) -> pl.Expr:

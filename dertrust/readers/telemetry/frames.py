@@ -21,7 +21,6 @@ Columns = Mapping[str, DataTypeClass]
 DER_DAY = ("der", "day")
 
 _ROW: Columns = {
-    # The names are text again once the rows have been dealt into cohorts.
     "site": pl.Categorical,
     "der": pl.Categorical,  # Its name in the fleet, or EVERY_DER.
     "wall": pl.Int64,  # The time as the clock showed it.

@@ -1,5 +1,6 @@
 """The files of one source become a record for each DER and local day."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -24,6 +25,7 @@ from dertrust.readers.telemetry.load.cohorts import cohorts
 from dertrust.readers.telemetry.load.event_log import as_log
 from dertrust.readers.telemetry.load.parts import FileRows, read_files
 from dertrust.readers.telemetry.load.senders import Part, split_by_sender
+from dertrust.threads import side_by_side
 
 _EG_SOURCES = {"column": "stated", "curve": "sensor", "rating": "sensor", "peers": "neighbours"}
 
@@ -71,7 +73,9 @@ def daily_records(
     )
     result = SourceRecords(found, {}, {}, [])
     for position, file in enumerate(read):
-        refusals = list(dict.fromkeys(file.refusals))
+        # Cohorts end in no fixed order.
+        later = sorted(reader.refused[position], key=lambda each: (each.row or 0, str(each)))
+        refusals = list(dict.fromkeys([*file.refusals, *later]))
         if position in reader.unjoined:
             cause = "it is joined to readings that are not among the inputs, or are refused"
             result.unjoined_files[position] = Refusal(file.path, cause)
@@ -82,7 +86,7 @@ def daily_records(
 
 
 class _SiteReader:
-    """Gives each site's records. A DER that gets none is named in its file's refusals."""
+    """Gives each site's records. A DER that gets none is named in `refused`, by file."""
 
     def __init__(
         self, source: Source, channels: list[Channel], read: list[FileRows], paths: Sequence[str]
@@ -99,6 +103,7 @@ class _SiteReader:
         # The positions of the files that have gone into a record, and of those with none to join.
         self.used: set[int] = set()
         self.unjoined: set[int] = set()
+        self.refused: list[list[Refusal]] = [[] for _ in read]
 
     def sites(self) -> Iterator[tuple[str | None, Rows]]:
         """Each site's rows, together with those that name no site."""
@@ -113,24 +118,21 @@ class _SiteReader:
 
     def _take_rows(self, channel: Channel) -> dict[str | None, pl.DataFrame]:
         """The channel's rows by site. They are taken from the files, so as not to be held twice."""
-        tables = (self._files[part.file].parts[part.name] for part in self._parts)
-        numbered = [
-            rows.pop(channel).with_columns(part=pl.lit(number, pl.UInt32))
-            for number, rows in enumerate(tables)
-            if channel in rows
-        ]
-        if not numbered:
-            return {}
-        stacked = pl.concat(numbered)
-        if len(sites := stacked["site"].unique()) == 1:
-            # Partitioning would copy them.
-            return {sites[0]: stacked.drop("site")}
-        groups = stacked.partition_by("site", as_dict=True, include_key=False)
-        return {site: rows for (site,), rows in groups.items()}
+        by_site = defaultdict(list)
+        for number, part in enumerate(self._parts):
+            rows = self._files[part.file].parts[part.name].pop(channel, None)
+            if rows is None:
+                continue
+            rows = rows.with_columns(part=pl.lit(number, pl.UInt32))
+            sites = rows["site"].unique()
+            # Partitioning would copy the rows of a table that is all of one site.
+            for each in rows.partition_by("site") if len(sites) > 1 else [rows][: len(sites)]:
+                by_site[each["site"][0]].append(each.drop("site"))
+        return {site: pl.concat(tables) for site, tables in by_site.items()}
 
     def records(self, site: str | None, rows: Rows) -> pl.DataFrame:
         dealt = cohorts(self._source, self._main, self._on_one_clock(rows))
-        days = list(chain.from_iterable(map(self._cohort_days, dealt)))
+        days = list(chain.from_iterable(side_by_side(self._cohort_days, dealt)))
         if not days:
             return RECORD_SCHEMA.to_frame()
         records = pl.concat(days).sort(DER_DAY, maintain_order=True)
@@ -170,7 +172,7 @@ class _SiteReader:
                 self._note_unjoined(rows)
                 continue
             days = with_remarks(days, self._source).cast({"der": pl.String})
-            is_lost = ~q("der").is_in(days["der"].unique().implode())
+            is_lost = ~q("der").is_in(days["der"].unique().to_list())
             rows = self._without(rows, self._main, is_lost, "too few readings to give a day")
             if days.height:
                 self.used |= {part.file for f in rows.values() for part in self._parts_of(f)}
@@ -196,7 +198,7 @@ class _SiteReader:
                 lone = others.filter(q("part").is_in(self._parts_of_output_files))
                 self._refuse(lone, f"it has no rows of {self._source.output_signal}")
             elif output is not None and others.height:
-                named = others.cast({"der": pl.Enum(others["der"].unique().sort())})
+                named = others.cast({"der": pl.Enum(sorted(others["der"].unique()))})
                 log = as_log(named, channel.events, channel.time, self._source.time.zone)
                 end = pl.coalesce("end", next_in_der(q("start")))
                 first, last = output["wall"].min(), output["wall"].max()
@@ -221,7 +223,8 @@ class _SiteReader:
         tables = rows.group_by("part").agg(q("der").unique().sort(), q("row").min()).sort("part")
         for number, ders, row in tables.iter_rows():
             part, names = self._parts[number], ", ".join(f"'{der}'" for der in ders if der)
-            self._files[part.file].refuse(f"{names}: {cause}" if names else cause, row, part.name)
+            path, why = self._files[part.file].path, f"{names}: {cause}" if names else cause
+            self.refused[part.file].append(Refusal(path, why, row, part.name))
 
     def _note_unjoined(self, rows: Rows) -> None:
         files = {part.file for frame in rows.values() for part in self._parts_of(frame)}
@@ -232,8 +235,10 @@ class _SiteReader:
 
     def _as_records(self, days: pl.DataFrame, output: pl.DataFrame) -> pl.DataFrame:
         """A record's `source` and `part` are those of the day's first row."""
-        first = output.group_by("der", day=q("wall") // DAY).agg(
-            number=q("part").get(q("wall").arg_min())
+        first = (
+            output.group_by("der", day=q("wall") // DAY)
+            .agg(number=q("part").get(q("wall").arg_min()))
+            .cast({"der": pl.String})
         )
         days = days.join_asof(
             first.sort(DER_DAY), on="day", by="der", strategy="nearest", check_sortedness=False
@@ -266,5 +271,5 @@ def _with_weather_for_all(rows: Rows) -> Rows:
             name, *more = frame["der"].unique()
             others = (other["der"] for other in rows.values() if other is not frame)
             if not (more or any((ders == name).any() for ders in others)):
-                rows[channel] = frame.with_columns(der=pl.lit(EVERY_DER))
+                rows[channel] = frame.with_columns(der=pl.lit(EVERY_DER, pl.Categorical))
     return rows

@@ -7,7 +7,8 @@ import numpy as np
 import polars as pl
 
 from dertrust.core.periods import HOUR
-from dertrust.readers.telemetry.clock import SHARED_MOMENT, SHARED_STEP, run_number
+from dertrust.readers.telemetry.by_day import DAY_RUN, per_day
+from dertrust.readers.telemetry.clock import SHARED_MOMENT, SHARED_STEP
 from dertrust.readers.telemetry.daylight import BROAD_DAYLIGHT, Daylight, light_in
 from dertrust.readers.telemetry.frames import DER_DAY
 from dertrust.readers.telemetry.overlap import integrate, interval_windows, windows_of
@@ -101,13 +102,16 @@ def _covered(intervals: pl.DataFrame) -> pl.DataFrame:
     generating, has_resource = pl.col("generating"), pl.col("has_resource")
 
     def known_or_never(name: str) -> pl.Expr:
+        if not intervals[name].count():
+            return pl.lit(True)
         known = pl.col(name).is_not_null()
-        return known | ~known.any().over(run_number(pl.col("day")).set_sorted())
+        return known | ~known.any().over(DAY_RUN.set_sorted())
 
     accounted = generating.is_not_null() & (generating | known_or_never("has_resource"))
     sound = pl.col("accounted") & ~pl.col("frozen") & ~pl.col("false_calm")
     # Output that is read rightly is no outage, whatever the anemometer does.
     sound |= generating & has_resource.is_null() & ~pl.col("power_frozen")
+    of_day = ("size", "site_hours")
     return (
         intervals.with_columns(accounted=accounted.fill_null(False))
         .with_columns(
@@ -115,16 +119,14 @@ def _covered(intervals: pl.DataFrame) -> pl.DataFrame:
         )
         .select(
             *DER_DAY,
-            "size",
-            "site_hours",
+            *of_day,
             covered=pl.col("lit") * pl.col("covered"),
             sound_hours=pl.col("lit") * pl.col("sound"),
             sound_light=pl.col("light") * pl.col("sound"),
             sound_kwh=pl.coalesce("due", "gaag") * pl.col("sound"),
             site_hours_seen=pl.col("site_share") * HOURS * pl.col("sound"),
         )
-        .group_by(DER_DAY)
-        .agg(pl.col("size", "site_hours").first(), pl.exclude("size", "site_hours").sum())
+        .pipe(per_day, pl.col(*of_day).first(), pl.exclude(*DER_DAY, *of_day).sum())
     )
 
 

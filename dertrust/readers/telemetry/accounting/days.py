@@ -15,6 +15,7 @@ from dertrust.readers.telemetry.accounting.intervals import (
     with_log_shares,
 )
 from dertrust.readers.telemetry.accounting.losses import accounted_intervals
+from dertrust.readers.telemetry.by_day import DAY_RUN, per_day
 from dertrust.readers.telemetry.daylight import Daylight
 from dertrust.readers.telemetry.expectation import RATED_IRRADIANCE
 from dertrust.readers.telemetry.frames import (
@@ -78,9 +79,7 @@ def site_days(source: Source, rows: Rows) -> pl.DataFrame:
 
 
 def _calendar(rows: pl.DataFrame, zone: str | None) -> pl.DataFrame:
-    days = rows.group_by(DER_DAY, maintain_order=True).agg(
-        first_offset=q("offset").first(), last_offset=q("offset").last()
-    )
+    days = per_day(rows, first_offset=q("offset").first(), last_offset=q("offset").last())
     return _with_periods(days, zone)
 
 
@@ -171,27 +170,23 @@ def _sums(intervals: pl.DataFrame, source: Source) -> pl.DataFrame:
     reference = irradiance / RATED_IRRADIANCE * q("rated_kw") * q("hours")
     added["reference_kwh"] = pl.when(q("power").is_not_null()).then(reference)
     added["sensed_kwh"] = pl.when(irradiance.is_not_null()).then("gaag")
-    return (
-        intervals.with_columns(**added, stopped_at=_start_of_stop())
-        .group_by(DER_DAY)
-        .agg(
-            q(*SUMMED, "due", "unexplained", *added).sum(),
-            q("step", "rated_kw", "skipped").first(),
-            q("stopped_at").min(),
-            rows=pl.len(),
-            readings=q("power").count(),
-            has_expected=q("due").count() > 0,
-            has_resource=q("has_resource").count() > 0,
-            peak_kw=q("power").max(),
-            peers=q("peers").max(),
-        )
+    return per_day(
+        intervals.with_columns(**added, stopped_at=_start_of_stop()),
+        q(*SUMMED, "due", "unexplained", *added).sum(),
+        q("step", "rated_kw", "skipped").first(),
+        q("stopped_at").min(),
+        rows=pl.len(),
+        readings=q("power").count(),
+        has_expected=q("due").count() > 0,
+        has_resource=q("has_resource").count() > 0,
+        peak_kw=q("power").max(),
+        peers=q("peers").max(),
     )
 
 
 def _start_of_stop() -> pl.Expr:
     """The local hour, in each interval of a forced outage that has begun on the same day."""
-    day = clock.run_number(q("day"))
-    has_run = pl.when("generating").then(day).forward_fill() == day
+    has_run = pl.when("generating").then(DAY_RUN).forward_fill() == DAY_RUN
     is_logged = (q("in_forced") > 0) & (clock.next_in_der(q("in_forced"), -1) == 0)
     hour = (q("start") + q("offset")) % DAY / HOUR
     return (

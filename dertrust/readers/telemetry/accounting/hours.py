@@ -7,7 +7,8 @@ from dertrust.core.hourly import HOURLY, HOURS, Hourly
 from dertrust.core.periods import DAY, HOUR
 from dertrust.fleet.source import Source
 from dertrust.fleet.states import EXCUSED, OUTAGES, STOPS
-from dertrust.readers.telemetry.clock import LATE, run_number
+from dertrust.readers.telemetry.by_day import DAY_RUN
+from dertrust.readers.telemetry.clock import LATE
 from dertrust.readers.telemetry.expectation import sensor_rate
 from dertrust.readers.telemetry.frames import DER_DAY
 
@@ -20,10 +21,10 @@ q = pl.col
 def hourly_days(intervals: pl.DataFrame, source: Source) -> pl.DataFrame:
     """`hourly` for each DER and day. All its rows, SENSOR too, cover just the sound readings."""
     rows = intervals.with_columns(
-        number=run_number(q("day")).cast(pl.Int64) - 1,
+        number=DAY_RUN.cast(pl.Int64),
         read=(q("power").is_not_null() & ~q("power_frozen")) * q("hours"),
     )
-    days = rows.filter(q("number").ne_missing(q("number").shift()))
+    days = rows.select(*DER_DAY, "step").filter(rows["number"].ne_missing(rows["number"].shift()))
     cells = rows.select(q("number") * HOURS + (q("start") + q("offset")) % DAY // HOUR)
     cell = cells.to_series().to_numpy()
 

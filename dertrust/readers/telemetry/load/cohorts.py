@@ -22,9 +22,8 @@ def cohorts(source: Source, main: Channel, site: Rows) -> Iterator[Rows]:
     """Rows under a name that has no output, such as a weather station's, go to every cohort."""
     ders = site[main]["der"].unique() if main in site else pl.Series()
     # Peers and a fitted curve are made from all the site's readings.
-    is_fitted = source.power_curve is not None and source.power_curve.fit is not None
-    if len(ders) <= COHORT or source.expectation == "peers" or is_fitted:
-        yield {channel: _unpacked(rows) for channel, rows in site.items()}
+    if len(ders) <= COHORT or source.expectation == "peers" or source.fits_curve:
+        yield {channel: rows.rechunk() for channel, rows in site.items()}
         return
     count = 2 ** math.ceil(math.log2(len(ders) / COHORT))
     dealt = [zlib.crc32(der.encode()) % count for der in ders]
@@ -36,8 +35,4 @@ def cohorts(source: Source, main: Channel, site: Rows) -> Iterator[Rows]:
     }
     for number in sorted(set(dealt)):
         own = {c: site[c].filter((n == number) | (n == _EVERY_COHORT)) for c, n in numbers.items()}
-        yield {channel: _unpacked(rows) for channel, rows in own.items() if rows.height}
-
-
-def _unpacked(rows: pl.DataFrame) -> pl.DataFrame:
-    return rows.cast({"der": pl.String}).rechunk()
+        yield {channel: rows.rechunk() for channel, rows in own.items() if rows.height}

@@ -26,6 +26,7 @@ from dertrust.readers.telemetry.load.readings import (
     without_unit,
 )
 from dertrust.readers.telemetry.load.rows import channel_rows, counted
+from dertrust.threads import side_by_side
 
 logger = logging.getLogger(__name__)
 
@@ -69,17 +70,7 @@ def read_files(
     def layout(path: str) -> tuple[Channel, ...]:
         return tuple(channel for channel in channels if source.holds(channel.entry, path))
 
-    read = [FileRows(file.source, layout(file.source)) for file in files]
-    for file, rows in zip(files, read, strict=True):
-        if not rows.channels:
-            logger.info("passed over %s: the fleet file has it under `ignore`", file.source)
-            continue
-        try:
-            for table, found in _tables_to_read(source, file, rows):
-                _read_table(source, table, found, rows, may_wait=True)
-        except RefusedError as error:
-            rows.refuse(str(error))
-
+    read = list(side_by_side(lambda file: _read_file(source, file, layout(file.source)), files))
     # The 13th of a month, in any file of the same layout, shows the order of day and month.
     shown: dict[tuple[Channel, ...], set[DateOrder]] = defaultdict(set)
     if any(rows.waiting for rows in read):
@@ -95,6 +86,19 @@ def read_files(
             rows.refuse("it has no readings, or `where` leaves out all its rows")
         rows.refusals = list(dict.fromkeys(rows.refusals))
     return read
+
+
+def _read_file(source: Source, file: InputFile, channels: tuple[Channel, ...]) -> FileRows:
+    rows = FileRows(file.source, channels)
+    if not channels:
+        logger.info("passed over %s: the fleet file has it under `ignore`", file.source)
+        return rows
+    try:
+        for table, found in _tables_to_read(source, file, rows):
+            _read_table(source, table, found, rows, may_wait=True)
+    except RefusedError as error:
+        rows.refuse(str(error))
+    return rows
 
 
 def _sole(orders: set[DateOrder]) -> DateOrder | None:

@@ -127,8 +127,8 @@ def _days_of_other_events(rows: pl.DataFrame) -> pl.DataFrame:
 
 def _disputed(main: Channel, rows: Rows, clashes: Rows) -> pl.Expr:
     der, day = q("der").cast(pl.String), q("day")
-    found = pl.concat(clashes.values())
-    is_own = q("der").is_in(rows[main]["der"].unique().implode())
+    found = pl.concat(clashes.values()).with_columns(der)
+    is_own = der.is_in(rows[main]["der"].unique().to_list())
     days = found.filter(is_own).select(pl.struct("der", "day")).to_series().unique()
     # Weather holds for every DER.
     disputed = pl.struct(der, day).is_in(days.implode())

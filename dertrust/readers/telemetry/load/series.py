@@ -7,7 +7,8 @@ import polars as pl
 from dertrust.core.periods import DAY, HOUR
 from dertrust.core.records import SAME_FIGURE
 from dertrust.readers.telemetry import clock
-from dertrust.readers.telemetry.frames import DER_DAY, SERIES, declared, refuse_if
+from dertrust.readers.telemetry.by_day import with_day_columns
+from dertrust.readers.telemetry.frames import SERIES, declared, refuse_if
 from dertrust.readers.telemetry.load.channels import Channel
 from dertrust.readers.telemetry.overlap import on_axis
 
@@ -30,8 +31,7 @@ def as_series(rows: pl.DataFrame, channel: Channel, zone: str | None) -> pl.Data
     )
     refuse_if(rows, (pl.col("step") > LONGEST_STEP).all(), names[0], sparse)
     rows = clock.with_intervals(_without_strays(rows), channel.time, zone)
-    rows = rows.join(skipped, on=DER_DAY, how="left", maintain_order="left")
-    return declared(rows, SERIES, *names)
+    return declared(with_day_columns(rows, skipped), SERIES, *names)
 
 
 def _with_instants(rows: pl.DataFrame, channel: Channel, names: list[str]) -> pl.DataFrame:
@@ -40,10 +40,16 @@ def _with_instants(rows: pl.DataFrame, channel: Channel, names: list[str]) -> pl
     def instant(second_pass: pl.Expr) -> pl.Expr:
         return clock.instant(pl.col("wall"), pl.col("offset"), channel.time, second_pass)
 
+    def zoned(wall: pl.Expr, second_pass: bool) -> pl.Expr:
+        return clock.instant(wall, pl.lit(None, pl.Int64), channel.time, pl.lit(second_pass))
+
     if not rows["offset"].has_nulls():
         return rows.with_columns(start=pl.col("wall") - pl.col("offset"))
-    rows = rows.with_columns(start=instant(pl.lit(False)))
-    twice = rows.select(pl.col("start").ne_missing(instant(pl.lit(True)))).to_series()
+    zone_ahead = clock.by_quarter_hour(rows["wall"], lambda wall: wall - zoned(wall, False))
+    rows = rows.with_columns(start=pl.col("wall") - pl.col("offset").fill_null(zone_ahead))
+    twice = rows["offset"].is_null() & clock.by_quarter_hour(
+        rows["wall"], lambda wall: zoned(wall, False).ne_missing(zoned(wall, True))
+    )
     if not twice.any():
         return rows
     same_time = ("der", "wall")

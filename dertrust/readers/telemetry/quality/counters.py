@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 
 from dertrust.core.periods import DAY, HOUR
 from dertrust.fleet.layout import Counter
+from dertrust.readers.telemetry.by_day import per_day, with_day_columns
 from dertrust.readers.telemetry.clock import LATE, best_of_week, next_in_der, run_number
 from dertrust.readers.telemetry.frames import DER_DAY, LEAPS, declared, refuse_if
 from dertrust.readers.telemetry.overlap import on_axis
@@ -109,9 +110,9 @@ def _gains(readings: pl.DataFrame, counter: Counter) -> pl.DataFrame:
     fell, new_day = after < READING * RESET_FALL, next_in_der(day) > day
     wrapped = pl.when(fell, pl.col("lifetime") | ~new_day).then(if_usual(limit - READING + after))
     readings = readings.with_columns(wrapped=wrapped, was_reset=fell & wrapped.is_null())
-    days = readings.group_by(DER_DAY, maintain_order=True).agg(pl.col("was_reset").any())
+    days = per_day(readings, pl.col("was_reset").any())
     days = days.select(*DER_DAY, resets=best_of_week(pl.col("was_reset").cast(pl.Float64)) > 0)
-    readings = readings.join(days, on=DER_DAY, maintain_order="left")
+    readings = with_day_columns(readings, days)
 
     daily = ~pl.col("lifetime") & (pl.col("resets") | (counter.resets == "daily"))
     was_reset = pl.col("was_reset") | (daily & new_day & (SECONDS > OVERNIGHT) & (GAIN != 0))

@@ -2,7 +2,8 @@
 
 import polars as pl
 
-from dertrust.readers.telemetry.clock import next_in_der, run_number
+from dertrust.readers.telemetry.by_day import DAY_RUN, per_day
+from dertrust.readers.telemetry.clock import next_in_der
 from dertrust.readers.telemetry.frames import DER_DAY
 from dertrust.readers.telemetry.quality.glitches import register_size, without
 from dertrust.readers.telemetry.quality.witnesses import CONFIRMS, FAINT, MOST_OVER_PEAK, OUTVOTED
@@ -28,7 +29,7 @@ def with_digits_restored(rows: pl.DataFrame) -> pl.DataFrame:
         likely=pl.when(LIKELY.ne_missing(next_in_der(LIKELY, -1))).then(LIKELY),
         before=next_in_der(POWER, -1),
         after=next_in_der(POWER),
-        top=POWER.max().over(run_number(pl.col("day")).set_sorted()),
+        top=POWER.max().over(DAY_RUN.set_sorted()),
     ).with_row_index()
     too_low = pl.max_horizontal(LIKELY, METERED) > POWER + TOP / 2
     single = pl.when(_is_tenfold()).then(POWER / 10).when(_has_overflowed()).then(POWER + _TURN)
@@ -113,7 +114,7 @@ def _tenfold_stretches(readings: pl.DataFrame) -> pl.DataFrame:
     if rows.is_empty():
         return rows
     # The stretch may have set the day's own peak and level, so the day before has the say.
-    days = readings.group_by(DER_DAY).agg(PEAK.first(), generating=(POWER > 0).sum())
+    days = per_day(readings, PEAK.first(), generating=(POWER > 0).sum())
     earlier = days.select("der", day=pl.col("day") + 1, earlier="peak")
     rows = rows.join(days.drop("peak"), on=DER_DAY).join(earlier, on=DER_DAY, how="left")
     # A whole day above those before it may be the first clear one, and two readings a squall.

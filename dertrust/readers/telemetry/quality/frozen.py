@@ -3,6 +3,7 @@
 import polars as pl
 
 from dertrust.core.periods import HOUR
+from dertrust.readers.telemetry.by_day import per_day
 from dertrust.readers.telemetry.clock import next_in_der, run_number
 from dertrust.readers.telemetry.frames import DER_DAY
 
@@ -28,8 +29,11 @@ def without_frozen_readings(intervals: pl.DataFrame, is_wind: bool) -> pl.DataFr
     stretch. Frozen output that the weather could not have given is dropped as well.
     """
     rows = intervals.with_row_index()
-    for found in (_frozen_power(rows, is_wind), _frozen_sensor(rows, is_wind)):
-        rows = rows.join(found, on="index", how="left", maintain_order="left")
+    sensed = rows if rows["resource"].count() else rows.clear()
+    unknown = pl.repeat(None, rows.height, dtype=pl.Boolean, eager=True)
+    for found in (_frozen_power(rows, is_wind), _frozen_sensor(sensed, is_wind)):
+        index, *flags = found.sort("index")
+        rows = rows.with_columns(unknown.alias(flag.name).scatter(index, flag) for flag in flags)
     findings = ("power_stuck", "power_is_false", "sensor_stuck")
     power_stuck, power_is_false, sensor_stuck = (pl.col(n).fill_null(False) for n in findings)
     return rows.with_columns(
@@ -54,7 +58,7 @@ def _frozen_power(rows: pl.DataFrame, is_wind: bool) -> pl.DataFrame:
     least_share = (pl.coalesce("expected", "likely") / POWER).min().over("run")
     clipped = (0.9 * pl.col("day_peak") <= POWER) & (least_share >= 0.7).fill_null(True)
     ordered = (pl.col("in_curtailed") > 0) | (pl.col("limit") < 1.05 * POWER).fill_null(False)
-    peaks = rows.group_by(DER_DAY).agg(day_peak=POWER.max())
+    peaks = per_day(rows, day_peak=POWER.max())
     runs = runs.join(peaks, on=DER_DAY).filter((~clipped | pl.col("outlasts")) & ~ordered)
     runs = pl.concat([runs, _on_a_line(rows).filter(~ordered)], how="diagonal")
     runs = runs.unique("index", keep="first")

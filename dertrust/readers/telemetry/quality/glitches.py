@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from dertrust.readers.telemetry.by_day import per_day, with_day_columns
 from dertrust.readers.telemetry.clock import HISTORY_DAYS, best_of_week, next_in_der, run_number
 from dertrust.readers.telemetry.frames import DER_DAY, refuse_if
 from dertrust.readers.telemetry.load.readings import REGISTER_LIMITS
@@ -64,17 +65,15 @@ def with_recent_peak(
     """Add the highest level of `value` on that day and the week before, a spike or two aside."""
     positive = rows.select(*DER_DAY, value=value).filter(pl.col("value") > 0)
     level = pl.col("value").quantile(quantile, "lower")
-    peaks = positive.group_by(DER_DAY).agg(level, pl.len())
-    days = rows.select(DER_DAY).filter(run_number(pl.col("day")).diff().ne_missing(0))
-    days = days.unique().sort(DER_DAY)
+    peaks = per_day(positive, level, pl.len())
+    days = per_day(rows.select(DER_DAY)).sort(DER_DAY)
     days = days.join(peaks, on=DER_DAY, how="left", maintain_order="left")
-
     # Rows of a day each, or a day that barely began, show no peak: the other days stand in.
     well_seen = pl.when(pl.col("len") >= MIN_READINGS_FOR_A_PEAK).then("value")
     week = days.rolling("day", period=f"{HISTORY_DAYS + 1}i", group_by="der").agg(
         pl.coalesce(well_seen.max(), pl.col("value").quantile(0.75, "higher")).alias(name)
     )
-    return rows.drop(name, strict=False).join(week, on=DER_DAY, how="left", maintain_order="left")
+    return with_day_columns(rows, week)
 
 
 def register_size(reading: pl.Expr, counts: int) -> pl.Expr:

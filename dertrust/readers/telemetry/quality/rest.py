@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from dertrust.readers.telemetry.by_day import per_day, with_day_columns
 from dertrust.readers.telemetry.frames import DER_DAY
 
 # A meter at rest reads under this share of the unit's peak.
@@ -21,7 +22,8 @@ def with_rest(rows: pl.DataFrame, is_solar: bool) -> pl.DataFrame:
     Those show in the lowest fifth of a day's readings, if that is night or flat. A day
     with nothing above them has no output at all.
     """
-    days = rows.group_by(DER_DAY, maintain_order=True).agg(
+    days = per_day(
+        rows,
         PEAK.first(),
         count=POWER.count(),
         lowest=POWER.quantile(0.05, "lower"),
@@ -42,7 +44,7 @@ def with_rest(rows: pl.DataFrame, is_solar: bool) -> pl.DataFrame:
     is_shown = ((is_whole & is_solar) | is_flat) & (pl.col("count") >= MIN_READINGS)
     days = days.with_columns(ceiling=pl.when(is_shown).then(ceiling).fill_null(0).clip(0))
     days = days.select(*DER_DAY, rest="ceiling", is_dead=(top > 0) & (top <= pl.col("ceiling")))
-    rest, is_dead = rows.select(DER_DAY).join(days, on=DER_DAY, maintain_order="left")[:, 2:]
+    rest, is_dead = with_day_columns(rows.select(DER_DAY), days).drop(DER_DAY)
     return rows.with_columns(
         power=pl.when(is_dead).then(POWER.clip(None, 0)).otherwise(POWER), rest=rest
     )
