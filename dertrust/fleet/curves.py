@@ -43,7 +43,8 @@ def curve_of(curves: Curves, der: str) -> pl.DataFrame | None:
 
 
 def _points(table: Table, signal: str) -> pl.DataFrame:
-    """`row`, `der`, `resource` and `kw`. Columns that nothing names are taken in that order."""
+    """`row`, `der`, `resource` and `kw`. Where no header says which column is which, the
+    resource is taken to come before the power."""
     for row, cause in table.bad_rows:
         raise RefusedError(f"row {row}: {cause}")
     der_column = table.find("der_id")

@@ -74,7 +74,7 @@ class Fleet(Settings):
 
     @property
     def text(self) -> bytes:
-        """Its file, or the YAML of its dict."""
+        """The bytes of the fleet file, or the YAML of the dict that it was given as."""
         if self._path:
             return self._path.read_bytes()
         return yaml.safe_dump(self._data, sort_keys=False).encode()

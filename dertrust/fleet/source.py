@@ -105,7 +105,8 @@ class Source(Settings):
 
     @property
     def name(self) -> str:
-        """Stays the same when other entries are added to the fleet file, or reordered."""
+        """The given name, or else one made of `files`, `site` and `der_id`, so that it stays the
+        same when other entries are added to the fleet file, or reordered."""
         fixed_names = [part for part in (self.site, self.der_id) if isinstance(part, str)]
         return self.given_name or " ".join([*self.files, *fixed_names])
 

@@ -46,8 +46,9 @@ IS_WHOLE = (q("start") == q("opens")) & (q("end") == q("closes"))
 
 
 def stretches_in_force(annotations: pl.DataFrame, aliases: Mapping[str, str]) -> pl.DataFrame:
-    """None of a DER's overlap. Each is listed under all its DER's names, since a stored record
-    keeps an old name until it is rescored."""
+    """The stretches that no later annotation overrules, so that no two of one DER overlap. Each
+    is listed under all its DER's names, since a stored record keeps an old name until it is
+    rescored."""
     in_force = annotations.with_row_index("rank").filter(q("withdrawn").is_null())
     in_force = in_force.select(*STRETCH_SCHEMA).with_columns(q("der_id").replace(aliases))
     taken: dict[str, list[tuple[datetime, datetime]]] = {}
@@ -95,7 +96,8 @@ def is_touched(rows: pl.DataFrame, stretches: pl.DataFrame) -> pl.Series:
 
 
 def with_causes(rows: pl.DataFrame, stretches: pl.DataFrame) -> pl.DataFrame:
-    """Fills in `annotation`. Of several causes it is the one that lets least be learned."""
+    """Fills in `annotation`. Of several causes `meter` wins and `accepted` loses, so that least is
+    learned from the record. Among the others, the latest annotation wins."""
     leading = pieces_of(rows, stretches).sort(IS_METER, ~IS_ACCEPTED, "rank")
     leading = leading.unique("record", keep="last")
     return rows.with_columns(by_row(leading, q("cause"), rows.height).alias("annotation"))

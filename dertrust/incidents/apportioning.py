@@ -49,13 +49,13 @@ def apportioned(pieces: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def hours_of(rows: pl.DataFrame) -> Floats:
-    """By row, `Hourly` and hour, for rows that all have hours."""
+    """The `hourly` column as an array indexed by row, `Hourly` and hour. No row may lack it."""
     table = rows["hourly"].list.to_array(len(Hourly) * HOURS).to_numpy()
     return table.astype(np.float64).reshape(-1, len(Hourly), HOURS)
 
 
 def expected_by_hour(rows: pl.DataFrame, hourly: Floats) -> Floats:
-    """In kWh, for the time that was read. NaN with no `eg`."""
+    """The kWh expected in the part of each hour that was read. NaN for a row with no `eg`."""
     weights = rows["shares"].to_numpy() * hourly[:, Hourly.READ]
     gross, made = rows.select(GROSS, "gaag").to_numpy().T
     # What a counter shows for a gap is in both `eg` and `gaag`, and in no hour.
@@ -73,8 +73,8 @@ def hours_covered(pieces: pl.DataFrame) -> Floats:
 
 @np.errstate(all="ignore")
 def _by_hour(pieces: pl.DataFrame) -> dict[str, Floats]:
-    """NaN for a loss that the hours do not show. In an hour that a piece only partly covers, the
-    loss is taken to lie in the piece as far as it fits."""
+    """Each loss's share in the piece, going by the record's hours, or NaN if they do not show it.
+    In an hour that a piece only partly covers, the loss is taken to lie in it as far as it fits."""
     hourly, covered = hours_of(pieces), hours_covered(pieces)
     weights = pieces["shares"].to_numpy()
     stops = {name: hourly[:, state] for name, state in BOOKED.items()}
@@ -92,8 +92,8 @@ def _by_hour(pieces: pl.DataFrame) -> dict[str, Floats]:
 
 
 def _by_rule() -> dict[str, pl.Expr]:
-    """A forced stop lies in the piece as far as its hours fit. The other losses then do, up to
-    what the piece could have made."""
+    """Each loss's share in the piece, where no hours show it. A forced stop lies in the piece as
+    far as its hours fit. The other losses then do, up to what the piece could have made."""
 
     def between(first: str, last: str) -> tuple[pl.Expr, pl.Expr]:
         (light, hours), (more_light, more_hours) = _light_until(q(first)), _light_until(q(last))

@@ -46,11 +46,13 @@ class Observed(NamedTuple):
     # Whether it has a time of day, and no end.
     is_stamped: bool
     made: float | None
-    # Less planned work. Null where the record cannot show a loss of output.
+    # The expected kWh, less planned work and maintenance.
+    # Null where the record cannot show a loss of output.
     expected: float | None
     # The relative error of a learned expectation.
     error: float | None
-    # Whether that is only what it made, unless its own history shows a fault.
+    # Whether the expectation comes from the DER's own history. It then equals what the DER made,
+    # unless that history shows a fault.
     by_history: bool
     # The share of the day that forced stops took, by energy or else by time. Null if unknown.
     stopped: float | None
@@ -69,7 +71,8 @@ class Observed(NamedTuple):
 
 
 def observed_days(rows: pl.DataFrame, tunings: Tunings) -> Iterator[Observed]:
-    """In order of their last days. Of a DER's records for one period, the worst."""
+    """One for each DER and period, in order of their last days. Of several records for a period,
+    an untrusted one is taken first."""
     start, end = (from_iso(q(name)) for name in ENDS)
     rows = rows.select(COLUMNS).with_columns(period_start=start, period_end=end)
     rows = rows.with_columns(

@@ -14,11 +14,13 @@ from dertrust.incidents.days import Observed
 from dertrust.incidents.schema import Kind
 from dertrust.trust.standing import LEAST_PAUSES, LONGEST_PAUSE, OVERDUE
 
-# The scale on which a repair is judged, and a further drop that starts an episode of its own.
+# As shares of normal output: the size of loss against which a repair is judged, and the further
+# drop during a loss that starts an episode of its own.
 SMALL_LOSS, SHARP_DROP = 0.1, 0.2
 # A day gives at most 1 of evidence, for being this many times likelier with the loss than without.
 SURE_DAY = math.log(12)
-# The evidence that closes a loss; `Tuning` has that which raises it. A large one needs less.
+# The evidence of a repair that closes a loss. A loss over LARGE_LOSS can close on one sound day.
+# The evidence that raises a loss is `Tuning.raising`.
 CLOSING = 3.0
 LARGE_LOSS = 0.3
 # A day on which stops took this share is an outage at once.
@@ -166,7 +168,10 @@ class Watch:
         return []
 
     def _silence(self, until: int, under_way: int = 0) -> Episode | None:
-        """That of the days before `until`. A long record that begins then is `under_way` more."""
+        """The silence from the last record up to the day `until`, if a report was overdue by then.
+
+        A record that begins on `until` cannot arrive before its end, `under_way` days later.
+        """
         if self.last is None:
             return None
         pause = min(LONGEST_PAUSE, *sorted(self.steps)[-LEAST_PAUSES:])

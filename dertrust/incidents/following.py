@@ -16,7 +16,7 @@ from dertrust.incidents.wording import as_date, in_words, reason
 
 Tariff = Callable[[str, str | None], float | None]
 
-# As they are found, before they are priced.
+# Episodes before they are priced.
 FOUND_SCHEMA = pl.Schema(
     {name: dtype for name, dtype in EPISODE_SCHEMA.items() if not name.startswith("cost")}
 )

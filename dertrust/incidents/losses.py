@@ -174,8 +174,11 @@ def _by_day(
     amounts: tuple[str, ...],
     shares: tuple[str, ...],
 ) -> pl.DataFrame:
-    """Each moment counts once, from the best record that covers it: then the finest, the measured
-    and the worst. One that gives way in part adds what the others leave of its `amounts`."""
+    """Sums by DER and day, in which each moment counts once, from the best record that covers it.
+
+    Records rank by `best_first`, then the shortest, telemetry and the worst verdict first. One that
+    is outranked for a part of its period adds only what the others leave of its `amounts`.
+    """
     order = (*best_first, q("length"), q("reader").ne_missing("telemetry"), SEVERITY, q("key"))
     records = records.sort(each.alias(str(n)) for n, each in enumerate(order))
     records = records.with_row_index("record").with_columns(timed=1.0)

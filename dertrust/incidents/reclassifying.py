@@ -122,7 +122,7 @@ def _without_wrong_readings(rows: pl.DataFrame, pieces: pl.DataFrame) -> pl.Data
     """Wrong hours become a gap. A total that holds any wrong reading is unknown."""
     rows = rows.with_row_index("record")
     is_wrong = q("record").is_in(pieces["record"].implode())
-    # Its own history expects only what the meter has shown.
+    # An `eg` from the DER's own history rests on the same wrong readings, so it goes too.
     by_history = is_wrong & q("eg_source").eq_missing("history")
     rows = rows.with_columns(
         pl.when(~by_history).then(q("eg", "eg_source", "gap_kwh", *_RANGE)),
@@ -139,7 +139,7 @@ def _without_wrong_readings(rows: pl.DataFrame, pieces: pl.DataFrame) -> pl.Data
 
 
 def _with_gaps(rows: pl.DataFrame, pieces: pl.DataFrame) -> pl.DataFrame:
-    """Both are in the order of `record`."""
+    """Turns the hours that `pieces` cover into gaps. Both frames must be sorted by `record`."""
     firsts = pieces["record"].is_first_distinct().arg_true().to_numpy()
     wrong = np.maximum.reduceat(hours_covered(pieces), firsts)
     inside = pieces.group_by("record", maintain_order=True).agg(q("^in_.*$").sum())
@@ -171,7 +171,8 @@ def _with_gaps(rows: pl.DataFrame, pieces: pl.DataFrame) -> pl.DataFrame:
 
 
 def _with_losses_moved(rows: pl.DataFrame, pieces: pl.DataFrame) -> pl.DataFrame:
-    """`gaag` stays as it is, and so does the sum of `eg` and what is excused."""
+    """Books the losses in each piece under the piece's cause. `gaag` stays as it is, and so does
+    the sum of `eg` and what is excused."""
     pieces = apportioned(pieces, rows)
     taken = {name: (q(name) * q(f"in_{name}")).fill_null(0.0) for name in PARTS}
     lost = pl.sum_horizontal(taken[name] for name in PARTS if name != "foh")

@@ -19,9 +19,9 @@ _COMMON = {
     **dict.fromkeys(("since", "raised", "until"), pl.Date()),
     # So far. Null where the loss is unknown, as for a silent DER, and `cost` with no tariff.
     **dict.fromkeys(("lost_kwh", "cost"), pl.Float64()),
-    # What the shape shows. It names no DER, so it may go to any of their owners.
+    # What its days show, in words. It names no DER, so it may go to the owner of any of them.
     "reason": pl.String(),
-    # Lately, or at its end.
+    # The mean over its latest days, which for a closed one are those before its end.
     **dict.fromkeys(("lost_kwh_a_day", "cost_a_day"), pl.Float64()),
     **dict.fromkeys(("site", "der_type"), pl.String()),
 }
@@ -32,6 +32,6 @@ IS_OPEN = pl.col("until").is_null()
 
 
 class Incidents(NamedTuple):
-    # The open ones first, each part with the largest daily loss first.
+    # The open ones and then the closed ones, each by falling daily cost and daily loss.
     incidents: pl.DataFrame
     episodes: pl.DataFrame

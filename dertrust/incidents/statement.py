@@ -56,8 +56,8 @@ class Statement:
     # As they stood on `last`, with what their DERs lost on their days of this month.
     incidents: pl.DataFrame
     annotations: pl.DataFrame
-    # Days of single DERs: with a `learned` expectation, with `no_eg`, with no data and `unvalued`,
-    # and `in_doubt`. Also the records that are `left_out`, since they name no DER or period.
+    # Counts of DER-days: `learned` (the expectation is), `no_eg`, `unvalued` (no data and nothing
+    # to value it by) and `in_doubt`. `left_out` counts the records that name no DER or period.
     counts: dict[str, int]
 
 
@@ -123,7 +123,7 @@ def _unsigned_zero(value: pl.Expr) -> pl.Expr:
 
 
 def _records(store: Store, first: date, last: date, episodes: pl.DataFrame) -> pl.DataFrame:
-    """Of the month and around it, and from the weeks before each DER that is silent fell so."""
+    """The records in and around the month, and those of the weeks before each silence began."""
     fell_silent = episodes.filter(kind=Kind.SILENT.value)["since"].unique()
     ranges = [(first - _BEFORE, last + _AFTER), *((day - _AFTER, day) for day in fell_silent)]
     # A record is filed under its last day, which for a quarter or a year lies far ahead.
@@ -136,7 +136,7 @@ def _records(store: Store, first: date, last: date, episodes: pl.DataFrame) -> p
 def _ders(
     records: pl.DataFrame, episodes: pl.DataFrame, fleet: Fleet | None, first: date, last: date
 ) -> pl.DataFrame:
-    """Those that should have reported in the month, from the day `opens` up to `closes`."""
+    """The DERs that should have reported in the month, from the day `opens` up to `closes`."""
     listed = fleet.ders if fleet else {}
     known = ("der_id", "site", "der_type")
     began = pl.coalesce(q("period_start").dt.date(), "day")
@@ -241,7 +241,7 @@ def _grouped(annotations: pl.DataFrame) -> pl.DataFrame:
 
 
 def _other_names(everyone: pl.DataFrame, fleet: Fleet | None, site: str | None) -> set[str]:
-    """Of the other sites and their DERs, which a note that several sites share may mention."""
+    """The names of the other sites and their DERs, which a note for several sites may mention."""
 
     def names(ders: pl.DataFrame) -> set[str]:
         ids = set(ders["der_id"])

@@ -1,4 +1,4 @@
-"""What an episode's shape shows, and no more."""
+"""Puts episodes and incidents into words, claiming no more than their days show."""
 
 from collections.abc import Mapping
 from datetime import date, timedelta
@@ -78,7 +78,7 @@ def _of_low_output(episode: Episode, since: str, der_type: str | None) -> str:
 
 
 def _weekly_fall(shown: list[tuple[int, float]]) -> float | None:
-    """Of days and their shares, if these fall steadily."""
+    """How much the share of normal output falls in a week, or None unless it falls steadily."""
     if len(shown) < _LEAST_TREND_DAYS:
         return None
     days, shares = zip(*shown, strict=True)

@@ -176,7 +176,8 @@ class RecordBatcher:
 
 
 def _with_namesakes_apart(records: pl.DataFrame, parts: list[Part]) -> pl.DataFrame:
-    """A counter's snapshots of one day may each have a member to itself, which names no site."""
+    """As `naming.with_namesakes_apart`, but snapshots are told apart only by their folders, since
+    an archive may hold a file for each snapshot of one counter."""
     is_snapshot = pl.col("running").eq_missing(True) & pl.col("der_id").is_not_null()
     others = naming.with_namesakes_apart(records.filter(~is_snapshot), parts)
     if others.height == records.height:

@@ -211,7 +211,7 @@ def count_figures(text: str) -> int:
 
 
 def _key(name: str) -> str:
-    """Alike for `PV-07` and `pv 7`."""
+    """A spelling in which `PV-07` and `pv 7` are equal."""
     return re.sub(r"[\W_]+0*|(?<=\D)0+(?=\d)", "", name.lower())
 
 

@@ -22,10 +22,11 @@ from dertrust.trust.status import DAYS, SUBJECT, energy_lost, trust_is_bound
 DERS_PER_BLOCK = 100
 # Shared among the DERs, so that a small fleet shows years and 5,000 DERs show 100 days.
 MOST_POINTS = 500_000
-# Records that come with their reasons and log lines: so many at most, in so many bytes.
+# The most records that come with their reasons and log lines, and the most bytes that they take.
 MOST_RECORDS = 15_000
 MOST_RECORD_BYTES = 3_000_000
-# The steps of energy in a DER's best day. Among many points, a step is two pixels of its chart.
+# Energy is stored in steps, with so many in a DER's best day. Above MOST_FINE_POINTS the steps are
+# coarse, and one is two pixels of the chart.
 FINE_STEPS, COARSE_STEPS, MOST_FINE_POINTS = 5_000, 100, 50_000
 
 q = pl.col

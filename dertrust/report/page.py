@@ -37,9 +37,9 @@ class Findings(NamedTuple):
 
     standings: Standings
     incidents: Incidents
-    # It gives the remedies and θ.
+    # For the remedies and θ.
     network: TrustNetwork
-    # It gives the aliases and the currency.
+    # For the aliases and the currency.
     fleet: Fleet | None
 
 

@@ -19,7 +19,7 @@ WITHHELD = "(withheld: it concerns other DERs too)"
 _TOO_PLAIN = re.compile(r"(<\d{1,4}>)?")
 _TIMESTAMP = re.compile(r"(?<=\d)T\d\d:")
 _YEAR = re.compile(r"<(19|20)\d\d>")
-# Less of a name than this, where a quote is cut, tells nothing.
+# Where a quote is cut, fewer characters of a name than this do not give it away.
 _LEAST_OF_A_NAME = 3
 _DOCUMENT = ["source", "origin", "row"]
 
@@ -91,7 +91,8 @@ class OtherNames:
 
 
 def redacted(records: pl.DataFrame, store: Store, der_id: str, others: OtherNames) -> pl.DataFrame:
-    """Without folders, the lines of logs shared with other DERs, or any text that names one."""
+    """The records without their files' folders, without quotes from logs that other DERs share,
+    and without any text that names another DER."""
     is_shared = q("origin").is_in(records["origin"].implode()) & q("der_id").ne_missing(der_id)
     shared = store.rows(columns=_DOCUMENT, where=is_shared).unique().with_columns(shared=True)
     records = records.join(
@@ -140,7 +141,7 @@ def _spelling(name: str) -> str:
 
 
 def _number(spelling: str) -> str:
-    """The last in a name."""
+    """The last number in a name's spelling, such as `<5>`. Empty if it has none."""
     return "".join(re.findall(r"<\d+>", spelling)[-1:])
 
 

@@ -20,5 +20,5 @@ class Annotations:
         return pl.concat([ANNOTATION_SCHEMA.to_frame(), *files])
 
     def write(self, rows: pl.DataFrame) -> None:
-        """In place of all that there are."""
+        """Replaces all the stored annotations with `rows`."""
         self.journal.write_table(f"{_FOLDER}/all.parquet", rows.select(*ANNOTATION_SCHEMA))

@@ -32,7 +32,7 @@ COPY_SCHEMA = pl.Schema(
         "ders": pl.List(pl.String()),
         "lasting": pl.Boolean(),
         "date_order": pl.String(),
-        # Its bytes. They are too many files for the manifest, so they are checked from here.
+        # The file with its bytes. Copies are too many for the manifest, so they are checked here.
         "file": pl.String(),
         "size": pl.Int64(),
         "checksum": pl.Int64(),

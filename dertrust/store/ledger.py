@@ -51,9 +51,10 @@ class Entry:
     path: str
     size: int
     modified: float
-    # Of its bytes. Empty if they could not be read, which the next run tries again.
+    # The hash of its bytes. Empty if they could not be read, and then the next run tries again.
     digest: str
-    # When this version was written, and whether its own date could not tell.
+    # When this version was written. If the file has no date, or one in the future, it is
+    # `misdated`, and this is when it was read.
     received: float
     misdated: bool
     # The run that first read this version, and the run that last did.
@@ -63,7 +64,7 @@ class Entry:
     # The days that its records cover.
     first: date | None = None
     last: date | None = None
-    # The whole file, and not only some of its parts or rows.
+    # Whether the whole file was refused, and not only some of its parts or rows.
     refused: bool = False
     # JSON, since Polars is slow to build a column of lists: `cause`, `row` and `part` of each.
     causes: str | None = None

@@ -114,7 +114,10 @@ class S3Folder(Folder):
             self._honours_conditions = True
 
     def _put_if(self, name: str, data: bytes, version: str | None) -> str | None:
-        """The new version, or None if the file was not at `version` (None: if there was one)."""
+        """Writes the file only if it is at `version`, where None means that it must not exist.
+
+        Gives the new version, or None if the condition failed.
+        """
         condition = {"IfMatch": version} if version else {"IfNoneMatch": "*"}
         try:
             with self._reaching():

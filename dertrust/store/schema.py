@@ -41,7 +41,8 @@ STORED_SCHEMA = pl.Schema(
 )
 # A record whose `eg` is learned, or that an annotation bears on, as it was read.
 STORED_MEASURED_SCHEMA = pl.Schema({**STORED_SCHEMA, **TO_LEARN_FROM})
-# An account that does not count. With neither of these set, it stands, but a worse one counts.
+# An account that does not count as the record. If it is not `replaced`, it still stands, but a
+# worse one counts.
 ACCOUNT_SCHEMA = pl.Schema(
     {
         **STORED_MEASURED_SCHEMA,

@@ -94,7 +94,8 @@ class Store:
         first, last = first or date.min, last or date.max
         wanted = pl.col("day").is_between(first, last) & where
         others = self.accounts.read(self.months([(first, last)]), where=wanted)
-        # An account that was shown with other figures is also there as it was read.
+        # An account that users saw with learned or annotated figures is stored twice: as shown and
+        # as read. Only the first is listed.
         replaced = pl.col("replaced")
         last_shown = replaced.filter(WAS_SHOWN).max().over("key", "origin", "part", "row", "gaag")
         is_twin = ~WAS_SHOWN & (replaced <= last_shown).fill_null(False)
@@ -132,7 +133,7 @@ class Store:
         return read_unsure(self.journal)
 
     def summary(self, run: str | None = None) -> dict[str, Any] | None:
-        """That of a nightly run, if it has one. By default the latest."""
+        """The summary of a nightly run, by default the latest. None if the store has none."""
         name = f"summaries/{run or self.facts.get('latest_summary')}.json"
         return json.loads(self.journal.read(name)) if name in self.journal.manifest.files else None
 

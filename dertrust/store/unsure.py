@@ -28,7 +28,8 @@ def read_unsure(journal: Journal) -> pl.DataFrame:
 
 
 def sample(*documents: pl.DataFrame) -> pl.DataFrame:
-    """The last few of each layout. When there are too many, the fullest layouts give way."""
+    """The last few documents of each layout. If they are too many, the layouts that have most
+    lose their oldest."""
     place = pl.int_range(pl.len())
     return (
         pl.concat([_SCHEMA.to_frame(), *documents], how="diagonal_relaxed")

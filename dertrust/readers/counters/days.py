@@ -25,7 +25,7 @@ q = pl.col
 
 
 def as_history(rows: pl.DataFrame) -> pl.DataFrame:
-    """What judged rows show of their DERs' size."""
+    """The kWh a day that judged rows show, from which their DERs' size is told."""
     days = (q("period_hours") / 24).fill_null(1.0).clip(1)
     return rows.select("der_id", day=LAST_DAY, kwh=q("gaag") / days).drop_nulls()
 
@@ -38,7 +38,7 @@ def remembered_from(month: date) -> date:
 def counter_records(
     snapshots: pl.DataFrame, history: pl.DataFrame, ratings: Mapping[str, float]
 ) -> pl.DataFrame:
-    """For one call with no store, in the order of each day's first snapshot."""
+    """The days' records for a call with no store, in the order of each day's first snapshot."""
     snapshots = snapshots.with_columns(key=counter_day(q("source")))
     days = folded(snapshots).with_columns(day=q("period_start").dt.date())
     # An undated snapshot is taken for the latest.

@@ -91,7 +91,8 @@ def _in_order(snapshots: pl.DataFrame) -> pl.DataFrame:
 
 
 def _without_glitches(counted: pl.DataFrame) -> pl.DataFrame:
-    """Less each reading that lies far above or below two that follow on from each other."""
+    """Drops each reading that dips below the one before or leaps far above the next, where those
+    two show no fall between them."""
     before, after = (_FIGURE.shift(by).over("key") for by in (1, -1))
     is_glitch = (after >= before) & ((before > _FIGURE) | (after < FALL * _FIGURE))
     return counted.filter(~is_glitch.fill_null(False))
@@ -120,7 +121,8 @@ def _of_all(readings: pl.DataFrame) -> pl.DataFrame:
 
 
 def _of_counted(counted: pl.DataFrame) -> pl.DataFrame:
-    """From the readings above 0. An inverter that sleeps or does not answer may show 0."""
+    """Each day's total and how it came about, from the readings above 0 only, since an inverter
+    that sleeps or does not answer may show 0."""
     before, hour_before = q("before"), q("hour_before")
     counted = counted.with_columns(
         before=_FIGURE.shift().over("key"), hour_before=_HOUR.shift().over("key")
@@ -161,7 +163,7 @@ def _is_whole() -> pl.Expr:
     has_rested = q("moved") & ((q("repeats") >= LEAST_REPEATS) | (q("last_figure") == 0))
     return ~q("has_gap") & (
         pl.when(_HOUR.is_null())
-        # A text that gives its own expectation sets like against like.
+        # A text that gives its own expectation gives it for the same hours as its output.
         .then(has_rested | q("eg").is_not_null())
         .when(_IS_WIND)
         .then(_HOUR >= WIND_LATE)

@@ -131,7 +131,7 @@ def _meaning(header: str, words: str) -> Meaning:
 
 
 def _with_values(draft: Draft, column: Column, header: str, of_units: list[str]) -> Column:
-    """`column.readings` comes with the places of its rows, and goes with their values."""
+    """The column with its `unit`, and with a `value` for each row that `readings` numbers."""
     rows, table = column.readings, draft.table
     if column.meaning.kind not in _UNITS:
         return replace(column, readings=rows.clear().with_columns(value=0.0))

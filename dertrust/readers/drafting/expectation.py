@@ -21,7 +21,8 @@ from dertrust.readers.drafting.vocabulary import (
 )
 from dertrust.readers.drafting.wide import of_ders, place_of
 
-# The weather in another file is this site's, and on the right clock, from this correlation on.
+# Weather in another file that correlates this well with the output is taken to be this site's, and
+# on the right clock.
 _LEAST_CORRELATION = 0.6
 # In a sunny month the best days make under this many times a usual day's energy. Wind varies more.
 _STEADY_SPREAD = 1.5
@@ -31,7 +32,8 @@ _FULL_SUN = (500, 1600)
 
 
 def draft_type(draft: Draft) -> None:
-    """By the daily shape of the output, else by words, else by the weather that is measured."""
+    """Sets `der_type`: by the daily shape of the output, else by words, else by the weather that
+    is measured."""
     table, best = draft.table, draft.largest if draft.output else None
     own = [column.words for column in draft.output.values()]
     others = [*table.title, *table.headers, *(each.label for each in draft.columns)]
@@ -169,7 +171,8 @@ def _attach(draft: Draft, station: Draft, signal: str, columns: list[Column]) ->
 
 
 def _moves_with(draft: Draft, station: Draft, sensor: Column) -> bool:
-    """Where the samples share no hours, it is enough that the files cover the same time."""
+    """Whether the sensor's readings rise and fall with the output. Where the samples share too
+    few hours to tell, it is enough that the files cover the same time."""
     has_offsets = {each.times["offset"].count() > 0 for each in (draft, station)}
     if len(has_offsets) > 1 and "zone" not in draft.entry["time"]:
         return False

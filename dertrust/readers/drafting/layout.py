@@ -1,4 +1,4 @@
-"""Drafts the entry of one layout from its samples: all of it that no other file bears on."""
+"""Drafts the entry of one layout from its samples, except for keys that depend on other files."""
 
 from collections.abc import Iterator
 from copy import deepcopy
@@ -128,7 +128,7 @@ def _draft_by_kind(draft: Draft, names: list[str], found: list[times.Columns]) -
 
 
 def _as_one_table(samples: list[Sample]) -> Table:
-    """With the columns that all have."""
+    """The samples' rows one after another, in the columns that all of them have."""
     tables = [sample.table for sample in samples]
     names = [name for name in tables[0].cells.columns if all(name in t.cells for t in tables)]
     frames = [table.cells[names] for table in tables]

@@ -50,7 +50,7 @@ _LAST_RESORTS = (r"([^/_ -]+?)\.\w+(?:\.gz)?$", r"([^/]+?)\.\w+(?:\.gz)?$")
 def file_patterns(
     own: Collection[str], others: Collection[str], is_narrow: bool = False
 ) -> list[str]:
-    """Few patterns that fit the paths in `own` and their like of other days, but no `others`.
+    """A few patterns that fit the paths in `own`, also with other dates, but none of `others`.
 
     Unless `is_narrow`, they also leave room for the files of other DERs.
     """
@@ -83,7 +83,7 @@ def _one_pattern(patterns: list[str]) -> str:
 
 
 def draft_name(draft: Draft) -> None:
-    """From the sheet, a title or the path: the first of them that tells the DERs apart."""
+    """Sets `der_id` from the sheet, a title or the path: the first that tells the DERs apart."""
     if "der_id" in draft.entry or (draft.output and "" not in draft.output):
         _draft_site(draft)
         return
@@ -233,7 +233,7 @@ def _stem_pattern(paths: list[str]) -> str:
 
 
 def _folder_pattern(paths: list[str]) -> str | None:
-    """For the innermost folder that differs between the files by more than a date."""
+    """A pattern that captures the innermost folder whose names differ by more than a date."""
     for depth in range(1, min(path.count("/") for path in paths) + 1):
         folders = {path.split("/")[-1 - depth] for path in paths}
         if (

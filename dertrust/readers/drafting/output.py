@@ -153,7 +153,8 @@ def _numbers_the_rows(column: Column) -> bool:
 
 
 def _signal_of(column: Column, among: list[Column], given: Given) -> str:
-    """A unit says more than a word. A dead unit's column is of the same kind as its like."""
+    """Whether the column is `power`, `energy` or `counter`, by its unit or else by its words.
+    A dead DER's column is taken to be what the most similar live one is."""
     kind = column.meaning.kind
     if not column.is_live:
         alike = (
@@ -171,7 +172,8 @@ def _signal_of(column: Column, among: list[Column], given: Given) -> str:
 
 
 def _merit(column: Column) -> tuple[bool, bool, bool, int, float]:
-    """AC that is 0 throughout is a dead unit's, and is not passed over for DC that shows life."""
+    """A sort key for how well a column stands for the output. AC that is 0 throughout is a dead
+    DER's, and still ranks above DC that shows life."""
     is_whole = column.meaning.penalty < _NOT_THE_OUTPUT
     # Where some column follows the sun, one that does not has a battery or a load in it.
     rank = column.meaning.rank + 3 * column.follows_the_sun
@@ -186,7 +188,8 @@ def _size(column: Column) -> float:
 
 
 def _choice(columns: list[Column]) -> ByDer:
-    """The DERs' own columns where they hold all the output, since one that fails then shows."""
+    """A column for each DER if those hold all the output, so that one DER's failure shows.
+    Otherwise the best single column."""
     best = max(columns, key=_merit)
     for family in families(columns):
         members = list(family.values())

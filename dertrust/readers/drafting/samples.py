@@ -116,7 +116,8 @@ class Survey:
             self.refusals.append(Refusal(file.source, str(error)))
 
     def _sort(self, alike: list[InputFile]) -> None:
-        """A few of the files stand for all, if they have the same columns."""
+        """Puts similar files into layouts. Three stand for all if they have the same columns, and
+        otherwise each half is sorted by itself."""
         tops = [self.read(file, START_BYTES, 1) for file in spread(alike, 3)]
         kinds = {frozenset(top.kind for top in each) for each in tops}
         if len(alike) > 1 and len(kinds) > 1:
@@ -140,8 +141,8 @@ def spread[T](items: Sequence[T], most: int) -> list[T]:
 
 
 def _tables_of(file: InputFile) -> list[Table]:
-    """A title such as `Plant;Hill` passes for the header of two columns, until their names are
-    asked for, as the fleet file will do."""
+    """The file's tables. A title such as `Plant;Hill` can pass for a header, so if a later row
+    looks like the real one, the file is read again with those names, as the fleet file will do."""
     tables = whole_tables(file, None)
     if len(tables) == 1 and not says(TIME, plain_words(" ".join(tables[0].headers))):
         for row in tables[0].cells.head(_MOST_TITLE_ROWS).rows():

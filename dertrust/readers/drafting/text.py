@@ -16,7 +16,7 @@ _LONGEST_LINE = 100
 
 
 def fleet_text(fleet: FleetDraft) -> Iterator[str]:
-    """Its lines."""
+    """The lines of the fleet file."""
     yield "sources:"
     for source in fleet.sources:
         keys = dict.fromkeys((*(key for key in _KEYS if key in source.entry), *source.entry))

@@ -67,7 +67,7 @@ def stamps_of(table: Table, columns: Columns) -> pl.Series:
 
 
 def settled_order(stamps: Iterable[pl.Series], header: str) -> tuple[DateOrder | None, str | None]:
-    """The order of day and month, if dates need one, and what settles it beyond a 13th.
+    """The order of day and month, if dates need one, and the reason, unless a day over 12 shows it.
 
     Raises an `AmbiguousDatesError` if neither the `header` nor any file's `stamps` settles it.
     """
@@ -106,7 +106,8 @@ def clock_of(table: Table, columns: Columns) -> str | None:
 
 
 def marks_ends(table: Table, columns: Columns, walls: pl.Series) -> bool:
-    """By its name, by 24:00, or by rows that run from one step after midnight up to midnight."""
+    """Whether timestamps mark the ends of their intervals. That shows in a column's name, in a
+    24:00, or in rows that run from one step after midnight up to midnight."""
     if any(says(_END, plain_words(name)) for name in columns):
         return True
     if sample_texts(table, columns).str.contains("[ T]24(:00|$)").any():

@@ -14,7 +14,8 @@ from dertrust.readers.telemetry.clock import LATE, instant
 
 # A counter falls only when it is reset, where other readings fall about as often as they rise.
 _MOST_FALLS_PER_RISE = 0.15
-# The sun leaves so many hours on end with under this share of the output, even in a northern June.
+# Solar output has a night of at least so many hours, which together hold under this share of it.
+# That is true even in a northern June.
 _NIGHT_HOURS, _NIGHT_SHARE = 5, 0.005
 
 q = pl.col
@@ -94,7 +95,7 @@ class Column:
 
     @property
     def comes_to_rest(self) -> bool:
-        """Unlike a voltage, or a building's load."""
+        """Whether it falls to near 0 at times, which a voltage or a building's load does not."""
         low, high = np.quantile(self.amounts["amount"], [0.01, 0.99]) if self.size else (1, 0)
         return bool(low <= 0.1 * high)
 
@@ -138,7 +139,8 @@ def energy_ratio(energy: Column, other: Column, is_rate: bool) -> float | None:
 
 
 def correlation(one: pl.DataFrame, other: pl.DataFrame) -> float | None:
-    """Of the hourly means of two columns' `timed` amounts. None if they share too few hours."""
+    """The correlation between the hourly means of two columns' `timed` amounts. None if they
+    share too few hours."""
     first, second = (each.group_by(q("at") // HOUR).agg(pl.mean("amount")) for each in (one, other))
     hours = first.join(second, on="at")
     found: float | None = hours.select(pl.corr("amount", "amount_right").fill_nan(None)).item()

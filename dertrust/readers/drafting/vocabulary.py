@@ -151,7 +151,7 @@ def meaning_of(words: str) -> Meaning:
         return Meaning("weather" if is_statistic else "light", in_plane - says("ref", words) // 2)
     kinds = {"energy": _ENERGY, "power": _POWER, "output": f"{_GENERATION}|{_PV}|{_GRID}"}
     found = next((kind for kind, pattern in kinds.items() if says(pattern, words)), None)
-    # `Last 5 min` and `10 min` are no minimum, and `Net` alone is no other quantity.
+    # In `Last 5 min` and `10 min`, `min` stands for minutes, and not for a minimum.
     if says(_NO_OUTPUT, re.sub(r"\b(last )?\d+ min\b", "", words)):
         return Meaning("other")
     if says(_EXPECTED, words):
@@ -181,7 +181,7 @@ def type_in(words: str) -> str | None:
 
 
 def names_a_unit(words: str) -> bool:
-    """Whether the words in which one header differs from its like could be a DER's name."""
+    """Whether the words in which one header differs from similar ones could be a DER's name."""
     known = (_POWER, _ENERGY, _GENERATION, _PV, _AC, _ACTIVE, _DC, _GRID, _QUALIFIERS, RUNNING)
     if says(rf"({DEVICE}|{SITE})\w* (\d+|[a-z])\b", words):
         return True

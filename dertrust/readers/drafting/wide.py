@@ -101,7 +101,8 @@ def _as_family(group: list[Column], by_number: bool) -> Iterator[ByDer]:
 
 
 def _is_sum_of(total: Column, parts: list[Column]) -> bool:
-    """Row by row, since one array may well be as large as all the others together."""
+    """Whether `total` is the sum of `parts`. They are compared row by row, since one array may
+    well be as large as all the others together."""
     rows = (
         pl.concat(part.readings for part in parts).group_by("series", "wall").agg(pl.sum("value"))
     )

@@ -78,7 +78,7 @@ def whole_rows(statement: Statement) -> list[dict[str, Any]]:
 
 
 def remarks(statement: Statement) -> list[str]:
-    """Whatever makes this month's figures less than they seem."""
+    """A sentence for each reason why this month's figures are incomplete or uncertain."""
     ders, counts = statement.rows.head(-1), statement.counts
     found = []
     if statement.last < last_of_month(statement.first):
@@ -103,7 +103,7 @@ def remarks(statement: Statement) -> list[str]:
 
 
 def stretch(start: datetime, end: datetime) -> str:
-    """`end` is exclusive, and the words include it."""
+    """A stretch of time in words. `end` is exclusive, so whole days end on the day before it."""
     if start.time() == end.time() == time():
         days = dict.fromkeys(in_words(day.date()) for day in (start, end - timedelta(1)))
         return " to ".join(days)
