@@ -34,7 +34,7 @@ class Doubt(StrEnum):
     LOW_OUTPUT = auto()
 
 
-# These leave the readings sound, and a learned expectation answers them.
+# With these doubts the readings are sound and only `eg` is lacking, so a learned one ends them.
 FOR_WANT_OF_EG = [Doubt.FEW_PEERS.value, Doubt.NO_EXPECTATION.value, Doubt.IDLE.value]
 # Its `gaag` is only what had been made when the counter was read, and so shows no loss.
 IS_PART_OF_DAY = pl.col("doubt_code").eq_missing(Doubt.PART_OF_DAY.value)

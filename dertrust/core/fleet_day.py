@@ -17,7 +17,10 @@ SPANS_DAYS = q("period_hours") > 25
 
 
 def is_reported() -> pl.Expr:
-    """Neither a stub nor a mistyped year. Somewhere it is already tomorrow."""
+    """Whether a record is neither a stub nor dated in the future, as by a mistyped year.
+
+    Tomorrow's date is allowed, since a DER's clock may be ahead of UTC.
+    """
     tomorrow = datetime.now(UTC).date() + timedelta(1)
     return (q("day") <= tomorrow) & (q("coverage").fill_null(1.0) >= LEAST_OF_A_DAY)
 

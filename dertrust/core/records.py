@@ -29,7 +29,7 @@ RECORD_SCHEMA = pl.Schema(
         "abstained": pl.String(),
         # Equal for documents that use the same labels.
         "layout": pl.String(),
-        # The rest is for telemetry. The share of the day's hours (solar: daylight) with data.
+        # For telemetry, the share of the day's hours (solar: daylight) with data.
         "coverage": pl.Float64(),
         "rated_kw": pl.Float64(),
         # Too little sun or wind for the energy ratios to mean anything.
@@ -93,6 +93,8 @@ JUDGED_SCHEMA = pl.Schema(
 IS_METERED = pl.col("reader").eq_missing("telemetry") | pl.col("running").eq_missing(True)
 # Nearly all devices with a day counter are solar inverters, and few of them say so.
 IS_SOLAR = pl.coalesce(pl.col("der_type") == "solar", "running", False)
+# A logger that writes only blanks has stopped reporting.
+IS_BLANK = pl.col("reader").eq_missing("telemetry") & pl.coalesce("gaag", "sh", "foh").is_null()
 # Two ways of writing one figure, as after a spreadsheet has rounded it, differ by less than this.
 SAME_FIGURE = 1e-3
 VERDICTS_WORST_FIRST = ("untrusted", "unscored", "provisional", "trusted")

@@ -44,7 +44,10 @@ def _if_low(share: pl.Expr) -> pl.Expr:
 
 
 def _working_hours() -> pl.Expr:
-    """A stop weighs more against daylight, so a DER of unknown type is taken for an array."""
+    """The hours in which the DER could have worked: all for wind, and daylight for solar.
+
+    A DER of unknown type counts as solar, since a stop is then a larger share of its hours.
+    """
     hours = q("period_hours").fill_null(24)
     own = q("sh") + q("foh").fill_null(0.0)
     daylight = pl.when(own > 0).then(own).otherwise(hours * DAYLIGHT_HOURS / 24)

@@ -38,7 +38,7 @@ class Tuning(NamedTuple):
 
 
 SHIPPED_TUNING = Tuning()
-# By the name of the model that has each.
+# Each model's tuning, by the name that records have in their column `model`.
 Tunings = Mapping[str, Tuning]
 
 

@@ -33,7 +33,8 @@ class Schedule(Settings):
 
 
 class Shortcuts(Settings):
-    """Also implied: `head_start` weights, fixed embeddings, and errors divided by variance."""
+    """A recipe with shortcuts also starts from the weights of `give_head_start`, leaves its
+    embeddings untrained, and divides each metric's squared error by its variance."""
 
     muon_learning_rate: PositiveFloat = 0.01
     # The guide's weight falls from this to 0 over the training.

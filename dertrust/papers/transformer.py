@@ -97,7 +97,7 @@ class LogTransformer(nn.Module):
         return result
 
     def forward(self, ids: Tensor, lengths: Tensor, shallow: bool = False) -> Tensor:
-        """The five metrics (batch, 5). The text head writes them instead: see `text_head`."""
+        """The five metrics (batch, 5). For the text head, see `regressor.write_answers`."""
         if self.architecture.readout == "last token":
             pooled = self.states(ids, lengths[:, None] - 1, shallow)[:, 0]
         else:

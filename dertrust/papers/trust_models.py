@@ -110,7 +110,7 @@ def fit(model: nn.Module, examples: Examples, epochs: int, rng: np.random.Genera
 
 @torch.no_grad()
 def probabilities(model: nn.Module, metrics: Floats) -> Floats:
-    """That each row is a trustworthy unit."""
+    """For each row, the probability that it is a trustworthy unit."""
     return torch.sigmoid(model(as_tensor(metrics))[:, 0].double()).numpy()
 
 

@@ -126,7 +126,10 @@ def decimal_mark(shown: set[str], usual: str | None) -> str | None:
 
 
 def mark_of_count(figure: str) -> str | None:
-    """Messages come whole, so a mark before three digits groups thousands, and is not this one."""
+    """The decimal mark to read a count with, so that both `1.234` and `1,234` are thousands.
+
+    A count is a whole number. None for the like of `5.000`, which is whole when read either way.
+    """
     return None if figure.endswith(".000") else "," if "." in figure else "."
 
 

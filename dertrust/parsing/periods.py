@@ -97,9 +97,10 @@ def period_frame(periods: Iterable[Period | None]) -> pl.DataFrame:
 
 
 def with_settled_ends(records: pl.DataFrame, source: pl.Expr) -> pl.DataFrame:
-    """Leave an end date out where one DER's ranges chain, or the hours fit only that reading.
+    """Leave the end date out of a range if the DER's next range starts on that date, or its last
+    one ended on this one's start, or if the stated hours fill the range only without that day.
 
-    Equal ranges of one `source` are read alike, so a unit with missing hours keeps its neighbours'.
+    Equal ranges of one `source` are read alike, so a DER with missing hours follows the others.
     """
     if ENDS_ON_DATE not in records or not records[ENDS_ON_DATE].any():
         return records.drop(ENDS_ON_DATE, strict=False)

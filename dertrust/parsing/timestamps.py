@@ -28,7 +28,7 @@ _TIMESTAMP = (
 _PLAIN_TIMESTAMP = (
     r"^(?:[0-9]{4}|[0-9]{1,2})[-/.][0-9]{1,2}[-/.][0-9]{1,4} [0-9]{1,2}(?::[0-9]{2}){1,2}$"
 )
-# Of an interval such as 10:00 - 10:15, the first group ends its start.
+# Replacing a match by its first group cuts an interval such as 10:00 - 10:15 down to its start.
 _INTERVAL = r"(:\d\d(?: ?[AaPp][Mm])?)(?: - | ?– ?| to )\d.*"
 _SPREADSHEET_DAYS_TO_1970 = 25569
 _MOST_OFFSETS = 12

@@ -230,7 +230,7 @@ def _figure(slot: re.Match[str], value: float, style: Style, mixed: bool) -> tup
     if form == "clock":
         return "{:02d}:{:02d}".format(*divmod(round(value * 60), 60)), "h"
     if form == "?":
-        # In Wh, which a device never shows by its digits. So the document has no true `gaag`.
+        # It is in Wh, but no unit is written and digits show none, so there is no true `gaag`.
         return style.number(round(value, 3) + 1, "Wh"), None
     if form == "#":
         form = style.energy_unit if dimension == "energy" else BASE_UNITS[dimension]
@@ -251,7 +251,7 @@ def _figures(unit: dict[str, Any], slots: list[re.Match[str]], random: Random) -
             figures[slot["names"]] = 24.0 * random.randint(2, 25)
         if slot["names"] and not slot["other"] and (slot["word"] or "+" in slot["names"]):
             for name in slot["names"].split("+"):
-                # What is no longer lost was generated.
+                # A loss that the wording makes zero is added to the output or the service hours.
                 if heir := {"foh": "sh", "pug": "gaag", "mug": "gaag", "fug": "gaag"}.get(name):
                     figures[heir] = round(figures[heir] + figures[name], 2)
                 figures[name] = 0.0

@@ -11,7 +11,7 @@ from dertrust.core.doubts import IS_PART_OF_DAY, Doubt, first_doubt
 from dertrust.core.fleet_day import LEAST_OF_A_DAY, fleet_day
 from dertrust.core.periods import DAY, ENDS, cut_into_pieces, day_number, last_day, with_iso_periods
 from dertrust.core.quantities import QUANTITY_NAMES
-from dertrust.core.records import IS_METERED, RECORD_SCHEMA, as_records
+from dertrust.core.records import IS_BLANK, IS_METERED, RECORD_SCHEMA, as_records
 from dertrust.core.statements import availability_cap, productivity_cap, states_trouble
 from dertrust.trust.caveats import LEAST_COVERAGE, SURELY_SHORT, is_judged_by_total, lacks_hours
 from dertrust.trust.impossible import is_impossible
@@ -32,8 +32,8 @@ OVERDUE = 1.25
 # A pause that keeps coming back is part of a DER's rhythm, up to the days from Friday to Monday.
 LONGEST_PAUSE, LEAST_PAUSES = 3, 3
 
-# Quantities that are set against each other in a ratio, and so must come from the same records;
-# then the parts of the first of them, which a record may leave out.
+# Each group has two tuples. The first holds the quantities of one ratio, which must be summed over
+# the same records. The second holds parts of its first quantity, which a record may leave out.
 _GROUPS = (
     (("eg", "gaag"), ("pug", "mug", "fug")),
     (("sh", "foh", "ruh"), ("eprrh",)),
@@ -101,13 +101,11 @@ def _reports(
         records = records.with_columns(q("rated_kw").fill_null(q("listed_kw")))
     trust = rows["trust"] if "trust" in rows.columns else pl.Series(trust_of(records, network))
     figures = [q(name) for name in QUANTITY_NAMES]
-    # A logger that writes only blanks has stopped reporting.
-    is_blank = (q("reader") == "telemetry") & pl.all_horizontal(q("gaag", "sh", "foh").is_null())
     return _with_periods(
         records.with_columns(pl.when(value.is_finite()).then(value) for value in figures)
         .with_columns(pl.when(~IS_PART_OF_DAY).then(q("eg", "gaag")))
         .with_columns(fails=(trust < network.theta).fill_null(False), impossible=is_impossible())
-        .filter(q("der_id").is_not_null(), ~is_blank.fill_null(False))
+        .filter(q("der_id").is_not_null(), ~IS_BLANK)
     )
 
 
@@ -287,7 +285,8 @@ def _in_window(records: pl.DataFrame, days: int) -> pl.DataFrame:
 
 
 def _preference() -> list[pl.Expr]:
-    """Best first: the fullest account, then the finest, then the measured before the reported."""
+    """Sort keys that put the best record first: one with enough coverage, then the one with most
+    quantities, then the one with the shortest period, then telemetry before a report."""
     return [
         COVERAGE < LEAST_COVERAGE,
         pl.sum_horizontal(q(*QUANTITY_NAMES).is_null()).alias("missing"),

@@ -30,7 +30,7 @@ NOTABLE_HOURS = 1
 
 q = pl.col
 
-# What gets a line: a DER, or a record that names none.
+# Each DER has one line, and so has each record that names no DER. This is the key of that line.
 SUBJECT = pl.coalesce("der=" + q("der_id"), "record=" + q("key"))
 # The days of a typed period, at least 1. Null where its length is unknown.
 _HOURS = pl.coalesce("period_hours", (q("period_end") - q("period_start")).dt.total_hours())

@@ -37,7 +37,8 @@ from dertrust.trust.verdict import judge
 
 # A DER gets one loss in this many days, so that most of its neighbours are sound at any time.
 DAYS_A_LOSS = 60
-# An incident is dated only so well, and a weekend without reports leaves room for a loss.
+# An annotation explains an incident that comes within this many days of it. Also, a gap in the
+# reports of up to this length, such as a weekend, does not keep a loss from being put in.
 NEAR_DAYS = 2
 _MODEL = "backtest"
 
@@ -163,7 +164,7 @@ class Backtest:
     def _episodes(
         self, rows: pl.DataFrame, watches: dict[str, Watch], tuning: Tuning
     ) -> pl.DataFrame:
-        """Those of lost output, each with its `last` day."""
+        """The episodes of outage or low output in `rows`, each with its `last` day."""
         closed = follow(rows, watches, {_MODEL: tuning})
         found = pl.concat([closed, still_open(watches, self.last, ())])
         found = found.filter(q("kind").is_in([Kind.OUTAGE.value, Kind.LOW_OUTPUT.value]))
@@ -176,7 +177,8 @@ class Backtest:
         return pairs.filter(q("since") <= q("last_day") + near, q("last") >= q("first_day") - near)
 
     def _unexplained(self, episodes: pl.DataFrame, replay: _Replay) -> pl.DataFrame:
-        """A stop or a large loss is real whether or not anyone has annotated it."""
+        """The episodes that no annotation explains. Only a small loss `is_false`, since a stop or
+        a large loss is real whether or not anyone has annotated it."""
         key = ["der_id", "raised"]
         new = episodes.filter(q("raised") >= self.first).join(
             self._explained(episodes), key, "anti"

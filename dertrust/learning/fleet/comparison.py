@@ -7,7 +7,7 @@ import polars as pl
 
 from dertrust.learning.fleet.outcome import IS_NOTICED, LARGEST_ERROR, Outcome
 
-# Fewer false incidents may be paid for with smaller losses than this, and never with larger.
+# To raise fewer false incidents, a tuning may miss more of the losses under this size only.
 SERIOUS_LOSS = 0.2
 ERROR, SMALL = "the mean error of eg", f"the share of losses under {SERIOUS_LOSS:.0%} noticed"
 SERIOUS, FALSE = "the share of larger losses noticed", "false incidents"

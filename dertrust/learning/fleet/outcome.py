@@ -9,7 +9,7 @@ import polars as pl
 SIZES, WITHIN_DAYS = (0.05, 0.1, 0.15, 0.2, 0.3, 0.5), 14
 # A size "would be noticed" if this share of its trials was, and there were at least so many.
 MOSTLY, LEAST_TRIALS = 0.8, 3
-# A day that is further off than this counts as no further, since it may hold a short fault.
+# A day's error of `eg` is capped at this, since a larger one may come from a short fault.
 LARGEST_ERROR = 0.2
 
 q = pl.col

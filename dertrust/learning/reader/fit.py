@@ -240,7 +240,7 @@ def _validation_loss(
 
 
 def loss_of(logits: Tensor, batch: Batch) -> Tensor:
-    """Loss a figure: its marks, its unit, its flags, and a little for the flags of words."""
+    """The loss per figure: of its marks, unit and flags, and with less weight of words' flags."""
     is_figure, is_corrected = batch.mark_bits != IGNORED, batch.corrected == 1
     is_wanted = batch.mark_bits > 0
     # A correction tells only the quantities and their units.
@@ -263,7 +263,10 @@ def loss_of(logits: Tensor, batch: Batch) -> Tensor:
 
 
 def _usual_figures(batch: Batch) -> float:
-    """Dividing by the true count would slight a payload's one wanted figure among hundreds."""
+    """How many figures a batch of this size usually has, which is what the loss is divided by.
+
+    The true count would give too little weight to a payload's one wanted figure among hundreds.
+    """
     return batch.tokens.numel() / _TOKENS_A_FIGURE
 
 

@@ -26,7 +26,7 @@ from dertrust.readers.text.vocabulary import SPECIALS, Vocabulary, lower_case_pi
 
 Block = Literal["attention", "recurrent", "convolution"]
 _HEAD_SLOPES = (1 / 4, 1 / 16, 1 / 64, 0.0)
-# Embeddings are stored as bytes of this many steps a standard deviation.
+# Embeddings are stored as int8, in which one standard deviation is this many steps.
 EMBEDDING_STEPS = 32.0
 
 EMBEDDING_WIDTH = 96

@@ -56,6 +56,9 @@ def undone_by(registry: Registry, part: str, bundle: Bundle) -> ModelVersion | N
 
 
 def _parts_of(version: ModelVersion) -> dict[str, str]:
-    """One that an earlier release registered has no such tags, and was fitted to no fleet."""
+    """The tags that name a version's models and its tuning.
+
+    A version that an earlier release registered has no such tags, and was fitted to no fleet.
+    """
     models = version.tags.get(MODELS, version.tags[BUNDLE])
     return {MODELS: models, TUNING: version.tags.get(TUNING, str(SHIPPED_TUNING))}

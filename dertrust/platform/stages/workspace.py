@@ -19,7 +19,7 @@ logger = logging.getLogger(__name__)
 DATA = Path("workspace/data")
 MODELS = Path("workspace/models")
 RESULTS = Path("workspace/results")
-# No stage's output, since DVC deletes those before it runs the stage again.
+# This is not listed as a stage's output, since DVC deletes those before it runs the stage again.
 CHECKPOINTS = Path("workspace/checkpoints")
 
 CORRECTIONS_FILE = DATA / "corrections" / "digests.json"
