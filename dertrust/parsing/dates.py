@@ -95,6 +95,9 @@ def month_number(text: str) -> int | None:
 
 def seconds_of_day(text: str) -> int | None:
     """Of a match of TIME_IN_CELL. The last interval of a day may end at 24:00."""
+    if re.fullmatch("[0-9]{1,2}[.,][0-9]", text):
+        # Minutes have two digits, so 10.5 is half past ten.
+        text = f"{text[:-2]}:{6 * int(text[-1])}"
     hour, minute, second = map(int, [*re.findall("[0-9]+", text), "0", "0"][:3])
     if text.lower().endswith("m"):
         hour = hour % 12 + 12 * text.lower().endswith("pm")

@@ -61,10 +61,13 @@ class Period(NamedTuple):
 
 def find_stamps(text: str) -> list[Stamp]:
     """The two ends of the range in `text`, or its one date; none if it has only half a range."""
-    if short := re.search(SHORT_RANGE, text, re.IGNORECASE):
+    # The minutes of `06:15 to 30 June` are no day.
+    if short := re.search(rf"(?<!\d:){SHORT_RANGE}", text, re.IGNORECASE):
         day, month, last_day, last_month = short.group(*(1, 2, 3, 4) if short[1] else (6, 5, 8, 7))
-        ends = ((day, month or last_month), (last_day, last_month or month))
-        return [Stamp(f"{day} {month.strip()} {short[9]}") for day, month in ends]
+        month, last_month = (month or last_month).strip(), (last_month or month).strip()
+        passes_new_year = (dates.month_number(month) or 0) > (dates.month_number(last_month) or 0)
+        year = int(short[9]) - passes_new_year
+        return [Stamp(f"{day} {month} {year}"), Stamp(f"{last_day} {last_month} {short[9]}")]
     stamps = [Stamp(*found) for found in _STAMP.findall(text)[:2]]
     return [] if len(stamps) == 1 and re.search(r"\d", _STAMP.sub("", text)) else stamps
 

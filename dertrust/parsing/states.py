@@ -7,8 +7,9 @@ FAULT_WORDS = (
 )
 # These words make a stop normal, excused or past, unless NOT_OVER is there too.
 NO_FAULT = (
-    r"(?i)\b(?:no|keine?|sans|sin|geen).(?:active.)?(?:fault|error|fail|trip|outage|st|fehler|panne"
-    r"|d[ée]faut|aver|fall|fout)|\b(?:free|cleared|resolved|night|dark|sleep(?:ing)?|stand.?by"
+    r"(?i)\b(?:no|keine?|sans|sin|geen).(?:active.)?(?:fault|error|fail|trip|outage|fehler|panne"
+    r"|st(?:ö|oe?)r[ui]ng|d[ée]faut|aver|fall|fout)"
+    r"|\b(?:free|cleared|resolved|night|dark|sleep(?:ing)?|stand.?by"
     r"|planned|scheduled|(?:low|no).(?:wind|sun|light|irradiance))\b"
 )
-NOT_OVER = r"(?i)\bnot.(?:yet.)?(?:cleared|resolved|planned|scheduled)"
+NOT_OVER = r"(?i)\b(?:no[nt].(?:yet.)?(?:cleared|resolved|planned|scheduled)|since.last.night)"

@@ -31,7 +31,7 @@ _PLAIN_TIMESTAMP = (
 # Replacing a match by its first group cuts an interval such as 10:00 - 10:15 down to its start.
 _INTERVAL = r"(:\d\d(?: ?[AaPp][Mm])?)(?: - | ?– ?| to )\d.*"
 _SPREADSHEET_DAYS_TO_1970 = 25569
-_MOST_OFFSETS = 12
+_FEW_OFFSETS, _MOST_OFFSETS = 2, 12
 
 
 def joined_stamps(parts: Sequence[pl.Series]) -> pl.Series:
@@ -99,13 +99,21 @@ def _split_offset(times: pl.DataFrame) -> pl.DataFrame:
     suffix = pl.when(has_zone).then(clock.str.extract(f"({_ZONE_SUFFIX})"))
     times = times.with_columns(suffix=suffix)
     offsets = {text: dates.offset_seconds(text) for text in times["suffix"].drop_nulls().unique()}
-    if len(set(offsets.values())) > _MOST_OFFSETS:
-        # They are the ends of intervals, as in 10:00-10:15.
+    if len(offsets) > _FEW_OFFSETS and _are_ends_of_intervals(times, offsets):
         offsets = dict.fromkeys(offsets)
     return times.with_columns(
         clock=clock.str.strip_suffix(pl.col("suffix").fill_null("")),
         offset=pl.col("suffix").replace_strict(offsets, default=None, return_dtype=pl.Int64),
     )
+
+
+def _are_ends_of_intervals(times: pl.DataFrame, offsets: dict[str, int | None]) -> bool:
+    """As in 10:00-10:15: there are very many, or each goes with one time of day."""
+    start = pl.col("clock").str.extract(r"(\d\d?:\d\d)")
+    pairs = times.drop_nulls("suffix").select("suffix", start).unique()
+    is_paired = all(each.is_unique().all() for each in pairs)
+    has_dashes = pairs["suffix"].str.starts_with("-").all()
+    return len(set(offsets.values())) > _MOST_OFFSETS or (is_paired and has_dashes)
 
 
 def _by_format(clock: pl.Series, written_format: str) -> pl.Series:
@@ -129,13 +137,15 @@ def from_digits(clock: pl.Series) -> pl.DataFrame:
     """`wall` and `offset` of 20240601 with its time, a spreadsheet's day number, or Unix time."""
     number, offset = pl.lit(clock).cast(pl.Float64), None
     digits = clock.str.split(".").list.first().str.len_chars().max()
-    if digits in (10, 13):
+    padded = clock.str.pad_end(14, "0").str.to_datetime("%Y%m%d%H%M%S", strict=False)
+    # Unix time that spells 2026060110 would be in 2034.
+    is_compact = digits == 10 and padded.dt.year().is_in(dates.PLAUSIBLE_YEARS).sum() == len(clock)
+    if digits in (10, 13) and not is_compact:
         wall, offset = number / (1 if digits == 10 else 1000), 0
     elif digits == 5:
         wall = ((number - _SPREADSHEET_DAYS_TO_1970) * DAY).round()
     else:
-        padded = pl.when(digits in (8, 12, 14)).then(clock.str.pad_end(14, "0"))
-        wall = padded.str.to_datetime("%Y%m%d%H%M%S", strict=False).dt.epoch("s")
+        wall = pl.when(digits in (8, 10, 12, 14)).then(padded.dt.epoch("s"))
     return pl.select(wall=wall.cast(pl.Int64), offset=pl.lit(offset, pl.Int64))
 
 

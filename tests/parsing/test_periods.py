@@ -5,6 +5,10 @@ from datetime import date, datetime
 import polars as pl
 import pytest
 
+from dertrust.parsing.dates import seconds_of_day
+from dertrust.parsing.periods import find_stamps, parse_period
+from dertrust.parsing.timestamps import parse_times
+
 HEADER = "der_id,start,end,eg,gaag,sh,ruh\n"
 
 
@@ -80,3 +84,35 @@ def test_a_row_whose_date_is_unusable_says_so(save, score_paths, cell, names, re
     assert rows["period_start"].to_list() == ["2026-06-14T00:00:00", None]
     assert rows["notes"][0] is None
     assert cell in rows["notes"][1]
+
+
+@pytest.mark.parametrize(
+    ("text", "start", "end"),
+    [
+        ("1 June 2026 06:15 to 30 June 2026 06:15", "2026-06-01 06:15", "2026-06-30 06:15"),
+        ("1 June 2026 06:30 - 2 June 2026 06:30", "2026-06-01 06:30", "2026-06-02 06:30"),
+        ("28 Dec - 3 Jan 2027", "2026-12-28 00:00", "2027-01-04 00:00"),
+    ],
+)
+def test_a_short_range_starts_on_a_day_of_the_right_year(text, start, end):
+    assert [f"{each:%F %R}" for each in parse_period(find_stamps(text))[:2]] == [start, end]
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        ["2026060108", "2026060109", "2026060110"],
+        ["2026-06-01 08:00-09:00", "2026-06-01 09:00-10:00", "2026-06-01 10:00-11:00"],
+        ["2026-06-01 8.0", "2026-06-01 9.0", "2026-06-01 10.0"],
+    ],
+)
+def test_hours_are_not_taken_for_unix_time_or_offsets(written):
+    times, _ = parse_times(pl.Series(written), None)
+    assert pl.from_epoch(times["wall"]).dt.strftime("%F %H").to_list() == [
+        f"2026-06-01 {hour}" for hour in ("08", "09", "10")
+    ]
+    assert times["offset"].count() == 0
+
+
+def test_a_decimal_hour():
+    assert [seconds_of_day(text) / 3600 for text in ("10.5", "10.30")] == [10.5, 10.5]

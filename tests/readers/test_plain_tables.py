@@ -66,6 +66,7 @@ def test_a_row_with_only_a_statement_is_a_record(scored, header, cells, column, 
 def test_rest_is_no_fault(scored):
     resting = ["Standby", "Night", "Offline (night)", "No fault", "Fault cleared", "Running", "TX"]
     broken = ["Offline", "Störung", "Fault - no output", "Trip not cleared"]
+    broken += ["Down since last night", "Fault: no string voltage", "non-scheduled outage"]
     rows, _ = scored("a.csv", days("Status", resting + broken))
     assert rows.filter(der_id="A")["stated_fault"].drop_nulls().to_list() == broken
 

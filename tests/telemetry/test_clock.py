@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 from pytest import approx
 
+from dertrust.readers.telemetry import clock
 from dertrust.synthetic.telemetry import ZONE, wind_readings
 
 SPRING, AUTUMN = date(2026, 3, 28), date(2026, 10, 24)
@@ -139,3 +140,10 @@ def test_a_logger_that_goes_to_summer_time_early_or_late(farm, rng, hour):
     readings = written(wind_readings(rng, 2, first_day=SPRING), "%F %T")
     moved = readings.with_columns(pl.col("time").str.replace(f"-29 {hour}:", "-29 02:"))
     assert farm.score(moved).equals(farm.score(readings))
+
+
+@pytest.mark.parametrize("zone", ["Europe/Paris", "Australia/Lord_Howe", "Pacific/Chatham"])
+def test_looking_a_zone_up_by_the_quarter_hour_changes_nothing(rng, zone):
+    start = pl.Series("start", 1_767_225_600 + rng.integers(0, 365 * 86_400, 100_000))
+    rows = clock.with_local_day(start.to_frame(), zone)
+    assert (rows["offset"] == rows.select(clock.local_offset(pl.col("start"), zone))[:, 0]).all()
