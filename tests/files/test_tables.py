@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dertrust.errors import RefusedError
-from dertrust.files import text
+from dertrust.files import delimited, text
 from dertrust.files.finding import input_file
 from dertrust.files.tables import read_table, table_parts
 
@@ -307,3 +307,8 @@ def test_a_table_reads_the_same_whole_and_in_blocks(save, monkeypatch, odd):
     whole = parts()
     monkeypatch.setattr(text, "BLOCK_BYTES", 64)
     assert parts() == whole
+    # Only the top of the first block is then examined, if the rest of it is regular.
+    monkeypatch.setattr(delimited, "_SAMPLE_CHARACTERS", 40)
+    for size in (64, 10_000):
+        monkeypatch.setattr(text, "BLOCK_BYTES", size)
+        assert parts() == whole

@@ -475,3 +475,15 @@ def test_of_many_files_few_are_parsed(inspect, one, monkeypatch):
         {f"inv{n}_2026-06-01.csv": rows.with_columns(q("power_kw") * n) for n in range(1, 61)}
     )
     assert (len(drafted.kwh), len(parsed) < 16) == (60, True)
+
+
+def test_each_column_of_a_wide_file_keeps_its_own_unit(inspect, three):
+    table = wide(three, **{"{} Power (kW)": KW})
+    table = table.with_columns(pl.sum_horizontal(pl.exclude("time")).alias("Total Power (kW)"))
+    table = table.with_columns(q("A2 Power (kW)") * 1000).rename({"A2 Power (kW)": "A2 Power (W)"})
+    assert inspect({"plant.csv": table}).kwh == made(three)
+
+
+def test_a_der_whose_name_holds_a_word_of_weather(inspect, three):
+    rows = three.with_columns(q("der").replace({"A1": "Augusta", "A2": "Tempe", "A3": "Bristol"}))
+    assert inspect({"plant.csv": wide(rows, **{"{} (kW)": KW})}).kwh == made(rows)

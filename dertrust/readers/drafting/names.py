@@ -45,6 +45,7 @@ _SHORT_DATE = r"20\d\d(?:\d\d)*"
 _DAY_FIRST = r"\d\d[-_.]\d\d[-_.]20\d\d"
 # A name may be all digits, like a date.
 _LAST_RESORTS = (r"([^/_ -]+?)\.\w+(?:\.gz)?$", r"([^/]+?)\.\w+(?:\.gz)?$")
+_MOST_PAIRS = 4_000_000
 
 
 def file_patterns(
@@ -149,6 +150,11 @@ def _clashes(draft: Draft) -> set[tuple[int, int]]:
     if not draft.output or len(draft.samples) < 2:
         return set()
     rows = draft.largest.readings.unique(["origin", "name", "wall"])
+    # Pairs grow as the square of the samples, so many sheets are compared at fewer times.
+    shared = rows.filter(pl.struct("name", "wall").is_duplicated(), pl.col("value") != 0)
+    times = shared.select("name", "wall").unique().sort("name", "wall")
+    step = times.height * len(draft.samples) ** 2 // _MOST_PAIRS + 1
+    rows = rows.join(times.gather_every(step), on=["name", "wall"], how="semi")
     pairs = rows.join(rows, on=["name", "wall"]).filter(pl.col("origin") < pl.col("origin_right"))
     one, other = pl.col("value"), pl.col("value_right")
     by_pair = pairs.filter((one != 0) | (other != 0)).group_by("origin", "origin_right")

@@ -137,10 +137,13 @@ def says(pattern: str, words: str) -> bool:
 
 
 def meaning_of(words: str) -> Meaning:
-    if says(_WEATHER_ONLY, words):
+    # No weather is measured in kW, so `Augusta (kW)` is no gust, and `Tempe (kW)` no temperature.
+    name, has_unit = re.subn(r" [km]wh?$", "", words)
+    is_named = has_unit and not says(rf"{_POWER}|{_ENERGY}|{_GENERATION}|sky", name)
+    if says(_WEATHER_ONLY, words) and not is_named:
         return Meaning("weather")
     is_statistic = says(r"\b(min|max|std|sd|stdev|stddev)\b|m(in|ax)im|deviation", words)
-    if says(_TEMPERATURE, words):
+    if says(_TEMPERATURE, words) and not is_named:
         kind = "temperature" if says(_MODULE, words) else "air_temperature"
         is_wanted = says(f"{_MODULE}|{_AIR}", words) and not (is_statistic or says("ref", words))
         return Meaning(kind if is_wanted else "weather")

@@ -22,7 +22,7 @@ from dertrust.readers.drafting.vocabulary import (
     plain_words,
     says,
 )
-from dertrust.readers.telemetry.load.readings import columns_by_der
+from dertrust.readers.telemetry.load.readings import columns_by_der, without_unit
 
 ByDer = dict[str, Column]
 
@@ -60,12 +60,16 @@ def place_of(draft: Draft, signal: str, columns: ByDer) -> dict[str, Any]:
     if "" in columns:
         return {"column": first.name}
     by_der = {der: column.name for der, column in columns.items()}
+    listed_columns = by_der
+    if len({column.unit for column in columns.values()} - {None}) > 1:
+        # A name that includes its unit would let the source's one `unit` overrule that.
+        listed_columns = {der: without_unit(signal, name) for der, name in by_der.items()}
     # A pattern also finds the DERs that later files add.
     pattern = DER_PLACEHOLDER.join(first.name.split(next(iter(columns)), 1))
     try:
         fitting = columns_by_der(draft.table, signal, Signal(columns=pattern))
     except RefusedError, ValueError:
-        return {"columns": by_der}
+        return {"columns": listed_columns}
     times = draft.entry["time"]["column"]
     fitting = {
         der: name
@@ -76,7 +80,7 @@ def place_of(draft: Draft, signal: str, columns: ByDer) -> dict[str, Any]:
         known = {column.name for column in draft.columns if column.meaning.kind == "other"}
         if left := [name for name in fitting.values() if name in known]:
             draft.notes.append(f"{signal}: by their names, {listed(left)} are no DERs.")
-    return {"columns": pattern if fitting == by_der else by_der}
+    return {"columns": pattern if fitting == by_der else listed_columns}
 
 
 def _groups(columns: list[Column], key: Callable[[Column], Hashable]) -> list[list[Column]]:
