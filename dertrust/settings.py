@@ -1,6 +1,7 @@
 """Strict settings files: a mistyped key is refused with the nearest right one."""
 
 import difflib
+import re
 from pathlib import Path
 from typing import Any
 
@@ -31,9 +32,23 @@ def load_settings[SettingsT: Settings](path: Path, model: type[SettingsT]) -> Se
     return checked(read_yaml(path), model, str(path))
 
 
+class _Loader(yaml.SafeLoader):
+    """YAML would read the name `010` as the octal number 8."""
+
+    def number_or_name(self, node: yaml.ScalarNode) -> int | str:
+        return node.value if re.fullmatch(r"0\d+", node.value) else self.construct_yaml_int(node)
+
+
+_Loader.add_constructor("tag:yaml.org,2002:int", _Loader.number_or_name)
+
+
+def parse_yaml(text: bytes) -> Any:
+    return yaml.load(text, _Loader) or {}
+
+
 def read_yaml(path: Path) -> Any:
     try:
-        return yaml.safe_load(path.read_bytes()) or {}
+        return parse_yaml(path.read_bytes())
     except OSError as error:
         raise UsageError(f"{path}: {error.strerror}") from error
     except yaml.YAMLError as error:

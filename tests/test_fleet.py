@@ -103,3 +103,14 @@ def test_an_alias_of_one_site_does_not_take_in_the_same_name_of_another(fleet_of
     named = identified(as_records(pl.DataFrame(logs)), fleet.aliases)
     assert named["der_id"].to_list() == ["A", "south/INV1", "south/A"]
     assert identified(named, fleet.aliases, again=True).equals(named)
+
+
+@pytest.mark.parametrize("ders", ["{010: {rated_kw: 5}, PV2: }", "[{010: {rated_kw: 5}}, PV2]"])
+def test_ders_are_read_as_they_are_typed(save, ders):
+    fleet = load_fleet(save("fleet.yaml", f"ders: {ders}"))
+    assert ([*fleet.ders], fleet.ratings) == (["010", "PV2"], {"010": 5})
+
+
+def test_a_sites_tariff_holds_however_its_name_is_encoded(fleet_of):
+    fleet = fleet_of(tariff=0.1, site_tariffs={"Su\u0308d\u00a0Ost": 0.3})
+    assert fleet.tariff_of("PV1", "Süd Ost") == 0.3

@@ -125,7 +125,8 @@ class Fleet(Settings):
     @classmethod
     def _a_name_alone_is_enough(cls, ders: object) -> object:
         if isinstance(ders, list):
-            return {str(name): {} for name in ders}
+            entries = (each if isinstance(each, dict) else {str(each): {}} for each in ders)
+            ders = {name: der for entry in entries for name, der in entry.items()}
         return {name: der or {} for name, der in ders.items()} if isinstance(ders, dict) else ders
 
     @field_validator("ders")
@@ -135,6 +136,11 @@ class Fleet(Settings):
             if count > 1:
                 raise ValueError(f"'{name}' is the name of two DERs")
         return {plain_name(name): der for name, der in ders.items()}
+
+    @field_validator("site_tariffs")
+    @classmethod
+    def _spelt_as_sites_are(cls, tariffs: dict[str, float]) -> dict[str, float]:
+        return {plain_name(site): tariff for site, tariff in tariffs.items()}
 
     @field_validator("labels")
     @classmethod

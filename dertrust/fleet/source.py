@@ -85,6 +85,8 @@ class Source(Settings):
     _folder: Path = PrivateAttr(default_factory=Path)
     _aliases: Mapping[str, str] = PrivateAttr(default_factory=dict)
     _ratings: Mapping[str, float] = PrivateAttr(default_factory=dict)
+    # `rated_kw` by fleet-wide name, made for each site when it is first asked for.
+    _ratings_by_site: dict[str | None, dict[str, float]] = PrivateAttr(default_factory=dict)
     _deliveries: tuple[str, ...] = PrivateAttr(default=())
 
     def place_in_fleet(
@@ -163,16 +165,25 @@ class Source(Settings):
 
     def is_named(self, der: str, written: str) -> bool:
         """Whether `written`, with or without a site, is a name of `der`."""
-        site = der.rpartition(SITE_SEPARATOR)[0] if self.site else None
-        fixed_site = self.site if isinstance(self.site, str) else site
-        return der in (self.der_name(written), self.der_name(written, fixed_site))
+        return der in (self.der_name(written), self.der_name(written, self._site_of(der)))
+
+    def _site_of(self, der: str) -> str | None:
+        if isinstance(self.site, str):
+            return self.site
+        return der.rpartition(SITE_SEPARATOR)[0] if self.site else None
 
     def rating(self, der: str) -> float | None:
         if der in self._ratings or not isinstance(self.rated_kw, dict):
             return self._ratings.get(der) or cast(float | None, self.rated_kw)
         if der in self.rated_kw:
             return self.rated_kw[der]
-        return next((kw for name, kw in self.rated_kw.items() if self.is_named(der, name)), None)
+        site = self._site_of(der)
+        if site not in self._ratings_by_site:
+            listed = reversed(self.rated_kw.items())
+            self._ratings_by_site[site] = {
+                self.der_name(name, at): kw for name, kw in listed for at in (None, site)
+            }
+        return self._ratings_by_site[site].get(der)
 
     def holds(self, part: Placed, path: str) -> bool:
         """Whether the file at `path` is one of those in which `part` stands."""

@@ -47,9 +47,8 @@ def remembered_fleet(store: Store) -> Fleet | None:
     if _FILE not in store.journal.manifest.files:
         return None
     # Checking a fleet file takes pydantic, whose import would slow every other start.
-    import yaml
-
     from dertrust.fleet.file import load_fleet
+    from dertrust.settings import parse_yaml
 
     data = store.journal.read(_FILE)
     kept = json.loads(data)
@@ -59,7 +58,7 @@ def remembered_fleet(store: Store) -> Fleet | None:
     if "folder" in kept and path.is_dir():
         # If a power curve has gone from there, its copy serves.
         with suppress(UsageError):
-            given = yaml.safe_load(base64.b64decode(kept["text"]))
+            given = parse_yaml(base64.b64decode(kept["text"]))
             return load_fleet(given, is_copy=True, folder=path)
     return load_fleet(_unpacked(data), is_copy=True)
 
@@ -79,10 +78,12 @@ def _unpacked(data: bytes) -> Path:
     """The copy as files, for as long as this process lasts. Its curves are put beside it."""
     import yaml
 
+    from dertrust.settings import parse_yaml
+
     folder = Path(tempfile.mkdtemp(prefix="dertrust-fleet-"))
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     kept = json.loads(data)
-    fleet = yaml.safe_load(base64.b64decode(kept["text"])) or {}
+    fleet = parse_yaml(base64.b64decode(kept["text"]))
     names: dict[str, str] = {}
     sources = []
     for source, curve in zip(fleet.get("sources", ()), kept["curves"], strict=True):
