@@ -40,12 +40,14 @@ stages:
       - corrections
       - dertrust/core/periods.py
       - dertrust/core/quantities.py
+      - dertrust/core/statements.py
       - dertrust/learning/corrections.py
       - dertrust/parsing
       - dertrust/platform/stages/expand_corrections.py
       - dertrust/platform/stages/seeds.py
       - dertrust/readers/text
       - dertrust/synthetic
+      - dertrust/threads.py
     params:
       - corrections
     outs:
@@ -96,6 +98,7 @@ stages:
       - dertrust/readers/text
       - dertrust/shipped/reader
       - dertrust/synthetic
+      - dertrust/threads.py
     params:
       - ${profile}.reader
     outs:
@@ -150,6 +153,7 @@ stages:
       - dertrust/platform/stages/evaluate.py
       - dertrust/readers/text
       - dertrust/synthetic/paper.py
+      - dertrust/threads.py
       - dertrust/trust
     params:
       - evaluation
@@ -185,6 +189,7 @@ stages:
       - dertrust/readers
       - dertrust/synthetic/fleet.py
       - dertrust/synthetic/paper.py
+      - dertrust/threads.py
       - dertrust/trust
     params:
       - evaluation
@@ -213,6 +218,7 @@ stages:
       - dertrust/readers
       - dertrust/store
       - dertrust/synthetic/telemetry.py
+      - dertrust/threads.py
       - dertrust/trust
     outs:
       - workspace/data/history
@@ -271,6 +277,7 @@ stages:
       - dertrust/store
       - dertrust/synthetic/fleet.py
       - dertrust/synthetic/paper.py
+      - dertrust/threads.py
       - dertrust/trust
     outs:
       - workspace/results/fleet/noticed.parquet
@@ -396,6 +403,7 @@ stages:
       - dertrust/readers/text
       - dertrust/synthetic/logs.py
       - dertrust/synthetic/paper.py
+      - dertrust/threads.py
       - dertrust/trust/examples.py
       - dertrust/trust/network.py
       - dertrust/trust/policy.py

@@ -1,10 +1,10 @@
-"""Works on the next file or cohort while one is in hand."""
+"""Works on two files, cohorts or batches at once."""
 
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 
-# Polars frees the interpreter, and spreads only its larger steps over the cores. More at once would
-# gain little, and each holds its own frames in memory.
+# Polars and ONNX Runtime free the interpreter while they work, so two threads can use two cores.
+# More would gain little, and each holds its own frames in memory.
 _AT_ONCE = 2
 
 

@@ -159,8 +159,8 @@ def _email(file: InputFile) -> tuple[str, list[tuple[str, bytes | RefusedError]]
 
 
 def _email_bytes(file: InputFile) -> bytes:
-    data = file.read(limits.MAX_DOCUMENT_BYTES + 1)
-    limits.check_size("as an email, its size", len(data), limits.MAX_DOCUMENT_BYTES)
+    data = file.read(limits.MAX_EMAIL_BYTES + 1)
+    limits.check_size("as an email, its size", len(data), limits.MAX_EMAIL_BYTES)
     # An editor may have left a byte-order mark, or spaces after the headers.
     if data.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         data = decode(data).encode()

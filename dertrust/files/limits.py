@@ -14,7 +14,9 @@ MAX_MEMBERS = 200_000
 MAX_DEPTH = 10
 # Forms that must be held whole. CSV, JSON Lines and Parquet are read in blocks.
 MAX_JSON_BYTES = 128 * MEGABYTE
-MAX_DOCUMENT_BYTES = 64 * MEGABYTE
+MAX_EMAIL_BYTES = 64 * MEGABYTE
+# The reader takes about a minute of two cores for this much text.
+MAX_DOCUMENT_BYTES = 8 * MEGABYTE
 MAX_SHEET_CELLS = 20_000_000
 MAX_PARQUET_ROWS = 100_000_000
 MAX_LINE_BYTES = 8 * MEGABYTE

@@ -213,3 +213,24 @@ def test_counters_with_and_without_a_unit_are_scored_over_several_months(
     save("PV-1_2026-05-03.json", '{"wattHoursToday": 8412, "wattsNow": 0}')
     save("PV-2_2026-06-03.json", '{"P_PV": 0, "E_Day": 7200, "E_Year": 902114}')
     assert score_paths(tmp_path)[0]["gaag"].to_list() == [8.412, 7.2]
+
+
+def test_a_yield_for_each_kwp_is_no_generation(read):
+    records = read("PV-3 solar report for May\nActual generation: 171 kWh/kWp")
+    assert [given(record) for record in records] in ([], [{}])
+
+
+def test_a_raw_register_is_no_rival_to_its_scaled_figure(read):
+    lines = (
+        "pv power raw=206 2.06 kW",
+        "generation today raw=1163 11.63 kWh",
+        "grid raw=2384 238.4 V",
+    )
+    assert [given(record) for record in read("\n".join(lines))] == [{"gaag": 11.63}]
+
+
+def test_a_unit_that_a_key_spells_out_counts(read):
+    text = (
+        'pv_ac_power_watts{inverter="loft"} 1873\npv_energy_today_watthours{inverter="loft"} 7420'
+    )
+    assert [given(record) for record in read(text)] == [{"gaag": 7.42}]

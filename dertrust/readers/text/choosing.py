@@ -124,6 +124,8 @@ def _with_budget_for_eg(mentions: pl.DataFrame) -> pl.DataFrame:
 
 
 def _contested(mentions: pl.DataFrame) -> pl.DataFrame:
+    if mentions.is_empty():
+        return mentions.with_columns(rival_logit="logit")
     key, excerpt = ("record", "quantity"), pl.col("excerpt")
     # A line that was cut and then sent again is the start of its whole copy.
     longest = excerpt.get(excerpt.str.len_bytes().arg_max()).over(key)

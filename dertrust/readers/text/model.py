@@ -1,6 +1,7 @@
 """Runs the reader's network on ONNX Runtime."""
 
 from collections import defaultdict
+from itertools import batched
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from dertrust.core.quantities import DER_NAME, FIGURE_MARKS, FLAGS, QUANTITY_NAMES, UNIT_FACTORS
 from dertrust.readers.text.lexer import Lexed
 from dertrust.readers.text.vocabulary import Vocabulary, windows
+from dertrust.threads import side_by_side
 
 NETWORK_FILE = "reader.onnx"
 
@@ -25,7 +27,7 @@ FORMAT_1_OUTPUTS = [OUTPUTS.index(name) for name in (*QUANTITY_NAMES, *UNITS, DE
 _NEVER = -30.0
 
 Logits = NDArray[np.float32]
-_TOKENS_A_BATCH = 1024
+_TOKENS_A_BATCH, _MANY_WINDOWS = 1024, 512
 _REMEMBERED_LAYOUTS = 2000
 
 
@@ -57,13 +59,21 @@ class ReaderModel:
             by_length[len(tokens)].append(index)
         outputs = [np.empty((0, len(OUTPUTS)), np.float32)] * len(sequences)
         by_length.pop(0, None)
-        for length, indices in by_length.items():
-            size = _TOKENS_A_BATCH // length
-            for group in (indices[start : start + size] for start in range(0, len(indices), size)):
-                batch = np.stack([sequences[index] for index in group]).astype(np.int64)
-                given = _in_full(self._session.run(None, {"tokens": batch})[0])
-                for index, rows in zip(group, given, strict=True):
-                    outputs[index] = rows
+        groups = [
+            group
+            for length, indices in by_length.items()
+            for group in batched(indices, _TOKENS_A_BATCH // length, strict=False)
+        ]
+
+        def run_group(group: tuple[int, ...]) -> Logits:
+            batch = np.stack([sequences[index] for index in group]).astype(np.int64)
+            return _in_full(self._session.run(None, {"tokens": batch})[0])
+
+        # Many documents keep the cores busy between them, but one long one would not.
+        each = side_by_side if len(sequences) > _MANY_WINDOWS else map
+        for group, given in zip(groups, each(run_group, groups), strict=True):
+            for index, rows in zip(group, given, strict=True):
+                outputs[index] = rows
         return outputs
 
     def _run_new(self, sequences: list[NDArray[np.int32]]) -> list[Logits]:

@@ -6,6 +6,7 @@ import zlib
 from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -65,13 +66,15 @@ _RANGE_END, _RANGE_START = re.compile(r"[-–]\d"), re.compile(r"(?:\d[-–]|bet
 _SCALED_UNIT = re.compile(
     r"(?i)(?:unit|scale)\w*\W{1,5}(?:0\.0*1|10+) ?\*? ?k?Wh|[(\[](?:0\.0*1|10+) ?k?Wh"
 )
-_SIBLING_REACH = 60
+_SIBLING_REACH, _REGISTER_REACH = 60, 12
 # The model cannot count off `total/exp/unexp 201/144/0`.
 _SLASHED = re.compile(r"(?<![\d.,])[\d.,]{1,15}/[\d.,]{1,15}(?:/[\w.,]{1,15})+")
 _THOUSANDS = re.compile(r"(?i)\bin thousands? (?:of )?kWh|(?<!\d)['’]000s? ?kWh|kWh \(?['’]000")
 # As in `wattHoursToday`, or a heading's `kilowatt-hours`.
 _SPELT_OUT = re.compile(r"(?i)(kilo|mega|giga|)[ _-]?watts?[ _-]?(?:h|stund|or|uur)")
 _OTHER_UNIT = re.compile(r" ?(?:%|[kMG]?W\b|[kM]?VAr?h?\b|[MG]J\b|°|percent\b)")
+# A specific yield or an irradiation, as in `871 kWh/kWp`.
+_PER_SIZE = re.compile(r" ?(?:[kM]?Wh ?)?(?:/ ?|p(?:er|ro|ar|or) |je )([kM]W[pc]?|m2|m²)(?!\w)")
 
 
 class Tagged(NamedTuple):
@@ -88,6 +91,7 @@ def tag_document(text: str, lexed: Lexed, logits: Logits) -> Tagged:
 def _mentions(text: str, lexed: Lexed, logits: Logits) -> list[Mention]:
     beliefs = logits[[value.position for value in lexed.values], MARK_LOGITS]
     _pool_expectations(beliefs)
+    _pass_over_registers(lexed, beliefs)
     likeliest = np.sort(beliefs, axis=1)[:, -2:].tolist()
     found = [
         (lexed.values[row], FIGURE_MARKS[column], beliefs.item(row, column), likeliest[row])
@@ -125,6 +129,16 @@ def _pool_expectations(beliefs: Logits) -> None:
         pooled = max(math.log(either / (1 - either)), pair[row].max())
         is_likelier = np.arange(2) == pair[row].argmax()
         beliefs[row, _EXPECTATIONS] = np.where(is_likelier, pooled, FAINTEST_LOGIT)
+
+
+def _pass_over_registers(lexed: Lexed, beliefs: Logits) -> None:
+    """In `raw=1163  11.63 kWh`, the first figure is the second before it was scaled."""
+    for row, (raw, scaled) in enumerate(pairwise(lexed.values)):
+        if scaled.unit and not raw.unit and scaled.start - raw.end <= _REGISTER_REACH:
+            digits = {re.sub(r"\D", "", each.written).strip("0") for each in (raw, scaled)}
+            if len(digits - {""}) == len(digits) == 1 and raw.written != scaled.written:
+                beliefs[row + 1] = np.maximum(beliefs[row], beliefs[row + 1])
+                beliefs[row] = FAINTEST_LOGIT
 
 
 def _faults(text: str, lexed: Lexed, logits: Logits, sentences: Sentences) -> Iterator[Mention]:
@@ -179,6 +193,11 @@ def _layout(lexed: Lexed) -> str:
     return f"{zlib.crc32(' '.join(sorted(labels)).lower().encode()):08x}"
 
 
+def _spelt_out(text: str) -> list[str]:
+    symbols = (f"{prefix[:1].lower()}wh" for prefix in _SPELT_OUT.findall(text))
+    return list(filter(None, map(find_unit, symbols)))
+
+
 class _UnusableError(Exception):
     """A figure that the model wants, and that gives no value."""
 
@@ -231,6 +250,8 @@ class _Amounts:
         if value.start in self._slashed:
             raise _UnusableError(f"'{value.written}' is one of several between slashes")
         number = self._number(value, dimension)
+        if dimension == "energy" and (each := _PER_SIZE.match(self._text, value.end)):
+            raise _UnusableError(f"'{value.written}' is per {each[1]}")
         if not value.unit and (other := _OTHER_UNIT.match(self._text, value.end)):
             raise _UnusableError(f"'{value.written}' is in {other[0].strip()}")
         if number == 0 or (dimension == "count" and not value.unit):
@@ -304,15 +325,16 @@ class _Amounts:
             for part in subwords(word)
             if (unit := find_unit(part))
         }
-        spelt = (f"{prefix[:1].lower()}wh" for prefix in _SPELT_OUT.findall(self._text))
-        return {unit: unit for unit in map(find_unit, spelt) if unit} | written
+        return {unit: unit for unit in _spelt_out(self._text)} | written
 
     def _unit_elsewhere(self, value: Value, dimension: Dimension) -> tuple[str, str | None]:
         """The unit in a label, heading or note. The model chooses, favouring those written."""
         written = [unit for unit in UNIT_FACTORS[dimension] if unit in self._written_units]
         # In a long text the model may not have seen the only place that names the unit.
         unseen = dimension == "energy" and written and len(self._lexed.words) > LONGEST_WINDOW // 2
-        favoured = (*written, BASE_UNITS[dimension])
+        key = self._text[max(value.start - _SIBLING_REACH, 0) : value.start].rpartition("\n")[2]
+        in_key = _spelt_out(key) if dimension == "energy" else []
+        favoured = in_key or (*written, BASE_UNITS[dimension])
         logits = dict(zip(UNITS, self._logits[value.position, UNIT_LOGITS].tolist(), strict=True))
         beliefs = {
             unit: logits[unit] - (0 if unit in favoured else _UNWRITTEN_UNIT_HANDICAP)
