@@ -18,6 +18,7 @@ import polars as pl
 from pydantic import NonNegativeInt, ValidationError, model_validator
 
 from dertrust.core.quantities import QUANTITIES, UNIT_FACTORS, Quantity, label_key, unit_factor
+from dertrust.core.statements import BUDGET_NOTE
 from dertrust.errors import UsageError
 from dertrust.parsing.dates import TIME
 from dertrust.parsing.durations import parse_duration
@@ -196,7 +197,9 @@ def corrected(
     figures: dict[str, Figure] = {name: figure for name, figure in stated.items() if figure}
     taken = {figure.start for figure in figures.values() if figure.value}
     for name, evidence in json.loads(record.get("evidence") or "{}").items():
-        if name not in stated and evidence["start"] not in taken:
+        # A budget only stands in for `eg`, and must not be taught as that.
+        is_budget = name == "eg" and BUDGET_NOTE in (record.get("notes") or "")
+        if name not in stated and evidence["start"] not in taken and not is_budget:
             found = locator.matches(QUANTITIES[name], record[name], QUANTITIES[name].unit)
             if figure := next((f for f in found if f.start == evidence["start"]), None):
                 figures[name] = figure

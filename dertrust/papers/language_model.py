@@ -47,7 +47,9 @@ def ideal_answer(metrics: Mapping[str, float]) -> str:
 def parse_answer(answer: str) -> dict[str, float | None]:
     """The last number given for each metric, in JSON or prose, after any reasoning."""
     conclusion = answer.rpartition("</think>")[2]
-    found = {name: re.findall(name + _NUMBER, conclusion, re.IGNORECASE) for name in METRIC_NAMES}
+    found = {
+        name: re.findall(rf"(?i)(?<![a-z]){name}{_NUMBER}", conclusion) for name in METRIC_NAMES
+    }
     return {name: float(numbers[-1]) if numbers else None for name, numbers in found.items()}
 
 

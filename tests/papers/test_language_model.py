@@ -104,6 +104,7 @@ def test_a_folder_without_weights_is_unreachable(tmp_path):
         ("availability = 1.25 - FUG / EG", None),
         ('{"availability": x}', None),
         ("availability: -3", -3.0),
+        ("availability: 0.95, unavailability: 0.05", 0.95),
     ],
 )
 def test_answers_are_read_in_json_or_prose(answer, availability):
