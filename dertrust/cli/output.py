@@ -11,10 +11,11 @@ import polars as pl
 from dertrust.cli.messages import show_progress, tell
 from dertrust.core.escaping import ESCAPES
 from dertrust.core.metrics import METRIC_NAMES
+from dertrust.core.records import SEVERITY
+from dertrust.trust.wording import rounded_down
 
 # Columns that hold JSON, which JSON Lines nests instead of quoting.
 _JSON_COLUMNS = ("evidence", "abstained")
-_WORST_FIRST = ("untrusted", "unscored", "provisional", "trusted")
 _ROWS_AT_A_TERMINAL = 50
 _WIDEST_NAME = 40
 
@@ -77,8 +78,7 @@ def _table_cells(rows: pl.DataFrame) -> pl.DataFrame:
         "DER": pl.col("der_id").str.head(_WIDEST_NAME),
         "period": pl.when(last > first).then(first + ".." + last).otherwise(first),
         "verdict": pl.col("verdict"),
-        # Rounded down, so that a trust just under the threshold does not print as the threshold.
-        "trust": _as_decimal((pl.col("trust") * 100 + 1e-9).floor()),
+        "trust": _as_decimal(rounded_down(pl.col("trust"))),
         **{name[:5]: _as_decimal((pl.col(name) * 100).round()) for name in METRIC_NAMES},
     }
     if "source" in rows.columns:
@@ -87,7 +87,7 @@ def _table_cells(rows: pl.DataFrame) -> pl.DataFrame:
     return rows.select(
         *(_escaped(cell).fill_null("-").alias(name) for name, cell in cells.items()),
         reason=_escaped(pl.col("reason")).fill_null(""),
-        rank=pl.col("verdict").replace_strict(_WORST_FIRST, range(4), default=0),
+        rank=SEVERITY.fill_null(0),
         score=pl.col("trust"),
     )
 

@@ -93,6 +93,8 @@ JUDGED_SCHEMA = pl.Schema(
 IS_METERED = pl.col("reader").eq_missing("telemetry") | pl.col("running").eq_missing(True)
 # Nearly all devices with a day counter are solar inverters, and few of them say so.
 IS_SOLAR = pl.coalesce(pl.col("der_type") == "solar", "running", False)
+# Output far above a learned expectation is a gain that has yet to be learned.
+IS_GAIN = pl.col("eg_low").is_not_null() & (pl.col("gaag") > pl.col("eg")).fill_null(False)
 # A logger that writes only blanks has stopped reporting.
 IS_BLANK = pl.col("reader").eq_missing("telemetry") & pl.coalesce("gaag", "sh", "foh").is_null()
 # Two ways of writing one figure, as after a spreadsheet has rounded it, differ by less than this.

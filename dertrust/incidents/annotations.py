@@ -1,5 +1,6 @@
 """What an operator has said of a stretch of time, and which records that bears on."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from datetime import datetime, timedelta
 from enum import StrEnum, auto
@@ -20,6 +21,14 @@ class Cause(StrEnum):
     ACCEPTED = auto()
 
 
+# The column of a record in which each cause books a loss.
+BOOKED_AS = {
+    Cause.FORCED.value: "fug",
+    Cause.PLANNED.value: "pug",
+    Cause.MAINTENANCE.value: "mug",
+    Cause.EXTERNAL.value: "external_kwh",
+    Cause.CURTAILED.value: "curtailed_kwh",
+}
 IN_WORDS = {
     Cause.FORCED.value: "a forced outage",
     Cause.PLANNED.value: "planned work",
@@ -52,14 +61,16 @@ def stretches_in_force(annotations: pl.DataFrame, aliases: Mapping[str, str]) ->
     in_force = annotations.with_row_index("rank").filter(q("withdrawn").is_null())
     in_force = in_force.select(*STRETCH_SCHEMA).with_columns(q("der_id").replace(aliases))
     taken: dict[str, list[tuple[datetime, datetime]]] = {}
-    found = []
+    found, other_names = [], defaultdict(list)
+    for alias, name in aliases.items():
+        other_names[name].append(alias)
     for der_id, *said, start, end in in_force.reverse().iter_rows():
         spans = [(start, end)]
         for first, last in taken.setdefault(der_id, []):
             sides = ((a, min(b, first)) for a, b in spans), ((max(a, last), b) for a, b in spans)
             spans = [(a, b) for side in sides for a, b in side if a < b]
         taken[der_id].append((start, end))
-        names = {der_id, *(alias for alias, name in aliases.items() if name == der_id)}
+        names = {der_id, *other_names[der_id]}
         found += [(name, *said, *span) for name in names for span in spans]
     return pl.DataFrame(found, STRETCH_SCHEMA, orient="row")
 

@@ -1,7 +1,7 @@
 """What each record shows of its DER's health, in the few figures that detection needs."""
 
 from collections.abc import Iterator
-from datetime import time
+from datetime import time, timedelta
 from typing import NamedTuple
 
 import polars as pl
@@ -9,7 +9,7 @@ import polars as pl
 from dertrust.core.doubts import FOR_WANT_OF_EG, IS_PART_OF_DAY, Doubt
 from dertrust.core.periods import ENDS, from_iso, last_day
 from dertrust.core.quantities import QUANTITY_NAMES
-from dertrust.core.records import IS_SOLAR, SEVERITY
+from dertrust.core.records import IS_BLANK, IS_GAIN, IS_SOLAR, SEVERITY
 from dertrust.core.statements import STATEMENTS, availability_cap, productivity_cap
 from dertrust.core.tuning import Tunings, setting_of_model
 from dertrust.expectation.estimate import ERRORS
@@ -75,14 +75,15 @@ def observed_days(rows: pl.DataFrame, tunings: Tunings) -> Iterator[Observed]:
     an untrusted one is taken first."""
     start, end = (from_iso(q(name)) for name in ENDS)
     rows = rows.select(COLUMNS).with_columns(period_start=start, period_end=end)
-    rows = rows.with_columns(
-        first=q("period_start").dt.date().cast(pl.Int32),
-        last=last_day(q("period_start"), q("period_end")).cast(pl.Int32),
+    last = last_day(q("period_start"), q("period_end"))
+    # Reports from 06:00 to 06:00 would otherwise overlap on each day.
+    first_midnight = (q("period_start") + timedelta(1, seconds=-1)).dt.date()
+    rows = rows.drop_nulls("period_start").with_columns(
+        first=pl.min_horizontal(first_midnight, last).cast(pl.Int32),
+        last=last.cast(pl.Int32),
         **{name: setting_of_model(name, tunings) for name in ("sought_loss", "raising")},
     )
-    # A logger that writes only blanks has stopped reporting.
-    is_blank = (q("reader") == "telemetry") & pl.all_horizontal(q("gaag", "sh", "foh").is_null())
-    rows = rows.filter(~is_blank | q("annotation").is_not_null()).drop_nulls(["der_id", "first"])
+    rows = rows.filter(~IS_BLANK | q("annotation").is_not_null()).drop_nulls("der_id")
     rows = rows.sort("last", -q("first"), "der_id", SEVERITY > 0, *_BEST_SHOWN_FIRST)
     rows = rows.unique(["der_id", "first", "last"], keep="first", maintain_order=True)
     return map(Observed._make, rows.with_columns(**_figures()).select(Observed._fields).iter_rows())
@@ -151,12 +152,10 @@ def _fault_in_data() -> pl.Expr:
     is_harmless = q("doubt_code").is_in([*FOR_WANT_OF_EG, Doubt.LONG_EXCUSE.value])
     # A counter that never shows more than 0 must be looked at, whenever it is read.
     is_harmless |= IS_PART_OF_DAY & (q("gaag") > 0).fill_null(False)
-    # Output far above a learned expectation is a gain that has yet to be learned.
-    is_gain = q("eg_low").is_not_null() & (q("gaag") > q("eg"))
     return pl.when(q("annotation").ne_missing("meter")).then(
         pl.coalesce(
             pl.when(~is_harmless).then("doubt"),
-            pl.when(is_impossible() & ~is_gain).then(pl.lit("its values are impossible")),
+            pl.when(is_impossible() & ~IS_GAIN).then(pl.lit("its values are impossible")),
             pl.when(q("bound_reputation") <= FAULT_LIMITS["reputation"]).then(
                 pl.lit("it sends many unexpected messages or bad readings")
             ),

@@ -157,7 +157,9 @@ class Watch:
             # The figures now show the loss too, and it is still one problem.
             if self.stated and self.stated.since <= self.losses[0].since:
                 first = self.losses[0]
+                # It keeps all that its id is made of.
                 first.since, first.raised = self.stated.since, self.stated.raised
+                first.is_large, first.began_at = self.stated.is_large, self.stated.began_at
             self.stated = None
         elif seen.stated_kind:
             self.stated = self.stated or Episode(seen.stated_kind, seen.first, seen.last)

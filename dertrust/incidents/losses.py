@@ -9,34 +9,26 @@ import polars as pl
 
 from dertrust.core.doubts import FOR_WANT_OF_EG, IS_PART_OF_DAY, Doubt
 from dertrust.core.periods import DAY, ENDS, cut_into_pieces
-from dertrust.core.records import SEVERITY
+from dertrust.core.records import IS_GAIN, SEVERITY
+from dertrust.core.statements import DAYLIGHT_HOURS
+from dertrust.incidents.annotations import BOOKED_AS
 from dertrust.incidents.days import DEAD
 from dertrust.trust.caveats import LEAST_COVERAGE
 from dertrust.trust.impossible import is_impossible
 
-# The record's column for each cause that it names.
-NAMED = {
-    "forced": "fug",
-    "planned": "pug",
-    "maintenance": "mug",
-    "external": "external_kwh",
-    "curtailed": "curtailed_kwh",
-}
 # The causes that count against availability.
 OUTAGES = ("forced", "planned", "maintenance")
-CAUSES = (*NAMED, "low_output", "unknown")
+CAUSES = (*BOOKED_AS, "low_output", "unknown")
 
 # A longer period is a lifetime total or a mistyped year, and says nothing of one month.
 LONGEST_DAYS = 367
 # With no other DER to show the weather, a missing day is like the mean of so many days before it.
 _LATELY = (14, 31, 62)
-# For a solar record that does not tell its daylight from its night.
-_DAYLIGHT_HOURS = 12
 # Sizes and weather are each estimated from the other, which settles within these rounds.
 _ROUNDS = 5
 
 _DER_DAY = ("der_id", "day")
-_SAID = (*NAMED, "meter")
+_SAID = (*BOOKED_AS, "meter")
 _LIKE = ("site", "der_type")
 
 q = pl.col
@@ -82,9 +74,8 @@ def _with_spans(records: pl.DataFrame) -> pl.DataFrame:
     length = length.fill_null(pl.duration(days=1))
     start = start.fill_null(end - length)
     is_harmless = q("doubt_code").is_in([*FOR_WANT_OF_EG, Doubt.LONG_EXCUSE.value])
-    # Output far above a learned expectation is a gain that has yet to be learned.
-    is_odd = is_impossible() & q("eg_low").is_null()
-    figures = q("eg", "gaag", *NAMED.values(), "sh", "foh", "ruh")
+    is_odd = is_impossible() & ~IS_GAIN
+    figures = q("eg", "gaag", *BOOKED_AS.values(), "sh", "foh", "ruh")
     return (
         records.with_columns(
             pl.when(figures.is_finite() & (figures >= 0)).then(figures),
@@ -103,10 +94,13 @@ def _energy(records: pl.DataFrame) -> pl.DataFrame:
     """`actual` and the CAUSES by day, with the shares of the day that each kind of record tells."""
     has_output, has_eg = q("gaag").is_not_null(), q("eg").is_not_null()
     # Outages cannot have taken more than was expected, whatever a report says.
-    outages = pl.sum_horizontal(NAMED[cause] for cause in OUTAGES)
+    outages = pl.sum_horizontal(BOOKED_AS[cause] for cause in OUTAGES)
     scale = pl.when(outages > q("eg")).then(q("eg") / outages).otherwise(1.0)
     records = records.filter(has_output | has_eg).with_columns(
-        **{c: q(name).fill_null(0.0) * (scale if c in OUTAGES else 1) for c, name in NAMED.items()}
+        **{
+            c: q(name).fill_null(0.0) * (scale if c in OUTAGES else 1)
+            for c, name in BOOKED_AS.items()
+        }
     )
     rest = (q("eg") - pl.sum_horizontal("gaag", *OUTAGES)).fill_null(0.0)
     # A record with no hours names no outage, but one that shows no output was one.
@@ -145,11 +139,11 @@ def _energy(records: pl.DataFrame) -> pl.DataFrame:
 
 def _hours(records: pl.DataFrame) -> pl.DataFrame:
     """`up` and `down` by day. Excused stops are in neither, nor is a solar unit's night."""
-    own = pl.sum_horizontal(NAMED[cause] for cause in OUTAGES)
+    own = pl.sum_horizontal(BOOKED_AS[cause] for cause in OUTAGES)
     # A report gives no hours of planned work, but they are what its other hours leave over.
     left_over = q("period_hours") - q("sh") - q("foh") - q("ruh") - q("gap_hours").fill_null(0.0)
     planned = pl.when(pl.sum_horizontal("pug", "mug") > 0).then(left_over.clip(0)).fill_null(0.0)
-    daylight = pl.when(_SOLAR).then(_DAYLIGHT_HOURS * q("length").ceil())
+    daylight = pl.when(_SOLAR).then(DAYLIGHT_HOURS * q("length").ceil())
     stated = pl.min_horizontal(q("foh") + planned, daylight)
     # An annotation moves energy between the causes, and the hours go with it.
     own_share = own / (own + pl.sum_horizontal("external_kwh", "curtailed_kwh"))
@@ -252,10 +246,10 @@ def _with_gaps_explained(days: pl.DataFrame) -> pl.DataFrame:
     unread = (1 - q("read")).clip(0)
     read_kwh = _EXPECTED - q("unknown")
     shows = (q("read") > 0) & (read_kwh > 0) & (q("dull") < 0.5)
-    stopped = pl.sum_horizontal(*NAMED)
+    stopped = pl.sum_horizontal(*BOOKED_AS)
     is_dead = (q("actual") <= DEAD * read_kwh) & (stopped > read_kwh / 2)
-    largest = pl.max_horizontal(*NAMED)
-    cause = pl.coalesce(pl.when(q(each) == largest).then(pl.lit(each)) for each in NAMED)
+    largest = pl.max_horizontal(*BOOKED_AS)
+    cause = pl.coalesce(pl.when(q(each) == largest).then(pl.lit(each)) for each in BOOKED_AS)
     state = pl.when(shows).then(pl.when(is_dead).then(cause).otherwise(pl.lit("ran")))
     before = state.shift().forward_fill().over("der_id")
     after = state.shift(-1).backward_fill().over("der_id")
@@ -270,7 +264,9 @@ def _with_gaps_explained(days: pl.DataFrame) -> pl.DataFrame:
         .fill_null(0.0),
     )
     # A gap is taken to lie in an annotated stretch as far as it fits beside the loss that was read.
-    room = {c: (q(f"said_{c}") * _EXPECTED - (q(c) if c in NAMED else 0)).clip(0) for c in _SAID}
+    room = {
+        c: (q(f"said_{c}") * _EXPECTED - (q(c) if c in BOOKED_AS else 0)).clip(0) for c in _SAID
+    }
     days = days.with_columns(
         pl.when(q("unknown") > 0, q(f"said_{cause}") < 1)
         .then(room[cause] / q("unknown"))
@@ -285,20 +281,20 @@ def _with_gaps_explained(days: pl.DataFrame) -> pl.DataFrame:
         cause: pl.when(q("between") == cause)
         .then(1.0)
         .otherwise(logged.clip(0, 1) if cause == "forced" else 0.0)
-        for cause in NAMED
+        for cause in BOOKED_AS
     }
     days = days.with_columns(
         (q(f"said_{cause}") / said.clip(1) + (1 - said).clip(0) * told[cause]).alias(
             f"share_{cause}"
         )
-        for cause in NAMED
+        for cause in BOOKED_AS
     )
     outage = pl.sum_horizontal(f"share_{cause}" for cause in OUTAGES)
     # A log's own hours are counted already, and a DER that gives no hours gets none.
     untimed = pl.when(q("read") > 0).then(unread * q("timed")).otherwise(1 - q("timed"))
     has_hours = q("timed").sum().over("der_id") > 0
     return days.with_columns(
-        *(q(cause) + q("unknown") * q(f"share_{cause}") for cause in NAMED),
-        unknown=q("unknown") * (1 - pl.sum_horizontal(f"share_{c}" for c in NAMED)).clip(0),
+        *(q(cause) + q("unknown") * q(f"share_{cause}") for cause in BOOKED_AS),
+        unknown=q("unknown") * (1 - pl.sum_horizontal(f"share_{c}" for c in BOOKED_AS)).clip(0),
         down=q("down") + has_hours * outage * untimed.clip(0) * q("usual_hours"),
     )

@@ -9,6 +9,7 @@ from dertrust.core.periods import HOUR, with_iso_periods
 from dertrust.core.quantities import QUANTITY_NAMES
 from dertrust.core.statements import STATEMENTS
 from dertrust.incidents.annotations import (
+    BOOKED_AS,
     IS_ACCEPTED,
     IS_METER,
     IS_WHOLE,
@@ -33,14 +34,6 @@ from dertrust.trust.network import TrustNetwork
 from dertrust.trust.verdict import judge
 from dertrust.trust.wording import figure, phrase
 
-# Where each cause books a loss.
-BOOKED_AS = {
-    Cause.FORCED.value: "fug",
-    Cause.PLANNED.value: "pug",
-    Cause.MAINTENANCE.value: "mug",
-    Cause.EXTERNAL.value: "external_kwh",
-    Cause.CURTAILED.value: "curtailed_kwh",
-}
 # Once less than this share of `eg` is left unexcused, the energy ratios are noise.
 LEAST_LEFT = 0.1
 # What `accepted_levels` needs of a record.

@@ -12,8 +12,8 @@ from dertrust.core.quantities import QUANTITY_NAMES
 from dertrust.errors import UsageError
 from dertrust.fleet.identity import SITE_SEPARATOR
 from dertrust.fleet.spelling import plain_name
-from dertrust.incidents.annotations import stretches_in_force
-from dertrust.incidents.losses import CAUSES, LONGEST_DAYS, NAMED, OUTAGES, daily_losses
+from dertrust.incidents.annotations import BOOKED_AS, stretches_in_force
+from dertrust.incidents.losses import CAUSES, LONGEST_DAYS, OUTAGES, daily_losses
 from dertrust.incidents.schema import Incidents, Kind
 from dertrust.store import Store
 
@@ -123,8 +123,14 @@ def _unsigned_zero(value: pl.Expr) -> pl.Expr:
 
 
 def _records(store: Store, first: date, last: date, episodes: pl.DataFrame) -> pl.DataFrame:
-    """The records in and around the month, and those of the weeks before each silence began."""
-    fell_silent = episodes.filter(kind=Kind.SILENT.value)["since"].unique()
+    """The records in and around the month, and those of the weeks before each silence began.
+
+    A DER that broke and then fell silent has only its loss as an episode.
+    """
+    lately = (first - _BEFORE, last)
+    heard = store.scores.read(store.months([lately]), ["der_id"], q("day").is_between(*lately))
+    is_silent = (q("kind") == Kind.SILENT.value) | ~q("der_id").is_in(heard["der_id"].implode())
+    fell_silent = episodes.filter(is_silent)["since"].unique()
     ranges = [(first - _BEFORE, last + _AFTER), *((day - _AFTER, day) for day in fell_silent)]
     # A record is filed under its last day, which for a quarter or a year lies far ahead.
     straddles = (q("day") > last) & (from_iso(q("period_start")) < last + timedelta(1))
@@ -213,7 +219,7 @@ def _incidents(
     found: Incidents, episodes: pl.DataFrame, days: pl.DataFrame, ders: pl.DataFrame
 ) -> pl.DataFrame:
     episodes = episodes.join(ders.select("der_id", "tariff"), on="der_id")
-    during = days.select("der_id", "day", lost=pl.sum_horizontal(*NAMED, "low_output")).join(
+    during = days.select("der_id", "day", lost=pl.sum_horizontal(*BOOKED_AS, "low_output")).join(
         episodes.filter(q("kind").is_in([Kind.OUTAGE.value, Kind.LOW_OUTPUT.value])), on="der_id"
     )
     day = q("day").cast(pl.Date)

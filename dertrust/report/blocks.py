@@ -13,11 +13,13 @@ from dertrust.core.metrics import METRIC_NAMES
 from dertrust.core.periods import ENDS, IS_DATED, with_typed_periods
 from dertrust.core.quantities import QUANTITY_NAMES
 from dertrust.core.records import JUDGED_SCHEMA, RECORD_SCHEMA, SEVERITY
+from dertrust.incidents.annotations import BOOKED_AS
 from dertrust.store import Store
 from dertrust.trust.caveats import LEAST_COVERAGE
 from dertrust.trust.network import TrustNetwork
 from dertrust.trust.remedy import remedies
 from dertrust.trust.status import DAYS, SUBJECT, energy_lost, trust_is_bound
+from dertrust.trust.wording import rounded_down
 
 DERS_PER_BLOCK = 100
 # Shared among the DERs, so that a small fleet shows years and 5,000 DERs show 100 days.
@@ -31,12 +33,7 @@ FINE_STEPS, COARSE_STEPS, MOST_FINE_POINTS = 5_000, 100, 50_000
 
 q = pl.col
 
-_EXCUSED = {
-    "planned": "pug",
-    "maintenance": "mug",
-    "external": "external_kwh",
-    "curtailed": "curtailed_kwh",
-}
+_EXCUSED = {cause: column for cause, column in BOOKED_AS.items() if cause != "forced"}
 CAUSES = {
     "planned": "Planned work",
     "maintenance": "Maintenance",
@@ -113,8 +110,7 @@ def _history_blocks(
             "surplus",
             q("kwh_a_step").first(),
             *((q(name) * 100).round().cast(pl.Int16) for name in METRIC_NAMES),
-            # Rounded down, so that 0.697 is not drawn on the line of θ.
-            trust=(100 * q("trust")).floor().cast(pl.Int16),
+            trust=rounded_down(q("trust")).cast(pl.Int16),
             verdict=SEVERITY,
             bounds=q("point").filter(trust_is_bound()),
             partial=q("point").filter(q("coverage") < LEAST_COVERAGE),
@@ -125,7 +121,7 @@ def _history_blocks(
         )
     )
     histories = histories.select("line", history=pl.struct(pl.exclude("line")))
-    about = lines.select("line", *_ABOUT).with_columns(q(pl.Float64).round(4))
+    about = lines.select("line", *_ABOUT).with_columns(rounded_down(q(pl.Float64), 4) / 1e4)
     shown = pl.struct("id", "kind", "since", "until", "reason", "^lost_kwh.*$", "^cost.*$")
     incidents = episodes.group_by("der_id").agg(incidents=shown.reverse())
     incidents = incidents.join(lines.select("der_id", "line"), on="der_id").drop("der_id")

@@ -94,7 +94,7 @@ def _money(cost: float) -> str:
 
 def _score(trust: float | None) -> str:
     """Rounded down, so that an untrusted 0.697 does not read as 0.70."""
-    return "none" if trust is None else f"{floor(100 * trust) / 100:.2f}"
+    return "none" if trust is None else f"{floor(100 * trust + 1e-9) / 100:.2f}"
 
 
 def _day(day: date) -> str:

@@ -178,7 +178,7 @@ class Store:
 
     def _forget_inputs(self, lost: set[str], names: Sequence[str]) -> None:
         """Takes the files whose rows or copies may be lost off the ledger, for a night to read."""
-        folders = ("scores/", "accounts/", "snapshots/", "counters/")
+        folders = ("scores/", "accounts/", "measured/", "snapshots/", "counters/")
         tables = [name for name in lost if name.startswith(folders)]
         months = {name.partition("/")[2].rpartition("_")[0][: len("2026-06")] for name in tables}
         # A day of telemetry may lie a day off the dates that its file shows.

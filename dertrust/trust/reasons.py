@@ -1,6 +1,5 @@
 """One plain sentence for each verdict: what drove it, with the figures, and what to do next."""
 
-from collections.abc import Callable
 from functools import cache
 
 import polars as pl
@@ -36,29 +35,36 @@ def reasons(rows: pl.DataFrame) -> pl.Series:
     """The sentence of each judged row."""
     # Each row is worded only for its own verdict, since text is the slow part of judging.
     numbered = rows.with_row_index("row")
-    parts = [
-        part.lazy()
-        .with_columns(**(blame_expressions() if verdict == "untrusted" else {}))
-        .select("row", reason=_wording(verdict))
-        for (verdict,), part in numbered.partition_by("verdict", as_dict=True).items()
-    ]
+    parts = []
+    for (verdict,), part in numbered.partition_by("verdict", as_dict=True).items():
+        worded = part.lazy()
+        for step in _steps(verdict):
+            worded = worded.with_columns(**step)
+        parts.append(worded.select("row", "reason"))
     return pl.concat(parts).sort("row").collect()["reason"] if parts else pl.Series(dtype=pl.String)
 
 
 @cache
-def _wording(verdict: str) -> pl.Expr:
-    """Kept, since building it takes longer than applying it to a few rows."""
+def _steps(verdict: str) -> list[dict[str, pl.Expr]]:
+    """Columns to add in turn, the last of which is `reason`.
+
+    Polars copies an expression wherever it is used, so what is used twice gets a column. The steps
+    are kept, since building them takes longer than applying them to a few rows.
+    """
     held_back = joined((pl.when(c.applies).then(c.clause) for c in caveats()), "; ")
     action = pl.coalesce(pl.when(c.applies).then(pl.lit(c.action, pl.String)) for c in caveats())
-    next_step = phrase("; {}", action)
-    wordings: dict[str, Callable[[], pl.Expr]] = {
-        "trusted": _trusted,
-        "untrusted": lambda: _untrusted(held_back),
-        "provisional": lambda: sentence(held_back, next_step),
-        "unscored": lambda: sentence(phrase("no metric can be judged: {}", held_back), next_step),
-    }
+    if verdict == "trusted":
+        steps = [{"words": _trusted()}]
+    elif verdict == "untrusted":
+        most = pl.max_horizontal(CAUSES)
+        lead = pl.coalesce(pl.when(pl.col(c) == most).then(pl.lit(c)) for c in CAUSES)
+        steps = [blame_expressions(), {"lead": lead}, {"words": _untrusted(held_back)}]
+    else:
+        why = phrase("no metric can be judged: {}" if verdict == "unscored" else "{}", held_back)
+        steps = [{"words": joined([why, phrase("; {}", action)], "")}]
     learned = pl.when(pl.col("eg_low").is_not_null()).then("eg_source")
-    return wordings[verdict]() + learned.replace_strict(BASES, default="")
+    basis = learned.replace_strict(BASES, default="")
+    return [*steps, {"reason": sentence(pl.col("words")) + basis}]
 
 
 def what_is_stated() -> pl.Expr:
@@ -104,7 +110,7 @@ def _trusted() -> pl.Expr:
     name = pl.coalesce(pl.when(pl.col(n) == lowest).then(pl.lit(n)) for n in PRIMARY_METRICS)
     weakest = phrase("the lowest is {} at {}", name, two_decimals(lowest))
     return phrase(
-        "The unit made {} against {} expected and every metric is in order{}.",
+        "the unit made {} against {} expected and every metric is in order{}",
         amount("gaag"),
         amount("eg"),
         pl.when(lowest < 0.995).then(phrase("; {}", weakest)).otherwise(pl.lit("")),
@@ -112,8 +118,7 @@ def _trusted() -> pl.Expr:
 
 
 def _untrusted(held_back: pl.Expr) -> pl.Expr:
-    most = pl.max_horizontal(CAUSES)
-    lead = pl.coalesce(pl.when(pl.col(c) == most).then(pl.lit(c)) for c in CAUSES)
+    lead = pl.col("lead")
     named = {cause: pl.col(cause) >= NAMED_CAUSE_SHARE for cause in CAUSES}
     # A flood that fails the unit by itself is named even beside a far worse fault.
     named["unexpected_messages"] |= pl.col("bound_reputation") <= FAULT_LIMITS["reputation"]
@@ -125,12 +130,13 @@ def _untrusted(held_back: pl.Expr) -> pl.Expr:
     follows_loss = (lead != "unexpected_messages") & pl.col("fug").is_not_null()
     clauses["low_output"] = pl.coalesce(pl.when(follows_loss).then(further), clauses["low_output"])
     others = (pl.when(named[cause] & (lead != cause)).then(clauses[cause]) for cause in CAUSES)
-    return sentence(
+    parts = (
         joined([first, *others], ", and "),
         phrase(" ({})", _weak_metrics()),
         phrase("; {}", lead.replace_strict(ACTIONS)),
         phrase("; note that {}", held_back),
     )
+    return joined(parts, "")
 
 
 def _cause_clauses() -> dict[str, pl.Expr]:

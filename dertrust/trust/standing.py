@@ -21,7 +21,7 @@ from dertrust.trust.wording import amount, figure, phrase
 
 STANDING_DAYS = 30
 MIN_EVIDENCE_DAYS = 14
-MOST_OUTPUT = 1.2  # times the expected generation
+MOST_LASTING_OUTPUT = 1.2  # times the expected generation, over a whole window
 MOST_OF_RATING = 1.05
 MOST_DISPUTED_DAYS = 5
 MOST_IMPOSSIBLE_SHARE = 0.1
@@ -147,6 +147,7 @@ def _totals(records: pl.DataFrame, days: int) -> pl.DataFrame:
             / _weighted_sum(q("gaag").abs()),
             negative=pl.any_horizontal(q(*QUANTITY_NAMES) < 0).any(),
             eg_source=pl.when(IS_METERED.all()).then(q("eg_source").drop_nulls().last()),
+            mean_kw=_mean_kw(),
             is_learned=q("eg_low").count() > 0,
             last_doubt=q("doubt").drop_nulls().last(),
         )
@@ -170,6 +171,13 @@ def _mean_cap(cap: pl.Expr) -> pl.Expr:
     """Over the days of a window, of which those with no statement count as sound."""
     days = LENGTH.fill_null(1.0) * q("weight")
     return pl.when(cap.count() > 0).then((cap.fill_null(1.0) * days).sum() / days.sum())
+
+
+def _mean_kw() -> pl.Expr:
+    """While it ran. A record that gives no service hours may have run throughout."""
+    hours = pl.coalesce("sh", 24 * LENGTH) * q("weight")
+    kwh = (q("gaag") * q("weight")).filter(hours.is_not_null())
+    return (kwh.sum() / hours.filter(q("gaag").is_not_null()).sum()).fill_nan(None)
 
 
 def _is_idle() -> pl.Expr:
@@ -211,19 +219,18 @@ def _judged(totals: pl.DataFrame, network: TrustNetwork) -> pl.DataFrame:
 
 def _doubts() -> list[tuple[Doubt, pl.Expr]]:
     """The first that applies."""
-    hours_running = pl.coalesce("sh", "period_hours")
     because = phrase(" (on other days {})", "last_doubt").fill_null("")
     doubts = (
         (Doubt.SILENT, q("silent"), phrase("it has not reported since {}", "last_seen")),
         (Doubt.IDLE, q("idle"), pl.lit("it now makes nothing all day, against its own history")),
         (
             Doubt.ABOVE_EXPECTED,
-            q("gaag") > MOST_OUTPUT * q("eg"),
-            pl.lit(f"its output stays above {MOST_OUTPUT} times the expected generation"),
+            q("gaag") > MOST_LASTING_OUTPUT * q("eg"),
+            pl.lit(f"its output stays above {MOST_LASTING_OUTPUT} times the expected generation"),
         ),
         (
             Doubt.ABOVE_RATING,
-            q("gaag") > MOST_OF_RATING * q("rated_kw") * hours_running,
+            q("mean_kw") > MOST_OF_RATING * q("rated_kw"),
             phrase("its output stays above its rating of {} kW", figure(q("rated_kw"))),
         ),
         (

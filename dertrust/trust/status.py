@@ -10,7 +10,7 @@ from dertrust.core.doubts import IS_PART_OF_DAY, Doubt
 from dertrust.core.fleet_day import LEAST_OF_A_DAY, SPANS_DAYS
 from dertrust.core.metrics import METRIC_NAMES
 from dertrust.core.periods import IS_DATED, with_typed_periods
-from dertrust.core.records import SEVERITY
+from dertrust.core.records import IS_GAIN, SEVERITY
 from dertrust.core.statements import states_trouble
 from dertrust.trust.caveats import (
     LEAST_COVERAGE,
@@ -181,15 +181,14 @@ def _is_sound(theta: float) -> pl.Expr:
     is_firm = is_judged_by_total() | q("eg_low").is_not_null()
     least = pl.when(is_firm).then(LEAST_OF_EXPECTED).otherwise(SURELY_SHORT) * due
     is_short = ((q("gaag") < least) | (q("gaag") <= 0)) & q("low_resource").ne_missing(True)
-    # Output far above a learned expectation is a gain that has yet to be learned.
-    is_gain = (q("eg_low").is_not_null() & (q("gaag") > q("eg"))).fill_null(False)
+    # An idle day also lacks an expectation, but is amiss all the same.
     wants_eg = q("doubt_code").is_in([Doubt.FEW_PEERS.value, Doubt.NO_EXPECTATION.value])
     amiss = (
         q("gaag").is_null(),
         is_short,
         states_trouble(),
         q("trust") < theta,
-        is_impossible() & ~is_gain,
+        is_impossible() & ~IS_GAIN,
         q("doubt").is_not_null() & ~wants_eg.fill_null(False),
         q("abstained").is_not_null(),
         q("coverage") < LEAST_COVERAGE,

@@ -98,13 +98,14 @@ def _with_bounds(records: pl.DataFrame, alpha: float) -> pl.DataFrame:
         metrics[name] = pl.when(~IS_PART_OF_DAY).then(metrics[name])
     bounds = {f"bound_{name}": bound.fill_nan(None) for name, bound in bound_expressions().items()}
     scored = pl.coalesce(BOUND_COLUMNS).is_not_null()
+    is_stated = any(records[name].count() for name in STATEMENTS)
     return (
         records.lazy()
         .select(*RECORD_SCHEMA)
         .with_columns(pl.col("low_resource").fill_null(False))
         .with_columns(**metrics)
         .with_columns(**bounds)
-        .with_columns(**capped_by_statements())
+        .with_columns(**(capped_by_statements() if is_stated else {"says_worse": False}))
         .with_columns(pl.when(scored).then(pl.col(c).fill_null(1.0)) for c in BOUND_COLUMNS)
         .collect()
     )

@@ -24,6 +24,11 @@ def two_decimals(value: pl.Expr) -> pl.Expr:
     return value.cast(pl.Decimal(scale=2), strict=False).cast(pl.String)
 
 
+def rounded_down(trust: pl.Expr, decimals: int = 2) -> pl.Expr:
+    """In hundredths, or finer. Rounded down, so that an untrusted 0.697 does not read as 0.70."""
+    return (trust * 10**decimals + 1e-9).floor()
+
+
 def phrase(template: str, *parts: pl.Expr | str) -> pl.Expr:
     """`template` with each {} filled; null where a part is null, so that it can be left out."""
     return pl.format(template, *parts)

@@ -238,3 +238,13 @@ def test_with_no_expectation_any_output_ends_an_outage(save, listed):
     header = "der_id,der_type,period_start,period_end,gaag,sh\n"
     [incident] = listed(save("a.csv", header + shifts), "--all")
     assert (incident["since"], incident["until"]) == (on(1), on(3))
+
+
+@pytest.mark.parametrize("dead_on", [10, 11])
+def test_reports_from_morning_to_morning_are_all_followed(save, listed, dead_on):
+    lines = ["der_id,der_type,period_start,period_end,eg,gaag,fug,foh,sh,ruh"]
+    for day in range(20):
+        figures = "0,1000,20,0" if day == dead_on else "990,0,0,20"
+        lines.append(f"T1,wind,{on(day)}T06:00,{on(day + 1)}T06:00,1000,{figures},4")
+    [incident] = listed(save("days.csv", "\n".join(lines)), "--all")
+    assert (incident["kind"], incident["since"]) == ("outage", on(dead_on + 1))

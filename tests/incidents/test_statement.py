@@ -402,3 +402,9 @@ def test_the_page_fits_a_phone_and_a4(operator, tmp_path):
         bars = [bar.bounding_box() for bar in page.locator(".bar").all()]
     lost = sum(bar["width"] for bar in bars[1:-1] if bar["width"] > 1)
     assert bars[0]["width"] - bars[-1]["width"] == approx(lost, abs=1)
+
+
+def test_a_der_that_broke_and_fell_silent_months_ago_is_still_valued(operator):
+    spring = daily("T1", range(-110, -90)) + daily("T1", range(-90, -85), DEAD)
+    june = operator.score(spring + daily("T2", range(-110, 31))).statement()
+    assert (june["T1"]["expected_kwh"], june["T1"]["actual_kwh"]) == (approx(30_000), 0)

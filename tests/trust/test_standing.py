@@ -103,6 +103,11 @@ def test_provisional(records, words):
     assert words in row["reason"]
 
 
+def test_days_with_no_hours_do_not_put_a_der_above_its_rating():
+    records = days(1, 29, rated_kw=20, sh=None, foh=None, ruh=None) + days(30, 30, rated_kw=20)
+    assert "rating" not in judged(records)["reason"]
+
+
 def test_14_days_are_enough():
     assert judged(days(1, 14))["verdict"] == "trusted"
 
