@@ -1,13 +1,15 @@
-"""Compares networks for the reader, each trained on the same text. It wants a GPU.
+"""Compares networks for the reader, each trained on the same text.
 
-    python -m benchmarks.reader_networks [NAME ...]
+    python -m benchmarks.reader_networks [--tokens N] [NAME ...]
+
+The default budget of tokens wants a GPU.
 
 Each is judged on field text whose wording was kept out of training: of the figures that it marks,
 how many are right (precision), and of the true ones, how many it finds (recall), before any
 abstention. `distilled` is the shipped network, held near the readings of `teacher`.
 """
 
-import sys
+import argparse
 import time
 from collections.abc import Iterator
 from typing import Any
@@ -27,14 +29,8 @@ from dertrust.platform.stages.generate_documents import DocumentSettings, docume
 from dertrust.readers.text.model import MARK_LOGITS, OUTPUTS
 from dertrust.readers.text.vocabulary import SPECIALS, Vocabulary
 
-DOCUMENTS = DocumentSettings(seed=0, train=120_000, calibration=5000, test=3000)
-RECIPE = {
-    "steps": 1000,
-    "tokens_a_batch": 24_576,
-    "learning_rate": 0.004,
-    "own_rows": 4000,
-    "muon_rate": 0.01,
-}
+TOKENS = 25_000_000
+RECIPE = {"learning_rate": 0.004, "own_rows": 4000, "muon_rate": 0.01}
 TEACHER = "sentence-transformers/all-MiniLM-L6-v2"
 KINDS = (("device",), ("post", "lookalike"), ("operations",))
 # What each changes in the recipe.
@@ -84,38 +80,47 @@ def precision_and_recall(network: nn.Module, examples: list[Example]) -> str:
     return f"{counts[0] / counts[1]:.1%}, {counts[0] / counts[2]:.1%}"
 
 
-def prepared(vocabulary: Vocabulary) -> tuple[list[Example], list[list[Example]]]:
+def prepared(vocabulary: Vocabulary, tokens: int) -> tuple[list[Example], list[list[Example]]]:
     """The examples to train on, and those held out for each of KINDS."""
-    splits = document_splits(DOCUMENTS)
+    # A document has about 200 tokens, so none is seen twice.
+    held = min(tokens // 2000, 4000)
+    splits = document_splits(
+        DocumentSettings(seed=0, train=tokens // 200, calibration=held, test=held)
+    )
     unseen = pl.concat([splits["calibration"], splits["test"]])
     held_out = (unseen.filter(pl.col("kind").is_in(kinds)) for kinds in KINDS)
     return examples_of(splits["train"], vocabulary), [examples_of(h, vocabulary) for h in held_out]
 
 
-def compare(
-    networks: dict[str, dict[str, Any]], train: list[Example], held_out: list[list[Example]]
-) -> Iterator[str]:
+def compare(networks: dict[str, dict[str, Any]], tokens: int) -> Iterator[str]:
     shipped = open_bundle().reader_folder
     vocabulary, trained = Vocabulary.load(shipped), dict[str, nn.Module]()
+    train, held_out = prepared(vocabulary, tokens)
+    batch = max(tokens // 1000, 1536)
+    budget = {"steps": tokens // batch, "tokens_a_batch": batch}
     for name, changes in networks.items():
         torch.manual_seed(0)
-        settings = ReaderSettings.model_validate(RECIPE | changes)
+        settings = ReaderSettings.model_validate(RECIPE | budget | changes)
         tables = stored_table(shipped), own_rows(train, vocabulary, settings.own_rows)
         trained[name] = network = (
             Teacher(vocabulary)
             if name == "teacher"
             else ReaderNetwork(*tables, settings.width, settings.blocks, settings.dropout)
         )
-        started = time.perf_counter()
+        started = time.process_time()
         fit(network, train, settings, guide=trained["teacher"] if "hold" in changes else None)
-        seconds = time.perf_counter() - started
+        seconds = time.process_time() - started
         weights = sum(weight.numel() for weight in network.parameters() if weight.requires_grad)
         scores = [precision_and_recall(network, examples) for examples in held_out]
         yield row(name, f"{weights:,}", f"{seconds:.0f}", *scores)
 
 
 if __name__ == "__main__":
-    chosen = {name: NETWORKS[name] for name in sys.argv[1:] or NETWORKS}
-    print(header("Network", "Trained weights", "Seconds", *map(" and ".join, KINDS)))
-    for line in compare(chosen, *prepared(Vocabulary.load(open_bundle().reader_folder))):
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", choices=NETWORKS)
+    parser.add_argument("--tokens", type=int, default=TOKENS)
+    options = parser.parse_args()
+    chosen = {name: NETWORKS[name] for name in options.names or NETWORKS}
+    print(header("Network", "Trained weights", "CPU seconds", *map(" and ".join, KINDS)))
+    for line in compare(chosen, options.tokens):
         print(line, flush=True)

@@ -21,7 +21,7 @@ from dertrust.readers.telemetry.accounting.remarks import with_remarks
 from dertrust.readers.telemetry.clock import next_in_der
 from dertrust.readers.telemetry.frames import DER_DAY, UnusableSignalError
 from dertrust.readers.telemetry.load.channels import Channel, Rows, channels_of
-from dertrust.readers.telemetry.load.cohorts import cohorts
+from dertrust.readers.telemetry.load.cohorts import cohorts, has_small_cohorts
 from dertrust.readers.telemetry.load.event_log import as_log
 from dertrust.readers.telemetry.load.parts import FileRows, read_files
 from dertrust.readers.telemetry.load.senders import Part, split_by_sender
@@ -126,13 +126,14 @@ class _SiteReader:
             rows = rows.with_columns(part=pl.lit(number, pl.UInt32))
             sites = rows["site"].unique()
             # Partitioning would copy the rows of a table that is all of one site.
-            for each in rows.partition_by("site") if len(sites) > 1 else [rows][: len(sites)]:
+            for each in [rows] if len(sites) == 1 else rows.partition_by("site"):
                 by_site[each["site"][0]].append(each.drop("site"))
         return {site: pl.concat(tables) for site, tables in by_site.items()}
 
     def records(self, site: str | None, rows: Rows) -> pl.DataFrame:
         dealt = cohorts(self._source, self._main, self._on_one_clock(rows))
-        days = list(chain.from_iterable(side_by_side(self._cohort_days, dealt)))
+        each = side_by_side if has_small_cohorts(rows) else map
+        days = list(chain.from_iterable(each(self._cohort_days, dealt)))
         if not days:
             return RECORD_SCHEMA.to_frame()
         records = pl.concat(days).sort(DER_DAY, maintain_order=True)

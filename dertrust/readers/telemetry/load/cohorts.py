@@ -1,4 +1,4 @@
-"""Deals a large site's DERs into cohorts, so that only one cohort's intervals are in memory.
+"""Deals a large site's DERs into cohorts, so that few of its intervals are in memory at once.
 
 The DERs of a cohort show each other the hours of daylight and a false calm. A hash of its name
 decides a DER's cohort, so each is a fair sample of the site.
@@ -16,6 +16,15 @@ from dertrust.readers.telemetry.load.channels import Channel, Rows
 # The most DERs that a cohort has on average. Their number doubles as the site outgrows that.
 COHORT = 180
 _EVERY_COHORT = -1
+# Working out days takes about 450 bytes a row.
+_MOST_ROWS_OF_A_SMALL_COHORT = 600_000
+
+
+def has_small_cohorts(site: Rows) -> bool:
+    """Whether two of them may be worked on at once."""
+    rows = sum(frame.height for frame in site.values())
+    ders = max((frame["der"].n_unique() for frame in site.values()), default=0)
+    return ders > COHORT and rows * COHORT / ders <= _MOST_ROWS_OF_A_SMALL_COHORT
 
 
 def cohorts(source: Source, main: Channel, site: Rows) -> Iterator[Rows]:
