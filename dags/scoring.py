@@ -40,6 +40,7 @@ def plan(params: Json | None = None, logical_date: datetime | None = None) -> Js
         PROJECT.fleet,
         day=logical_date.date() if logical_date else None,
         retry_refused=bool(params and params["retry_refused"]),
+        has_workers=True,
     )
     return asdict(night)
 

@@ -2,13 +2,24 @@ import os
 import threading
 from pathlib import Path
 
+import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 
+from dertrust.bundle import open_bundle
+from dertrust.core.records import ROW_SCHEMA
 from dertrust.files.finding import InputFile
+from dertrust.pipeline.nightly.plan import plan_night
 from dertrust.pipeline.nightly.shards import score_shard
 from dertrust.pipeline.nightly.summary import summarise
 from dertrust.store import Store
-from dertrust.synthetic.telemetry import wind_readings, write_export, write_fleet_file
+from dertrust.synthetic.telemetry import (
+    ROOFTOP_SOURCE,
+    rooftop_readings,
+    wind_readings,
+    write_export,
+    write_fleet_file,
+)
 
 
 @pytest.fixture
@@ -106,3 +117,43 @@ def test_an_empty_drop_folder_is_no_fault_and_a_missing_one_is(night):
     assert night()["problems"] == []
     Path("drop").rmdir()
     assert "drop folder cannot be searched" in night()["problems"][0]
+
+
+@pytest.fixture
+def large_source(monkeypatch, rng):
+    """Twenty rooftops in four cohorts, of which each day's file is planned as three shards."""
+    monkeypatch.setenv("DERTRUST_SOURCE_SHARDS", "3")
+    monkeypatch.setattr("dertrust.pipeline.nightly.plan._SHARE_BYTES", 1000)
+    monkeypatch.setattr("dertrust.readers.telemetry.load.cohorts.COHORT", 6)
+    Path("fleet.yaml").write_text(f"sources:\n{ROOFTOP_SOURCE}")
+    readings = rooftop_readings(rng, 20, 2, minutes=60)
+    lone = readings.tail(1).with_columns(meter=pl.lit("LONE"))
+    for (day,), rows in pl.concat([readings, lone]).group_by(pl.col("time").dt.day()):
+        write_export(rows, Path(f"drop/rooftops-{day}.csv"))
+    return Path("fleet.yaml")
+
+
+def test_shards_share_a_source_and_give_the_rows_of_one_process(large_source, plan, monkeypatch):
+    alone = plan_night("drop", "alone", open_bundle(), large_source)
+    score_shard(alone, 0)
+    planned = plan(fleet=large_source, has_workers=True)
+    assert (alone.shards, planned.shards) == (1, 3)
+    monkeypatch.delattr("dertrust.pipeline.storing.telemetry.daily_records")
+    for number in (2, 0):
+        score_shard(planned, number)
+    assert Store("store").rows().is_empty()
+    score_shard(planned, 1)
+    one, shared = (Store(url).rows().select(*ROW_SCHEMA) for url in ("alone", "store"))
+    assert one.height >= 40
+    assert_frame_equal(shared, one)
+    assert Store("store").refused()["cause"].equals(Store("alone").refused()["cause"])
+    assert [*Path("store/shards").iterdir()] == []
+    assert len([*Path("store/telemetry").iterdir()]) == 2
+
+
+def test_a_share_that_never_ran_loses_nothing(large_source, plan, night):
+    planned = plan(fleet=large_source, has_workers=True)
+    for number in (0, 1):
+        score_shard(planned, number)
+    assert "1 of 3 shards did not finish" in summarise(planned)["problems"]
+    assert night(fleet=large_source)["records"] >= 40

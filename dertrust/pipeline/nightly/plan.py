@@ -19,6 +19,7 @@ from dertrust.pipeline.nightly.unfinished import SETTLE_SECONDS, has_unfinished_
 from dertrust.pipeline.storing.arrival import new_run
 from dertrust.pipeline.storing.documents import GROUP_FILES, groups
 from dertrust.pipeline.storing.intake import by_feed
+from dertrust.readers.telemetry.shares import Share
 from dertrust.store import Store
 from dertrust.store.ledger import DOCUMENTS
 from dertrust.store.paths import as_text
@@ -27,6 +28,8 @@ logger = logging.getLogger(__name__)
 
 MOST_LISTED = 200
 _SHARD_BYTES = 256 * MEGABYTE
+# A telemetry source gets a further shard for each time that it brings this much.
+_SHARE_BYTES = 16 * MEGABYTE
 # Airflow maps at most 1,024 tasks by default, and each costs a process.
 _MOST_DOCUMENT_SHARDS = 256
 
@@ -38,10 +41,15 @@ def plan_night(
     fleet_file: Path | None = None,
     day: date | None = None,
     retry_refused: bool = False,
+    has_workers: bool = False,
 ) -> Night:
-    """Takes whatever the store has not read, so a late file or a missed night needs no backfill."""
+    """Takes whatever the store has not read, so a late file or a missed night needs no backfill.
+
+    A telemetry source is split only if the run `has_workers` that score shards side by side.
+    """
     settle_seconds = _setting("DERTRUST_SETTLE_SECONDS", SETTLE_SECONDS)
     shard_files = _setting("DERTRUST_SHARD_FILES", GROUP_FILES)
+    shares = max(1, _setting("DERTRUST_SOURCE_SHARDS", 1)) if has_workers else 1
     store = Store(store_url, create=True)
     night = Night(
         run=new_run(),
@@ -65,7 +73,9 @@ def plan_night(
     shards = [
         shard
         for feed, new in unread.items()
-        for shard in _shards(feed, [f for f in new if f.source not in changing], shard_files)
+        for shard in _shards(
+            feed, [f for f in new if f.source not in changing], shard_files, shares
+        )
     ]
     write_shards(store, night.run, shards)
     waiting = sorted([*changing, *(file.source for file in files if has_unfinished_name(file))])
@@ -127,10 +137,11 @@ def _forget_vanished_refusals(store: Store, drop: str, files: list[InputFile]) -
         store.ledger.forget(pl.col("refused") & pl.col("path").is_in(list(gone)))
 
 
-def _shards(feed: str, files: list[InputFile], most_files: int) -> list[Shard]:
+def _shards(feed: str, files: list[InputFile], most_files: int, most_shares: int) -> list[Shard]:
     if feed != DOCUMENTS:
-        # A day of telemetry may lie in several files, so a source is never split.
-        return [Shard(feed, files)] if files else []
+        # A day of telemetry may lie in several files, so a source is split by its DERs.
+        count = min(most_shares, sum(file.size for file in files) // _SHARE_BYTES + 1)
+        return [Shard(feed, files, Share(n, count)) for n in range(count)] if files else []
     most_files = max(1, most_files, len(files) // _MOST_DOCUMENT_SHARDS)
     most_bytes = max(_SHARD_BYTES, sum(file.size for file in files) // _MOST_DOCUMENT_SHARDS)
     return [Shard(feed, group) for group in groups(files, most_files, most_bytes)]

@@ -10,6 +10,7 @@ from dertrust.files.finding import InputFile
 from dertrust.pipeline.nightly.night import Night
 from dertrust.pipeline.nightly.unfinished import has_changed
 from dertrust.pipeline.storing.intake import store_feed
+from dertrust.readers.telemetry.shares import Share
 from dertrust.store.store import Store
 
 logger = logging.getLogger(__name__)
@@ -21,6 +22,8 @@ _KEPT_FOR = timedelta(days=30)
 class Shard(NamedTuple):
     feed: str
     files: list[InputFile]
+    # The shards of a large telemetry source all have its files, and each a share of its DERs.
+    share: Share = Share()
 
 
 def write_shards(store: Store, run: str, shards: Sequence[Shard]) -> None:
@@ -28,9 +31,9 @@ def write_shards(store: Store, run: str, shards: Sequence[Shard]) -> None:
     for name in store.folder.sizes("shards"):
         if name < oldest:
             store.folder.remove(name)
-    for number, (feed, files) in enumerate(shards):
+    for number, (feed, files, share) in enumerate(shards):
         listed = [(file.source, file.size, file.modified) for file in files]
-        store.folder.create(_name(run, number), json.dumps([feed, listed]).encode())
+        store.folder.create(_name(run, number), json.dumps([feed, listed, share]).encode())
 
 
 def score_shard(night: Night, number: int) -> None:
@@ -38,13 +41,12 @@ def score_shard(night: Night, number: int) -> None:
     store = Store(night.store)
     if number not in unfinished_shards(store, night):
         return
-    feed, listed = json.loads(store.folder.read(_name(night.run, number)))
+    feed, listed, share = json.loads(store.folder.read(_name(night.run, number)))
     unread = store.ledger.unread(feed, [InputFile(*file) for file in listed], night.retry_before)
     # A file that has changed since the plan is being written again, and waits for the next run.
     files = [file for file in unread if not has_changed(file)]
-    records = 0
-    for batch in store_feed(store, night.scorer(), feed, files, night.as_run):
-        records += batch.rows.height
+    batches = store_feed(store, night.scorer(), feed, files, night.as_run, Share(*share))
+    records = sum(batch.rows.height for batch in batches)
     store.folder.remove(_name(night.run, number))
     logger.info(
         "%s: %s records from %s files", feed or "documents", f"{records:,}", f"{len(files):,}"

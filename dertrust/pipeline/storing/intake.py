@@ -20,6 +20,7 @@ from dertrust.pipeline.storing.learned import (
     stretches_of,
 )
 from dertrust.pipeline.storing.telemetry import TelemetryFeed
+from dertrust.readers.telemetry.shares import Share
 from dertrust.store import Store
 from dertrust.store.ledger import DOCUMENTS
 
@@ -38,7 +39,7 @@ def score_into(store: Store, scorer: Scorer, files: Sequence[InputFile]) -> Iter
 
     def as_read() -> Iterator[Batch]:
         for feed, claimed in by_feed(files, scorer.fleet).items():
-            for batch in store_feed(store, scorer, feed, claimed, run):
+            for batch in store_feed(store, scorer, feed, claimed, run, Share()):
                 if batch.snapshots is not None:
                     counted.append(store.scores.keys_of(batch.snapshots))
                 yield batch._replace(snapshots=None)
@@ -71,10 +72,10 @@ def by_feed(files: Sequence[InputFile], fleet: Fleet | None) -> dict[str, list[I
 
 
 def store_feed(
-    store: Store, scorer: Scorer, feed: str, files: Sequence[InputFile], run: Run
+    store: Store, scorer: Scorer, feed: str, files: Sequence[InputFile], run: Run, share: Share
 ) -> Iterator[Batch]:
     if feed == DOCUMENTS:
         yield from store_documents(store, scorer, files, run)
     for source in scorer.fleet.sources if scorer.fleet else ():
         if source.name == feed:
-            yield TelemetryFeed(store, scorer, source, run).add(files)
+            yield from TelemetryFeed(store, scorer, source, run).add_share(files, share)

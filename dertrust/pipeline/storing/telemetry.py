@@ -1,7 +1,7 @@
 """Scores telemetry into the store: the days that a source's new files bear on, and no others."""
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 
@@ -18,6 +18,7 @@ from dertrust.pipeline.scorer import Batch, Scorer
 from dertrust.pipeline.storing.arrival import Arrival, Run, take_files
 from dertrust.pipeline.storing.keys import DAY, KIND, identified_keys
 from dertrust.pipeline.storing.settling import Withdrawal, store_accounts
+from dertrust.pipeline.storing.shared_work import SharedWork
 from dertrust.pipeline.storing.versions import (
     Copy,
     Versions,
@@ -27,7 +28,8 @@ from dertrust.pipeline.storing.versions import (
     versions_of,
 )
 from dertrust.readers.telemetry.load.spans import days_affected, file_spans, is_needed_for
-from dertrust.readers.telemetry.records import daily_records
+from dertrust.readers.telemetry.records import daily_records, share_records
+from dertrust.readers.telemetry.shares import Share, joined_shares
 from dertrust.store import Store
 from dertrust.store.copies import COPY_SCHEMA
 from dertrust.store.journal import OvertakenError
@@ -58,10 +60,11 @@ class _Computed:
 
 
 class TelemetryFeed:
-    """A source's files in the store. Its days are computed by one process at a time, since each
+    """A source's files in the store. Its days are stored by one process at a time, since each
     depends on files that another might be adding."""
 
     def __init__(self, store: Store, scorer: Scorer, source: Source, run: Run) -> None:
+        self._shared: SharedWork | None = None
         self._store, self._scorer, self._source, self._run = store, scorer, source, run
         self.origin = origin_of(source.name)
 
@@ -82,6 +85,36 @@ class TelemetryFeed:
         unreadable = [each.refusal for each in arrivals if each.refusal]
         rows = as_measured(batch.rows.filter(is_own))
         return batch._replace(rows=rows, refusals=[*unreadable, *refusals])
+
+    def add_share(self, files: Sequence[InputFile], share: Share) -> Iterator[Batch]:
+        """As `add`, for one of several tasks that are each given the same files. Each works out
+        its share, and whichever finishes last stores them all."""
+        if share.of == 1 or not files:
+            yield self.add(files)
+            return
+        shared = self._shared = SharedWork(self._store, self._run.name, self._source.name, share)
+        if not shared.is_done(share.number):
+            self._work_ahead(files, shared)
+            shared.mark_done()
+        if all(map(shared.is_done, range(share.of))):
+            yield self.add(files)
+            shared.clear()
+
+    def _work_ahead(self, files: Sequence[InputFile], shared: SharedWork) -> None:
+        """One share of the days that `add` will need. It takes no lock, and stores no record."""
+        arrivals = take_files(self._store, self._source.name, files, self._run, MAX_FILE_BYTES)
+        known = self._known()
+        new, contained, _ = self._copies_of(arrivals, known)
+        try:
+            versions, _, ranges = self._changes(new, known, contained)
+            orders = _date_orders([*known, *versions.current])
+            for days in ranges:
+                near = self._needed(versions.current, days)
+                opened = self._opened(near)
+                shared.put(near, share_records(self._source, *opened, orders, shared.share))
+        finally:
+            for copy in new:
+                self._store.folder.remove(copy.file)
 
     def recompute(self, days: Days) -> list[Refusal]:
         """The days anew, from the copies."""
@@ -149,12 +182,8 @@ class TelemetryFeed:
     def _take_in(self, new: list[Copy], known: list[Copy], contained: dict[Copy, Copy]) -> Batch:
         """Copies that cannot be used are dropped, or they would spoil every later night as well."""
         refusals, dropped = [], list[Copy]()
-        corrected_before = versions_of(self._source, known).corrected
         while True:
-            held_whole = {contained[copy] for copy in new if copy in contained}
-            versions = versions_of(self._source, (c for c in (*known, *new) if c not in held_whole))
-            corrected = versions.corrected - corrected_before
-            ranges = _merged(days_affected(c.span) for c in ([*new, *corrected] if new else []))
+            versions, corrected, ranges = self._changes(new, known, contained)
             computed = self._days(versions, known, ranges)
             spoilt = [copy for copy in new if copy.key in computed.unusable]
             if not spoilt:
@@ -164,6 +193,7 @@ class TelemetryFeed:
         for refusal in computed.unusable.values():
             logger.warning("left out the store's copy of %s", refusal)
         needless = self._needless(corrected, versions, known, ranges, computed)
+        held_whole = (contained[copy] for copy in new if copy in contained)
         gone = {copy.file for copy in (*held_whole, *needless, *dropped)}
         added = pl.DataFrame([copy.row for copy in new if copy.file not in gone], COPY_SCHEMA)
         with self._store.journal.transaction():
@@ -172,6 +202,16 @@ class TelemetryFeed:
         sources = {copy.source for copy in new}
         refusals += [each for each in computed.left_out if each.source in sources]
         return Batch(computed.rows, refusals, disputes=disputes)
+
+    def _changes(
+        self, new: list[Copy], known: list[Copy], contained: dict[Copy, Copy]
+    ) -> tuple[Versions, set[Copy], list[Days]]:
+        """The versions with the `new` ones, those that these correct, and the days to compute."""
+        held_whole = {contained[copy] for copy in new if copy in contained}
+        versions = versions_of(self._source, (c for c in (*known, *new) if c not in held_whole))
+        corrected = versions.corrected - versions_of(self._source, known).corrected
+        changed = [*new, *corrected] if new else []
+        return versions, corrected, _merged(days_affected(copy.span) for copy in changed)
 
     def _days(self, versions: Versions, known: list[Copy], ranges: list[Days]) -> _Computed:
         """From the current versions. A day that they lack, or have too little of to be judged,
@@ -211,17 +251,27 @@ class TelemetryFeed:
         frames, unusable, left_out = [], dict[str, Refusal](), []
         orders = _date_orders([*known, *copies])
         for days in ranges:
-            if near := [copy for copy in copies if is_needed_for(self._source, copy.span, *days)]:
-                files = [
-                    self._store.copies.open(c.source, c.file, c.size, c.checksum) for c in near
-                ]
-                read = daily_records(self._source, files, [copy.path for copy in near], orders)
-                frames.append(self._as_accounts(read.records, near).filter(_within([days])))
+            if near := self._needed(copies, days):
+                if shares := self._shared and self._shared.get(near):
+                    read = joined_shares(shares)
+                else:
+                    read = daily_records(self._source, *self._opened(near), orders)
+                # The days before were read only to show what is usual.
+                records = read.records.filter(q("period_start").dt.date().is_between(*days))
+                frames.append(self._as_accounts(records, near))
                 # A weather file that comes before its readings is not among these: it can wait.
                 unusable |= {near[n].key: refusal for n, refusal in read.refused_files.items()}
                 left_out += read.refused_parts
         rows = pl.concat(frames or [self._as_accounts(RECORD_SCHEMA.to_frame(), [])])
         return _Computed(rows, unusable, left_out)
+
+    def _needed(self, copies: list[Copy], days: Days) -> list[Copy]:
+        return [copy for copy in copies if is_needed_for(self._source, copy.span, *days)]
+
+    def _opened(self, copies: list[Copy]) -> tuple[list[InputFile], list[str]]:
+        """The files, and the paths of their originals."""
+        files = [self._store.copies.open(c.source, c.file, c.size, c.checksum) for c in copies]
+        return files, [copy.path for copy in copies]
 
     def _as_accounts(self, records: pl.DataFrame, copies: list[Copy]) -> pl.DataFrame:
         rows = as_measured(self._scorer.score_records(records))

@@ -2,8 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, islice
 
 import polars as pl
 
@@ -25,27 +24,12 @@ from dertrust.readers.telemetry.load.cohorts import cohorts, has_small_cohorts
 from dertrust.readers.telemetry.load.event_log import as_log
 from dertrust.readers.telemetry.load.parts import FileRows, read_files
 from dertrust.readers.telemetry.load.senders import Part, split_by_sender
+from dertrust.readers.telemetry.shares import Share, ShareRecords, SourceRecords, joined_shares
 from dertrust.threads import side_by_side
 
 _EG_SOURCES = {"column": "stated", "curve": "sensor", "rating": "sensor", "peers": "neighbours"}
 
 q = pl.col
-
-
-@dataclass(frozen=True)
-class SourceRecords:
-    # RECORD_SCHEMA, then `hourly` and `latitude`, which are null unless `eg` is to be learned.
-    records: pl.DataFrame
-    # By position among the files given: those of which nothing could be used.
-    refused_files: dict[int, Refusal]
-    # Likewise the weather files and event logs that only lack the readings they are joined to.
-    unjoined_files: dict[int, Refusal]
-    # The rest: rows, sheets and DERs that are left out.
-    refused_parts: list[Refusal]
-
-    @property
-    def refusals(self) -> list[Refusal]:
-        return [*self.refused_files.values(), *self.unjoined_files.values(), *self.refused_parts]
 
 
 def daily_records(
@@ -60,29 +44,38 @@ def daily_records(
     the earlier file is kept. For files that are copies, `paths` says where the originals lay.
     `orders` has the order of day and month of files that were read earlier, by those paths.
     """
+    return joined_shares([share_records(source, files, paths, orders, Share())])
+
+
+def share_records(
+    source: Source,
+    files: Sequence[InputFile],
+    paths: Sequence[str] | None,
+    orders: Mapping[str, DateOrder] | None,
+    share: Share,
+) -> ShareRecords:
+    """Every share reads all the files, and they take the sites' cohorts in turn."""
     channels = channels_of(source)
     paths = paths or [file.source for file in files]
     read = read_files(source, channels, files, paths, orders or {})
     reader = _SiteReader(source, channels, read, paths)
-    records = [reader.records(site, rows) for site, rows in reader.sites()]
-
+    records = [
+        reader.records(site, rows, Share((share.number + number) % share.of, share.of))
+        for number, (site, rows) in enumerate(reader.sites())
+    ]
     found = pl.concat([RECORD_SCHEMA.to_frame(), *records], how="diagonal")
     found = found.with_columns(
         hourly="hourly" if "hourly" in found.columns else pl.lit(None, HOURLY),
         latitude=pl.lit(source.latitude if source.needs_baseline else None, pl.Float64),
     )
-    result = SourceRecords(found, {}, {}, [])
-    for position, file in enumerate(read):
-        # Cohorts end in no fixed order.
-        later = sorted(reader.refused[position], key=lambda each: (each.row or 0, str(each)))
-        refusals = list(dict.fromkeys([*file.refusals, *later]))
-        if position in reader.unjoined:
-            cause = "it is joined to readings that are not among the inputs, or are refused"
-            result.unjoined_files[position] = Refusal(file.path, cause)
-        elif refusals and position not in reader.used:
-            result.refused_files[position] = refusals.pop(0)
-        result.refused_parts.extend(refusals)
-    return result
+    return ShareRecords(
+        found,
+        paths=[file.path for file in read],
+        unread=[file.refusals for file in read],
+        left_out=reader.refused,
+        used=sorted(reader.used),
+        unjoined=sorted(reader.unjoined),
+    )
 
 
 class _SiteReader:
@@ -130,14 +123,14 @@ class _SiteReader:
                 by_site[each["site"][0]].append(each.drop("site"))
         return {site: pl.concat(tables) for site, tables in by_site.items()}
 
-    def records(self, site: str | None, rows: Rows) -> pl.DataFrame:
+    def records(self, site: str | None, rows: Rows, share: Share) -> pl.DataFrame:
         dealt = cohorts(self._source, self._main, self._on_one_clock(rows))
         each = side_by_side if has_small_cohorts(rows) else map
-        days = list(chain.from_iterable(each(self._cohort_days, dealt)))
+        own = islice(dealt, share.number, None, share.of)
+        days = list(chain.from_iterable(each(self._cohort_days, own)))
         if not days:
             return RECORD_SCHEMA.to_frame()
-        records = pl.concat(days).sort(DER_DAY, maintain_order=True)
-        return records.with_columns(site=pl.lit(site, pl.String)).drop(DER_DAY)
+        return pl.concat(days).with_columns(site=pl.lit(site, pl.String)).drop(DER_DAY)
 
     def _cohort_days(self, rows: Rows) -> list[pl.DataFrame]:
         self._refuse_ders_with_no_output(rows)
