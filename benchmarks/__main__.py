@@ -33,6 +33,7 @@ SECTIONS = (
     "interfaces",
     "scale",
     "nightly",
+    "large_night",
     "telemetry",
     "expectation",
     "incidents",

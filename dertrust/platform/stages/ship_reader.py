@@ -21,7 +21,7 @@ logger = logging.getLogger(__name__)
 
 Round = tuple[DocumentSettings, ReaderSettings]
 _settings = partial(ReaderSettings, dropout=0.12, word_noise=0.06, hold=0)
-# The second round adds very short texts, of which the first leaves the reader unsure.
+# The later rounds add very short texts, of which the first leaves the reader unsure.
 ROUNDS: tuple[Round, ...] = (
     (
         DocumentSettings(seed=0, train=90_000, calibration=4000, test=500),
@@ -40,6 +40,16 @@ ROUNDS: tuple[Round, ...] = (
             tokens_a_batch=2048,
             learning_rate=0.0006,
             muon_rate=0.001,
+            own_rows=1000,
+        ),
+    ),
+    (
+        DocumentSettings(seed=2, train=60_000, calibration=4000, test=100, short_share=0.2),
+        _settings(
+            steps=5000,
+            tokens_a_batch=4096,
+            learning_rate=0.0018,
+            muon_rate=0.004,
             own_rows=1000,
         ),
     ),

@@ -5,15 +5,18 @@ import re
 import polars as pl
 
 from dertrust.core.quantities import FAULT, PERCENTAGES
+from dertrust.parsing.dates import MONTH_NAME
 from dertrust.readers.text.choosing import FAR_SURER
 
 _DAWN, _DUSK = 6, 20
 # `40% below` may be only against last month, so it needs odds of 20 to 1 or one of these words.
+# Beside the name of an earlier period, it needs the word.
 _SURE_OF_BASIS = 3.0
 _BASIS = (
     r"(?i)budget|expect|target|forecast|\bplan\b|p50|model|soll|prognose|erwart|pr[eé]v[iu]|attes"
     r"|presupuest|verwacht|begro"
 )
+_EARLIER = rf"(?i)\b(?:on|than|vs\.?|versus|from) (?:last|previous|the year|{MONTH_NAME})\b|\byoy\b"
 _CLOCK = re.compile(
     r"(\d{1,2})(?:[:.h] ?([0-5]\d))?(?::\d\d)?(?:[.,]\d+)? ?(?:([ap])\.?m\b)?", re.I
 )
@@ -35,6 +38,7 @@ def with_statements(records: pl.DataFrame, mentions: pl.DataFrame) -> pl.DataFra
     lacks_basis = is_of_plan & ~pl.col("excerpt").str.contains(_BASIS)
     # A figure counts only as what it most likely is.
     least = pl.max_horizontal(pl.when(lacks_basis).then(_SURE_OF_BASIS), "other_logit", 0)
+    is_statement &= ~(lacks_basis & pl.col("excerpt").str.contains(_EARLIER))
     sure = mentions.filter(is_statement, pl.col("logit") > least, pl.col("flaw").is_null())
     # `11% up, availability 99%` does not state two availabilities.
     is_outweighed = pl.col("logit") < pl.col("logit").max().over("record", "quantity") - FAR_SURER
