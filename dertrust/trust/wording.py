@@ -1,5 +1,6 @@
 """Figures and lists as text, a whole column at a time."""
 
+import math
 from collections.abc import Iterable
 
 import polars as pl
@@ -26,7 +27,7 @@ def two_decimals(value: pl.Expr) -> pl.Expr:
 
 def rounded_down(trust: pl.Expr, decimals: int = 2) -> pl.Expr:
     """In hundredths, or finer. Rounded down, so that an untrusted 0.697 does not read as 0.70."""
-    return (trust * 10**decimals + 1e-9).floor()
+    return (trust * math.pow(10, decimals) + 1e-9).floor()
 
 
 def phrase(template: str, *parts: pl.Expr | str) -> pl.Expr:
