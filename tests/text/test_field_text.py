@@ -234,3 +234,10 @@ def test_a_unit_that_a_key_spells_out_counts(read):
         'pv_ac_power_watts{inverter="loft"} 1873\npv_energy_today_watthours{inverter="loft"} 7420'
     )
     assert [given(record) for record in read(text)] == [{"gaag": 7.42}]
+
+
+def test_two_quarters_side_by_side_are_no_two_ders(read):
+    rows = ("Item | Q2 | Q1", "Expected generation (MWh) | 900 | 700", "Actual (MWh) | 880 | 650")
+    table = "\n".join(f"| {row} |" for row in (*rows, "Forced outage hours | 3 | 40"))
+    (record,) = read(f"Wind farm statement, Q2 2026\n\n{table}")
+    assert given(record) == {"eg": 900_000, "gaag": 880_000, "foh": 3}

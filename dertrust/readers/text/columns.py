@@ -36,9 +36,9 @@ _CELLS = {
 _CURRENT, _PREVIOUS = "This period", "Previous period"
 _PERIOD = (
     rf"(?i)(?P<date>{dates.DAY}|{dates.WEEK}|{dates.MONTH})|(?P<month>{dates.MONTH_NAME})"
-    rf"|(?:week |wk ?|w)(?P<week>\d\d?)|(?P<year>{dates.YEAR})"
+    rf"|(?:week |wk ?|w)(?P<week>\d\d?)|(?P<year>{dates.YEAR})|q(?P<quarter>[1-4])"
 )
-_CYCLES = {"month": 12, "week": 52}
+_CYCLES = {"month": 12, "week": 52, "quarter": 4}
 
 
 class Cell(NamedTuple):
@@ -170,8 +170,8 @@ def _later_of_two(found: dict[str, re.Match[str]]) -> str | None:
 
 
 def _place(match: re.Match[str]) -> int | None:
-    if match["week"] or match["year"]:
-        return int(match["week"] or match["year"])
+    if number := match["week"] or match["year"] or match["quarter"]:
+        return int(number)
     if match["month"]:
         return dates.month_number(match["month"])
     period = parse_period([Stamp(match["date"])])

@@ -24,6 +24,8 @@ _WHEN = (
     rf"(?i)\b(?:{dates.DAY}|{dates.WEEK}|{dates.MONTH}\b|{dates.DAY_NUMBER} {dates.MONTH_NAME}\b"
     rf"|week \d+|{_WEEKDAY}|(?-i:(?=[A-Z])){dates.MONTH_NAME}\b)"
 )
+# In a text that speaks of quarters, these name no DERs.
+_QUARTERS, _QUARTERLY = ("Q1", "Q2", "Q3", "Q4"), re.compile(r"(?i)quart|trimes|kwart|Q\d 20\d\d")
 _TAGS_TRIED_A_LINE = 3
 _LONGEST_LINE = 300
 _LONGEST_OBJECT = 5000
@@ -100,6 +102,8 @@ class _Anchors:
         yield [(match.start(group), match[group]) for match, group in keyed], True
         yield list(names_in_columns(text)), False
         tags = [(match.start(1), match[1]) for match in re.finditer(f"(?m){LONE_TAG}", text)]
+        if _QUARTERLY.search(text):
+            tags, marked = ([a for a in each if a[1] not in _QUARTERS] for each in (tags, marked))
         if len(tags) > 1 or len(marked) > 1:
             names = {name for _, name in (*tags, *marked)}
             headed = ((span[0], above[0]) for span, above in figure_cells(text))
