@@ -101,7 +101,7 @@ def fleet_store(store_of, records):
     )
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def browser():
     sync_api = pytest.importorskip("playwright.sync_api")
     if not (chromium := shutil.which("chromium")):
