@@ -241,3 +241,27 @@ def test_two_quarters_side_by_side_are_no_two_ders(read):
     table = "\n".join(f"| {row} |" for row in (*rows, "Forced outage hours | 3 | 40"))
     (record,) = read(f"Wind farm statement, Q2 2026\n\n{table}")
     assert given(record) == {"eg": 900_000, "gaag": 880_000, "foh": 3}
+
+
+def test_two_months_side_by_side_are_no_two_ders(read):
+    rows = ("Item | Mar-26 | Feb-26", "Expected (MWh) | 900 | 700", "Actual (MWh) | 880 | 650")
+    (record,) = read("Solar farm statement\n\n" + "\n".join(f"| {row} |" for row in rows))
+    assert given(record) == {"eg": 900_000, "gaag": 880_000}
+
+
+def test_a_unit_with_a_multiplier_scales_its_own_figure(read):
+    points = [
+        {"name": "pv_power", "unit": "W", "value": 1840},
+        {"name": "pv_yield_today", "unit": "0.1kWh", "value": 163},
+        {"name": "pv_yield_total", "unit": "kWh", "value": 9120},
+    ]
+    assert [given(record) for record in read(json.dumps({"points": points}))] == [{"gaag": 16.3}]
+
+
+def test_lists_side_by_side_are_a_table(read):
+    lists = {
+        "names": ["grid_voltage", "pv_power", "yield_total", "load_today", "yield_today", "temp"],
+        "units": ["V", "W", "kWh", "kWh", "Wh", "C"],
+        "values": [231.2, 1840, 9120.4, 6.1, 7310, 41.5],
+    }
+    assert [given(record) for record in read(json.dumps(lists))] == [{"gaag": 7.31}]

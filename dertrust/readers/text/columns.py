@@ -7,6 +7,7 @@ cannot order months, so headings that are periods are shown to it as plain words
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import groupby
 from typing import NamedTuple
 
 from dertrust.parsing import dates
@@ -33,11 +34,18 @@ _CELLS = {
     " ": re.compile(r"\S+"),
 }
 
+# A list in JSON that holds no other list or object, and one of its items.
+_ARRAY = re.compile(r"\[[^\[\]{}]*,[^\[\]{}]*\]")
+_ITEM = re.compile(r""""[^"]*"|'[^']*'|[^\s,"']+""")
+_LONGEST_KEY, _MOST_HEADERS = 40, 3
+
 _CURRENT, _PREVIOUS = "This period", "Previous period"
 _PERIOD = (
-    rf"(?i)(?P<date>{dates.DAY}|{dates.WEEK}|{dates.MONTH})|(?P<month>{dates.MONTH_NAME})"
-    rf"|(?:week |wk ?|w)(?P<week>\d\d?)|(?P<year>{dates.YEAR})|q(?P<quarter>[1-4])"
+    rf"(?i)(?P<date>{dates.DAY}|{dates.WEEK}|{dates.MONTH})"
+    rf"|(?P<month>{dates.MONTH_NAME}(?:[- ']{{1,2}}\d\d)?)|(?:week |wk ?|w)(?P<week>\d\d?)"
+    rf"|(?P<year>{dates.YEAR})|q(?P<quarter>[1-4])"
 )
+_QUARTERLY = re.compile(r"(?i)quart|trimes|kwart|Q\d 20\d\d")
 _CYCLES = {"month": 12, "week": 52, "quarter": 4}
 
 
@@ -55,6 +63,33 @@ class _Row(NamedTuple):
 
 def figure_cells(text: str) -> Iterator[Cell]:
     """Each table cell that holds a figure, with its column's headings, in text order."""
+    return iter(list(_cells_in_arrays(text)) or _cells_in_lines(text))
+
+
+def names_a_period(name: str, text: str) -> bool:
+    """Such as `Jun-25`, which looks like a DER's tag. `Q2` or `W12` may well be one."""
+    kind = found.lastgroup if (found := re.fullmatch(_PERIOD, name)) else None
+    return kind in ("date", "month") or (kind == "quarter" and bool(_QUARTERLY.search(text)))
+
+
+def _cells_in_arrays(text: str) -> Iterator[Cell]:
+    """Lists of one length side by side, as of names, units and values, are a table's rows."""
+    rows, table, end = [], 0, 0
+    for array in _ARRAY.finditer(text):
+        table += array.start() - end > _LONGEST_KEY or "}" in text[end : array.start()]
+        end = array.end()
+        rows.append((table, list(_ITEM.finditer(text, array.start() + 1, end - 1))))
+    for _, group in groupby(rows, key=lambda row: (row[0], len(row[1]))):
+        arrays = [items for _, items in group]
+        headers = [items for items in arrays if not any(FIGURE.fullmatch(i[0]) for i in items)]
+        headers = headers[:_MOST_HEADERS]
+        for items in arrays if headers else ():
+            for item, *above in zip(items, *headers, strict=True):
+                if FIGURE.fullmatch(item[0]):
+                    yield Cell(item.span(), tuple(each[0][:_LONGEST_HEADING] for each in above))
+
+
+def _cells_in_lines(text: str) -> Iterator[Cell]:
     lines = [(match.start(), match.group()) for match in _LINE.finditer(text) if match.group()]
     index = 0
     while index < len(lines) - 1:

@@ -56,6 +56,11 @@ _LEXEME = (
 _ASCII_MARKS = {"–": "-", "—": "-", "−": "-", "•": "-", "·": "-", "…": ".", "│": "|", "→": ">"}
 # `1.234 kWh` beside `900 kWh` may well be over a thousand, and the verdict would turn on it.
 POINT_MAY_GROUP = (r"[0-9]\.[0-9]{3}\s?kWh", r"(?:^|[^0-9.,])[1-9][0-9]{2}\s?kWh")
+# A register's step, as in `"unit": "0.1kWh"` or `Yield (0.1 kWh):`, is a unit and no figure.
+STEP = re.compile(
+    r"(?i)(?:\b(?:unit|scale)s?[\"']? ?[:=] ?[\"']?|[(\[](?=0\S+ ?\w*[)\]]\"? ?[:=]))"
+    r"(?P<step>0\.0{0,2}1|10{1,3}(?= ?Wh)) ?(?P<unit>k?Wh)"
+)
 # A label starts after a figure, line or clause. In prose, `day` and `second` are no units.
 _BEFORE_LABEL = re.compile(r"<number> \w+|<(?!cell|gap)\w+>|[,;.]|\b(?:days?|second)\b(?! [\])])")
 
@@ -127,6 +132,8 @@ class Lexer:
                 word, indent = _layout(word, indent)
                 if word != "<gap>":
                     lexed.indents[len(words)] = indent
+            elif kind == "unit" and word[-1] in "01" and _is_step(text, match):
+                word = find_unit(match["unit"]) or match["unit"]
             elif lead == "number":
                 follower = match.group("unit")
                 lexed.values.append(Value(len(words), left, right, "number", word, follower))
@@ -151,6 +158,11 @@ class Lexer:
                 words.append(find_unit(follower) or follower)
                 spans.append((left, right))
         return indent
+
+
+def _is_step(text: str, number: re.Match[str]) -> bool:
+    found = STEP.search(text, max(number.start() - 12, 0), number.end() + 4)
+    return found is not None and found.start("step") == number.start("number")
 
 
 def decimal_mark_of(text: str, lexed: Lexed) -> str | None:

@@ -12,7 +12,7 @@ import polars as pl
 
 from dertrust.core.quantities import FAULT
 from dertrust.parsing import dates
-from dertrust.readers.text.columns import figure_cells
+from dertrust.readers.text.columns import figure_cells, names_a_period
 from dertrust.readers.text.counters import Stamp, stamps
 from dertrust.readers.text.identity import LONE_TAG, TAG, keyed_name, names_in_columns
 
@@ -24,8 +24,6 @@ _WHEN = (
     rf"(?i)\b(?:{dates.DAY}|{dates.WEEK}|{dates.MONTH}\b|{dates.DAY_NUMBER} {dates.MONTH_NAME}\b"
     rf"|week \d+|{_WEEKDAY}|(?-i:(?=[A-Z])){dates.MONTH_NAME}\b)"
 )
-# In a text that speaks of quarters, these name no DERs.
-_QUARTERS, _QUARTERLY = ("Q1", "Q2", "Q3", "Q4"), re.compile(r"(?i)quart|trimes|kwart|Q\d 20\d\d")
 _TAGS_TRIED_A_LINE = 3
 _LONGEST_LINE = 300
 _LONGEST_OBJECT = 5000
@@ -102,10 +100,10 @@ class _Anchors:
         yield [(match.start(group), match[group]) for match, group in keyed], True
         yield list(names_in_columns(text)), False
         tags = [(match.start(1), match[1]) for match in re.finditer(f"(?m){LONE_TAG}", text)]
-        if _QUARTERLY.search(text):
-            tags, marked = ([a for a in each if a[1] not in _QUARTERS] for each in (tags, marked))
+        names = {name for _, name in (*tags, *marked)}
+        names = {name for name in names if not names_a_period(name, text)}
+        tags, marked = ([a for a in each if a[1] in names] for each in (tags, marked))
         if len(tags) > 1 or len(marked) > 1:
-            names = {name for _, name in (*tags, *marked)}
             headed = ((span[0], above[0]) for span, above in figure_cells(text))
             yield [(start, heading) for start, heading in headed if heading in names], False
         yield marked, True

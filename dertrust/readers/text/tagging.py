@@ -31,7 +31,7 @@ from dertrust.readers.text.counters import unwritten_unit
 from dertrust.readers.text.excerpts import Sentences
 from dertrust.readers.text.identity import TAG
 from dertrust.readers.text.known_labels import weigh_known_labels
-from dertrust.readers.text.lexer import Lexed, Value, clock_unit, decimal_mark_of
+from dertrust.readers.text.lexer import STEP, Lexed, Value, clock_unit, decimal_mark_of
 from dertrust.readers.text.model import MARK_LOGITS, OUTPUTS, UNIT_LOGITS, UNITS, Logits
 from dertrust.readers.text.splitting import Anchor
 from dertrust.readers.text.statements import hour_of_day
@@ -62,11 +62,11 @@ _BOUND = re.compile(
     r"(?:(?<=[:=\w]) [<>≤≥]=?|[:=][<≤≥]|between|at least|at most|(?:more|less) than) ?$"
 )
 _RANGE_END, _RANGE_START = re.compile(r"[-–]\d"), re.compile(r"(?:\d[-–]|between \S+ and )$")
-# A register's step, as in `"unit": "0.1kWh"`.
+# Beside a unit with a multiplier, the plain unit cannot be assumed.
 _SCALED_UNIT = re.compile(
     r"(?i)(?:unit|scale)\w*\W{1,5}(?:0\.0*1|10+) ?\*? ?k?Wh|[(\[](?:0\.0*1|10+) ?k?Wh"
 )
-_SIBLING_REACH, _REGISTER_REACH = 60, 12
+_SIBLING_REACH, _OBJECT_REACH, _REGISTER_REACH = 60, 120, 12
 # The model cannot count off `total/exp/unexp 201/144/0`.
 _SLASHED = re.compile(r"(?<![\d.,])[\d.,]{1,15}/[\d.,]{1,15}(?:/[\w.,]{1,15})+")
 _THOUSANDS = re.compile(r"(?i)\bin thousands? (?:of )?kWh|(?<!\d)['’]000s? ?kWh|kWh \(?['’]000")
@@ -256,6 +256,11 @@ class _Amounts:
             raise _UnusableError(f"'{value.written}' is in {other[0].strip()}")
         if number == 0 or (dimension == "count" and not value.unit):
             return _Amount(number, unit=value.unit)
+        if dimension == "energy" and not value.unit and (scaled := self._own_step(value)):
+            factor = (
+                float(scaled["step"]) * UNIT_FACTORS[dimension][find_unit(scaled["unit"]) or ""]
+            )
+            return _Amount(number * factor, unit=f"{scaled['step']} {scaled['unit']}")
         if running and not value.unit and self._lacks_unit(value):
             if shown := unwritten_unit(self._text, value.start, number):
                 return _Amount(number * shown[0], bare_figure=number, note=shown[1])
@@ -271,6 +276,17 @@ class _Amounts:
         if unit == "kWh" and not value.unit and self._is_in_thousands:
             unit = written = "MWh"
         return _Amount(number * UNIT_FACTORS[dimension][unit], unit=written)
+
+    def _own_step(self, value: Value) -> re.Match[str] | None:
+        """The scaled unit of the figure's own small object, or else of its line."""
+        before = self._text[max(value.start - _OBJECT_REACH, 0) : value.start]
+        after = self._text[value.end : value.end + _OBJECT_REACH]
+        opening, closing = re.search(r"\{[^{}]*$", before), re.match(r"[^{}]*\}", after)
+        if opening and closing:
+            own = opening[0] + closing[0]
+        else:
+            own = before.rpartition("\n")[2] + after.partition("\n")[0]
+        return STEP.search(own) if own.lower().count("wh") == 1 else None
 
     def _lacks_unit(self, value: Value) -> bool:
         """Where the text names none at all, only a model that was taught this device may say."""
