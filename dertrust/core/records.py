@@ -116,15 +116,15 @@ ROW_SCHEMA = pl.Schema({name: _TYPES[name] for name in (*_LEADING_COLUMNS, *_TYP
 # What telemetry adds to a record whose `eg` is yet to be learned. See `core/hourly.py`.
 TO_LEARN_FROM = pl.Schema({"hourly": pl.List(pl.Float32), "latitude": pl.Float64()})
 MEASURED_SCHEMA = pl.Schema({**ROW_SCHEMA, **TO_LEARN_FROM})
+_NULLS = {name: pl.lit(None, dtype).alias(name) for name, dtype in RECORD_SCHEMA.items()}
 
 
 def as_records(frame: pl.DataFrame) -> pl.DataFrame:
     """The record columns in order, null where `frame` lacks one, then its other columns."""
     frame = with_typed_periods(frame)
     given = frame.schema
-    frame = frame.with_columns(
-        (pl.col(name) if name in given else pl.lit(None)).cast(dtype).alias(name)
-        for name, dtype in RECORD_SCHEMA.items()
-        if given.get(name) != dtype
-    )
+    retyped = {n: dtype for n, dtype in RECORD_SCHEMA.items() if given.get(n, dtype) != dtype}
+    frame = frame.cast(pl.Schema(retyped)) if retyped else frame
+    if absent := [null for name, null in _NULLS.items() if name not in given]:
+        frame = frame.with_columns(absent)
     return frame[[*RECORD_SCHEMA, *(name for name in given if name not in RECORD_SCHEMA)]]

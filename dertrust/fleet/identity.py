@@ -37,6 +37,8 @@ def identified(
             site=pl.coalesce(pl.when(~is_telemetry).then(listed), "site")
         )
     records = records.with_columns(plain_spelling(pl.col("der_id", "site")))
+    if not (aliases or records["site"].count()):
+        return records
     aliases = {plain_name(alias): plain_name(name) for alias, name in aliases.items()}
     is_final = pl.col("der_id").is_in(list(aliases.values())) & (is_telemetry | again)
     written = pl.struct("der_id", site=pl.when(~is_final).then("site"))

@@ -5,8 +5,6 @@ at least the losses, and the hours fit a stated period. It is null where the kno
 nothing about the metric.
 """
 
-from functools import cache
-
 import polars as pl
 
 from dertrust.core.metrics import ratio
@@ -17,28 +15,27 @@ from dertrust.trust.impossible import HOURS, LOSSES, hours_allowed, known_sum
 STATED_SLACK = 0.05
 
 
-@cache
-def bound_expressions() -> dict[str, pl.Expr]:
-    """By metric, for a frame that holds the metrics. A known metric is its own bound."""
-    availability = pl.coalesce("availability", _availability_bound())
-    productivity = pl.coalesce("productivity", _productivity_bound())
-    reliability = pl.coalesce("reliability", _reliability_bound())
+def bound_steps() -> list[dict[str, pl.Expr]]:
+    """Columns to add in turn to a frame that holds the metrics. A known metric is its own bound."""
+    factors = {
+        "bound_availability": pl.coalesce("availability", _availability_bound()),
+        "bound_reliability": pl.coalesce("reliability", _reliability_bound()),
+        "bound_productivity": pl.coalesce("productivity", _productivity_bound()),
+    }
+    availability, reliability, productivity = map(pl.col, factors)
     energy_factors = pl.coalesce(
         _energy_factors_without_eg(), availability.fill_null(1.0) * productivity.fill_null(1.0)
     )
     any_factor = pl.coalesce(availability, reliability, productivity).is_not_null()
     stability = pl.when(any_factor).then(energy_factors * reliability.fill_null(1.0))
-    return {
-        "availability": availability,
-        "reliability": reliability,
-        "productivity": productivity,
-        "stability": pl.coalesce("stability", stability),
+    others = {
+        "bound_stability": pl.coalesce("stability", stability),
         # Either count, if missing, can lift it to 1.
-        "reputation": pl.when(one_glitch()).then(1.0).otherwise("reputation"),
+        "bound_reputation": pl.when(one_glitch()).then(1.0).otherwise("reputation"),
     }
+    return [factors, others]
 
 
-@cache
 def capped_by_statements() -> dict[str, pl.Expr]:
     """The bounds under what is stated, and whether that `says_worse` than the figures."""
     caps = {"bound_availability": availability_cap(), "bound_productivity": productivity_cap()}

@@ -33,7 +33,12 @@ class Caveat:
 
 
 @cache
-def caveats() -> list[Caveat]:
+def caveats() -> dict[str, Caveat]:
+    """By the name of the column in which `judge` notes where each applies."""
+    return {f"caveat_{number}": caveat for number, caveat in enumerate(_caveats())}
+
+
+def _caveats() -> list[Caveat]:
     """The most pressing first, for a frame that holds the metrics and what `judge` adds to them."""
     q = pl.col
     broken = joined((pl.when(breaks).then(how) for breaks, how in impossibilities()), ", and ")

@@ -1,6 +1,6 @@
 """One plain sentence for each verdict: what drove it, with the figures, and what to do next."""
 
-from functools import cache
+from functools import lru_cache
 
 import polars as pl
 
@@ -33,32 +33,38 @@ BASES = {
 
 def reasons(rows: pl.DataFrame) -> pl.Series:
     """The sentence of each judged row."""
-    # Each row is worded only for its own verdict, since text is the slow part of judging.
+    # Text is the slow part of judging, so rows are worded only for their own verdict and caveats.
     numbered = rows.with_row_index("row")
     parts = []
     for (verdict,), part in numbered.partition_by("verdict", as_dict=True).items():
-        worded = part.lazy()
-        for step in _steps(verdict):
+        worded = part
+        for step in _steps(verdict, tuple(name for name in caveats() if part[name].any())):
             worded = worded.with_columns(**step)
-        parts.append(worded.select("row", "reason"))
-    return pl.concat(parts).sort("row").collect()["reason"] if parts else pl.Series(dtype=pl.String)
+        parts.append(worded["row", "reason"])
+    return pl.concat(parts).sort("row")["reason"] if parts else pl.Series(dtype=pl.String)
 
 
-@cache
-def _steps(verdict: str) -> list[dict[str, pl.Expr]]:
+@lru_cache(maxsize=256)
+def _steps(verdict: str, applying: tuple[str, ...]) -> list[dict[str, pl.Expr]]:
     """Columns to add in turn, the last of which is `reason`.
 
     Polars copies an expression wherever it is used, so what is used twice gets a column. The steps
     are kept, since building them takes longer than applying them to a few rows.
     """
-    held_back = joined((pl.when(c.applies).then(c.clause) for c in caveats()), "; ")
-    action = pl.coalesce(pl.when(c.applies).then(pl.lit(c.action, pl.String)) for c in caveats())
+    none = pl.lit(None, pl.String)
+    own = [(pl.when(name), caveats()[name]) for name in applying]
+    held_back = joined([none, *(where.then(each.clause) for where, each in own)], "; ")
+    action = pl.coalesce(*(where.then(pl.lit(each.action, pl.String)) for where, each in own), none)
     if verdict == "trusted":
         steps = [{"words": _trusted()}]
     elif verdict == "untrusted":
         most = pl.max_horizontal(CAUSES)
         lead = pl.coalesce(pl.when(pl.col(c) == most).then(pl.lit(c)) for c in CAUSES)
-        steps = [blame_expressions(), {"lead": lead}, {"words": _untrusted(held_back)}]
+        steps = [
+            blame_expressions() | {f"{cause}_clause": c for cause, c in _cause_clauses().items()},
+            {"lead": lead},
+            {"words": _untrusted(held_back)},
+        ]
     else:
         why = phrase("no metric can be judged: {}" if verdict == "unscored" else "{}", held_back)
         steps = [{"words": joined([why, phrase("; {}", action)], "")}]
@@ -123,7 +129,7 @@ def _untrusted(held_back: pl.Expr) -> pl.Expr:
     # A flood that fails the unit by itself is named even beside a far worse fault.
     named["unexpected_messages"] |= pl.col("bound_reputation") <= FAULT_LIMITS["reputation"]
 
-    clauses = _cause_clauses()
+    clauses = {cause: pl.col(f"{cause}_clause") for cause in CAUSES}
     first = pl.coalesce(pl.when(lead == cause).then(clauses[cause]) for cause in CAUSES)
     # After a booked loss, what matters is the part that it does not explain.
     further = phrase("another {} is unexplained", amount("gaag", unexplained_shortfall()))

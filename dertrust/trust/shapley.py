@@ -13,6 +13,8 @@ REFERENCE = np.ones(len(METRIC_NAMES))
 
 # [32, 5]: which metrics keep the unit's own value. The others take the reference's.
 _COALITIONS = np.array(list(product((False, True), repeat=len(METRIC_NAMES))))
+# A coalition's number has a bit for each of its members.
+_NUMBERS, _BITS = np.arange(len(_COALITIONS)), 2 ** np.arange(len(METRIC_NAMES))[::-1]
 _ROWS_PER_BLOCK = 1024
 
 
@@ -22,9 +24,13 @@ def shapley_values(trust: Callable[[Floats], Floats], metrics: Floats) -> Floats
     values = np.empty(metrics.shape)
     for start in range(0, len(metrics), _ROWS_PER_BLOCK):
         block = slice(start, start + _ROWS_PER_BLOCK)
-        mixed = np.where(_COALITIONS, metrics[block, None, :], REFERENCE)  # [rows, 32, 5]
-        scores = trust(mixed.reshape(-1, len(REFERENCE))).reshape(-1, len(_COALITIONS))
-        values[block] = scores @ weights
+        # A coalition scores the same without the members that are at their reference anyway.
+        alike = _NUMBERS & ((metrics[block] != REFERENCE) @ _BITS)[:, None]  # [rows, 32]
+        rows, coalitions = np.nonzero(alike == _NUMBERS)
+        scores = np.empty(alike.shape)
+        mixed = np.where(_COALITIONS[coalitions], metrics[block][rows], REFERENCE)
+        scores[rows, coalitions] = trust(mixed)
+        values[block] = np.take_along_axis(scores, alike, 1) @ weights
     # A metric at its reference costs exactly nothing, not the sum's rounding error.
     return np.where(metrics == REFERENCE, 0.0, values)
 

@@ -1,5 +1,7 @@
 """Gives each record its metrics, trust, verdict and reason."""
 
+from functools import cache
+
 import numpy as np
 import polars as pl
 
@@ -15,7 +17,7 @@ from dertrust.core.records import (
     as_records,
 )
 from dertrust.core.statements import STATEMENTS, states_trouble
-from dertrust.trust.bounds import bound_expressions, capped_by_statements
+from dertrust.trust.bounds import bound_steps, capped_by_statements
 from dertrust.trust.caveats import caveats, is_judged_by_total
 from dertrust.trust.impossible import LOSSES
 from dertrust.trust.network import Floats, TrustNetwork
@@ -64,13 +66,16 @@ def _judged(records: pl.DataFrame, network: TrustNetwork) -> pl.DataFrame:
         fails_with_gaps=_fails_with_gaps(rows, trust, network),
         passes=pl.Series(trust >= network.theta),
         turns_on_eg=_turns_on_eg(rows, trust, network),
-    ).with_columns(
+    )
+    held_back = pl.any_horizontal("says_worse", *caveats())
+    rows = rows.with_columns(**{name: each.applies for name, each in caveats().items()})
+    rows = rows.with_columns(
         pl.when(pl.col("trust").is_not_null()).then(pl.col("reference_trust")),
         verdict=pl.when(pl.col("trust").is_null())
         .then(pl.lit("unscored"))
         .when((pl.col("trust") < network.theta) & ~pl.col("turns_on_eg"))
         .then(pl.lit("untrusted"))
-        .when(lacks_metric | pl.any_horizontal("says_worse", *(c.applies for c in caveats())))
+        .when(lacks_metric | held_back)
         .then(pl.lit("provisional"))
         .otherwise(pl.lit("trusted")),
     )
@@ -91,24 +96,28 @@ def _as_finite_records(frame: pl.DataFrame) -> pl.DataFrame:
 
 def _with_bounds(records: pl.DataFrame, alpha: float) -> pl.DataFrame:
     """The metrics, and what the network sees: their bounds, all null if nothing bounds any."""
-    metrics = {name: metric.fill_nan(None) for name, metric in metric_expressions(alpha).items()}
+    rows = records[[*RECORD_SCHEMA]]
+    for step in _bounding_steps(alpha, any(records[name].count() for name in STATEMENTS)):
+        rows = rows.with_columns(**step)
+    return rows
+
+
+@cache
+def _bounding_steps(alpha: float, is_stated: bool) -> list[dict[str, pl.Expr]]:
+    metrics = {name: pl.col(name).fill_nan(None) for name in METRIC_NAMES}
     for name in ENERGY_RATIOS:
         metrics[name] = pl.when(~pl.col("low_resource")).then(metrics[name])
     for name in ("productivity", "stability"):
         metrics[name] = pl.when(~IS_PART_OF_DAY).then(metrics[name])
-    bounds = {f"bound_{name}": bound.fill_nan(None) for name, bound in bound_expressions().items()}
     scored = pl.coalesce(BOUND_COLUMNS).is_not_null()
-    is_stated = any(records[name].count() for name in STATEMENTS)
-    return (
-        records.lazy()
-        .select(*RECORD_SCHEMA)
-        .with_columns(pl.col("low_resource").fill_null(False))
-        .with_columns(**metrics)
-        .with_columns(**bounds)
-        .with_columns(**(capped_by_statements() if is_stated else {"says_worse": False}))
-        .with_columns(pl.when(scored).then(pl.col(c).fill_null(1.0)) for c in BOUND_COLUMNS)
-        .collect()
-    )
+    return [
+        {**metric_expressions(alpha), "low_resource": pl.col("low_resource").fill_null(False)},
+        metrics,
+        *bound_steps(),
+        {name: pl.col(name).fill_nan(None) for name in BOUND_COLUMNS},
+        capped_by_statements() if is_stated else {"says_worse": pl.lit(False)},
+        {name: pl.when(scored).then(pl.col(name).fill_null(1.0)) for name in BOUND_COLUMNS},
+    ]
 
 
 def _fails_with_gaps(rows: pl.DataFrame, trust: Floats, network: TrustNetwork) -> pl.Series:

@@ -14,6 +14,7 @@ _TIME_IN_NAME = (
     rf"(?:{dates.DAY}|{dates.COMPACT_DAY})[T_ -]?(?<hour>[01]\d|2[0-3])[-_.:h]?(?<minute>[0-5]\d)"
     r"(?:[-_.:]?[0-5]\d)?(?:\.[A-Za-z]\w*)*$"
 )
+_NO_SNAPSHOTS = SNAPSHOT_SCHEMA.to_frame()
 
 q = pl.col
 
@@ -22,9 +23,9 @@ IS_IDENTIFIED = q("der_id").is_not_null() & IS_DATED
 
 def without_snapshots(records: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The other records, and the snapshots."""
-    is_brief = pl.sum_horizontal(q(*QUANTITY_NAMES).is_not_null()) <= _MOST_QUANTITIES
     if not records["running"].any():
-        return records, SNAPSHOT_SCHEMA.to_frame()
+        return records, _NO_SNAPSHOTS
+    is_brief = pl.sum_horizontal(q(*QUANTITY_NAMES).is_not_null()) <= _MOST_QUANTITIES
     records = records.with_columns(running=pl.when("running").then(is_brief).otherwise("running"))
     snapshots = records.filter("running").match_to_schema(
         SNAPSHOT_SCHEMA, missing_columns="insert", extra_columns="ignore"

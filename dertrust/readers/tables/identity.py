@@ -98,9 +98,14 @@ def identities(table: Table, roles: Roles = ALL_ROLES) -> pl.DataFrame:
         if not table.cells[name].dtype.is_nested()
     }
     nothing = pl.repeat(None, len(table.rows), dtype=pl.String, eager=True)
-    names = {role: _as_names(columns.get(role, nothing)) for role in (*NAME_ROLES, "der_type")}
+    names = {
+        role: _as_names(columns[role]) if role in columns else nothing
+        for role in (*NAME_ROLES, "der_type")
+    }
     written_type = pl.col("der_type").str.normalize("NFKC")
-    frame = pl.DataFrame(names).with_columns(der_type=der_type(written_type, written_type))
+    frame = pl.DataFrame(names)
+    if "der_type" in columns:
+        frame = frame.with_columns(der_type=der_type(written_type, written_type))
     periods = row_periods(columns, table.sheet is not None, table.date_order)
     return frame if periods is None else frame.hstack(periods)
 

@@ -72,6 +72,8 @@ def with_file_identity(records: pl.DataFrame) -> pl.DataFrame:
     """Take what a record lacks of its DER, type and period from the name of its `source`."""
     lacking = pl.any_horizontal(pl.col("der_id", "der_type", "period_start").is_null())
     source = pl.when(lacking).then(pl.col("source"))
+    if not records.select(source.count()).item():
+        return with_settled_ends(records, pl.col("source"))
     stems = records.select(_file_stem(source)).to_series()
     # A month's report in a file named for its day of arrival does not cover that day. As a name
     # may always date the arrival, it never counts as a stated period.

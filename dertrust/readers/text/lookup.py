@@ -117,7 +117,7 @@ class Lookup:
                 ),
             )
             .explode("pair", "gap")
-            .collect()
+            .collect(engine="in-memory")
         )
         return self._mentions(pairs) if pairs.height else pl.DataFrame(schema=MENTION_SCHEMA)
 
@@ -155,7 +155,7 @@ class Lookup:
             )
             .select(*MENTION_SCHEMA)
             .cast(MENTION_SCHEMA)
-            .collect()
+            .collect(engine="in-memory")
         )
 
     def _shapes(self, shapes: pl.Series) -> pl.DataFrame:

@@ -44,7 +44,8 @@ def periods(texts: pl.Series, hours: pl.Series, running: pl.Series) -> pl.DataFr
     stamped = stated.str.contains(TIME) & (stated.str.count_matches(_ANY_DATE) == 1)
     found = _parsed(frame.with_columns(text=stated.set(stamped.fill_null(False), None)))
     unstated = frame.filter(found["period_start"].is_null())
-    found = found.with_row_index().update(_suggested(unstated), on="index").drop("index")
+    if unstated.height:
+        found = found.with_row_index().update(_suggested(unstated), on="index").drop("index")
     is_day = pl.col("period_end") - pl.col("period_start") <= _DAY
     return found.select(pl.when(is_day | ~pl.lit(running)).then(pl.all()))
 
@@ -58,9 +59,11 @@ def _orders(texts: pl.Series) -> pl.Series:
     """Whether each text's dates are day-first or month-first, where one of them shows it."""
     days = texts.str.extract_all(rf"(?-u:\b){dates.NUMERIC_DAY}").list.join(" ")
     orders = {}
-    for written in days.drop_nulls().unique():
+    for written in set(days.unique()) - {None, ""}:
         with suppress(dates.AmbiguousDatesError):
             orders[written] = dates.date_order(written.split())
+    if not orders:
+        return days.clear(len(days))
     return days.replace_strict(orders, default=None, return_dtype=pl.String)
 
 

@@ -5,6 +5,8 @@ import re
 import polars as pl
 
 from dertrust.core.quantities import FAULT, PERCENTAGES
+from dertrust.core.records import RECORD_SCHEMA
+from dertrust.core.statements import STATEMENTS
 from dertrust.parsing.dates import MONTH_NAME
 from dertrust.readers.text.choosing import FAR_SURER
 
@@ -34,6 +36,8 @@ def with_statements(records: pl.DataFrame, mentions: pl.DataFrame) -> pl.DataFra
     """Adds the `stated_` columns of each `record`. Of two statements, the worse counts."""
     mark, value = pl.col("quantity"), pl.col("value")
     is_statement = mark.is_in([*PERCENTAGES, "from", "to", FAULT])
+    if not mentions.select(is_statement.any()).item():
+        return records.with_columns(pl.lit(None, RECORD_SCHEMA[n]).alias(n) for n in STATEMENTS)
     is_of_plan = mark.is_in(["below", "attained", "variance"])
     lacks_basis = is_of_plan & ~pl.col("excerpt").str.contains(_BASIS)
     # A figure counts only as what it most likely is.
