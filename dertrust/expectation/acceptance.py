@@ -4,7 +4,8 @@ from copy import deepcopy
 
 import numpy as np
 
-from dertrust.expectation.baselines import Baselines, highest, median
+from dertrust.expectation.arrays import filled, highest, median
+from dertrust.expectation.baselines import Baselines
 from dertrust.expectation.day import Day, Readings
 from dertrust.expectation.estimate import advance
 from dertrust.expectation.history import WATCHED_DAYS
@@ -22,7 +23,7 @@ def accept_levels(baselines: Baselines, number: int, readings: Readings, seasona
     # A trial of the day shows how far off it is.
     trial = deepcopy(baselines)
     advance(trial, number, readings, seasonal)
-    baselines.days_accepted[accepted] = np.nan_to_num(baselines.days_accepted[accepted]) + 1
+    baselines.days_accepted[accepted] = filled(baselines.days_accepted[accepted]) + 1
     _move_own_best(Day(baselines, number, readings, seasonal), accepted)
 
     today, lately = trial.surprises[:, -1], trial.surprises[:, -LOSS_DAYS:]

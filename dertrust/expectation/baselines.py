@@ -7,14 +7,10 @@ from itertools import compress
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from dertrust.core.hourly import HOURS
 from dertrust.core.tuning import SHIPPED_TUNING
-
-Floats = NDArray[np.float64]
-Flags = NDArray[np.bool_]
-Indices = NDArray[np.intp]
+from dertrust.expectation.arrays import Floats, Indices
 
 RECENT_DAYS = 42
 WEEKS = 53
@@ -114,32 +110,6 @@ def pools_from_bytes(data: bytes) -> dict[str, Baselines]:
             values.tolist() if name == "names" else values,
         )
     return pools
-
-
-def push(series: Floats, newest: Floats | float) -> None:
-    """Drops the oldest value along the last axis, in place."""
-    series[..., :-1] = series[..., 1:]
-    series[..., -1] = newest
-
-
-def highest(values: Floats, rank: int = 1) -> Floats:
-    """Along the last axis, passing over NaN. NaN where there are not that many."""
-    return -np.sort(-values, axis=-1)[..., rank - 1]
-
-
-def median(values: Floats) -> Floats:
-    """As `np.nanmedian` along the last axis, which is far slower on small arrays."""
-    ordered, count = np.sort(values, axis=-1), np.isfinite(values).sum(-1, keepdims=True)
-    middle = np.concatenate([np.maximum(count - 1, 0) // 2, count // 2], axis=-1)
-    return np.asarray(np.take_along_axis(ordered, middle, -1).mean(-1))
-
-
-def quantile(values: Floats, share: float) -> Floats:
-    """Along the last axis, passing over NaN: the value nearest to that place."""
-    place = (
-        (share * (np.isfinite(values).sum(-1, keepdims=True) - 1)).clip(0).round().astype(np.intp)
-    )
-    return np.take_along_axis(np.sort(values, axis=-1), place, -1)[..., 0]
 
 
 def declination(day: Floats | float) -> Floats:

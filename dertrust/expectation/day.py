@@ -7,7 +7,8 @@ import numpy as np
 
 from dertrust.core.hourly import Hourly
 from dertrust.expectation import history, levels, neighbours
-from dertrust.expectation.baselines import Baselines, Flags, Floats, Indices, highest
+from dertrust.expectation.arrays import Flags, Floats, Indices, highest
+from dertrust.expectation.baselines import Baselines
 
 # A DER whose best hour is this many times its best under such a sun has been enlarged or mended.
 GROWN = 1.15

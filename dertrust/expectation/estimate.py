@@ -11,15 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from dertrust.expectation import history, levels, neighbours
-from dertrust.expectation.baselines import (
-    BLOCK_DAYS,
-    Baselines,
-    Flags,
-    Floats,
-    Indices,
-    median,
-    push,
-)
+from dertrust.expectation.arrays import Flags, Floats, Indices, filled, median, push
+from dertrust.expectation.baselines import BLOCK_DAYS, Baselines
 from dertrust.expectation.day import GROWN, Day, Readings
 from dertrust.expectation.hours import hourly_shares, sensor_by_hour
 from dertrust.expectation.neighbours import OWN, SENSOR, Tracking
@@ -156,7 +149,7 @@ def _held_to_ratings(day: Day, expected: Expected, whole: Floats, sensor: Floats
     kwh, low, high, basis = expected
     held = Expected(np.fmax(kwh, least), np.fmax(low, 0.95 * least), np.fmax(high, least), basis)
     # Until a ratio is learned, whatever lies between the least and the full figure is normal.
-    first = np.where(by_sensor, full, np.clip(np.nan_to_num(whole, nan=np.inf), least, full))
+    first = np.where(by_sensor, full, np.clip(filled(whole, np.inf), least, full))
     compared = np.isfinite(day.baselines.output.sum(1)).sum(1)
     is_scaled = (basis == Basis.SENSOR) & (compared >= SCALING_DAYS)
     is_first = np.where(by_sensor, ~is_scaled, np.isnan(kwh) & np.isfinite(full))
@@ -168,7 +161,7 @@ def _held_to_ratings(day: Day, expected: Expected, whole: Floats, sensor: Floats
 def _count_dead_days(day: Day) -> Flags:
     """Gives the DERs that have made nothing for longer than the weather could explain."""
     kwh, dead_days = day.readings.kwh, day.baselines.days_dead
-    is_dead = kwh <= DEAD * np.nan_to_num(day.clear_day)
+    is_dead = kwh <= DEAD * filled(day.clear_day)
     dead_days[day.was_watched] = np.where(is_dead, dead_days + 1, 0)[day.was_watched]
     return np.asarray(is_dead & (day.readings.solar | (dead_days > LONGEST_CALM_DAYS)))
 

@@ -9,15 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from dertrust.core.hourly import HOURS
-from dertrust.expectation.baselines import (
-    WEEKS,
-    Baselines,
-    Flags,
-    Floats,
-    declination,
-    highest,
-    push,
-)
+from dertrust.expectation.arrays import Flags, Floats, filled, highest, picked, push
+from dertrust.expectation.baselines import WEEKS, Baselines, declination
 
 # After the first of these with no bright hour a loss is suspected, and after the second it is sure.
 SUSPECT_DAYS, WATCHED_DAYS = 5, 14
@@ -61,11 +54,11 @@ def clear_shape(baselines: Baselines, solar: Flags) -> Floats:
     shape = baselines.shape
     noon = np.angle(shape @ np.exp(2j * np.pi * np.arange(HOURS) / HOURS)) / (2 * np.pi) * HOURS
     from_midnight = (np.arange(HOURS) + np.rint(noon).astype(int)[:, None] + HOURS // 2) % HOURS
-    day = np.take_along_axis(shape, from_midnight, 1)
+    day = picked(shape, from_midnight)
     rising, falling = np.maximum.accumulate(day, 1), np.maximum.accumulate(day[:, ::-1], 1)
-    filled = np.empty_like(shape)
-    np.put_along_axis(filled, from_midnight, np.minimum(rising, falling[:, ::-1]), 1)
-    return np.where((solar & shape.any(1))[:, None], filled, 1.0)
+    smooth = np.empty_like(shape)
+    np.put_along_axis(smooth, from_midnight, np.minimum(rising, falling[:, ::-1]), 1)
+    return np.where((solar & shape.any(1))[:, None], smooth, 1.0)
 
 
 def capacity(
@@ -80,7 +73,7 @@ def capacity(
     lower = lower ** np.where(timed, 1, 1.5)[:, None]
     best = highest(baselines.best_peaks * np.where(solar[:, None], lower, 1))
     # The height of the sun is known only up to the cosine of the latitude, which is taken as 60°.
-    by_rating = LEAST_OF_RATING * rated_kw * (np.nan_to_num(np.cos(latitude), nan=0.5) * sun)
+    by_rating = LEAST_OF_RATING * rated_kw * (filled(np.cos(latitude), 0.5) * sun)
     best = np.where(timed & solar, np.fmax(best, by_rating.clip(max=rated_kw)), best)
 
     peaks = np.column_stack([baselines.peaks, peak])

@@ -4,7 +4,7 @@ import numpy as np
 
 from dertrust.core.hourly import HOURS, Hourly
 from dertrust.expectation import history
-from dertrust.expectation.baselines import Flags, Floats, median
+from dertrust.expectation.arrays import Flags, Floats, filled, median, picked
 from dertrust.expectation.day import Day
 
 # From this share of its size an idle DER should have been running.
@@ -20,13 +20,15 @@ MIDDAY = (np.arange(HOURS) >= 11) & (np.arange(HOURS) < 15)
 def sensor_by_hour(day: Day) -> Floats:
     """What the sensor suggests. The hours that it missed are filled by the clear day's shape."""
     suggested = day.readings.hourly[:, Hourly.SENSOR]
-    read = np.nan_to_num(day.readings.hourly[:, Hourly.READ], nan=1).clip(0, 1)
+    if np.isnan(suggested).all():
+        return suggested
+    read = filled(day.readings.hourly[:, Hourly.READ], 1).clip(0, 1)
     read = read * np.isfinite(suggested)
     weather = np.nansum(suggested, 1) / (day.shape * read).sum(1) * day.timed
-    filled = np.nan_to_num(suggested) + weather[:, None] * day.shape * (1 - read)
+    whole = filled(suggested) + weather[:, None] * day.shape * (1 - read)
     # A sensor that has failed for most of the hours in which the DER reported is no witness.
     reported = (day.shape * day.readings.hourly[:, Hourly.READ].clip(0, 1)).sum(1)
-    return np.where(((day.shape * read).sum(1) < reported / 2)[:, None], np.nan, filled)
+    return np.where(((day.shape * read).sum(1) < reported / 2)[:, None], np.nan, whole)
 
 
 def hourly_shares(day: Day, sensor: Floats) -> tuple[Floats, Flags]:
@@ -59,19 +61,19 @@ def _ran_all_day(day: Day) -> Flags:
 
 def _level_of_those_running(day: Day) -> tuple[Floats, Flags]:
     """By hour, as a share of the DER's size; and whether it has only its own hours to go by."""
-    near, weight = day.near, (day.closeness * day.timed[day.near])[..., None]
-    running, free = np.nan_to_num(day.running), np.nan_to_num(day.free)
+    near, weight = day.near, day.closeness * day.timed[day.near]
+    running, free = filled(day.running), filled(day.free)
     # An idle meter may still read a little.
-    of_size = np.where(running > 0, np.nan_to_num(day.kwh / day.size[:, None]), 0)
-    ran = (weight * running[near]).sum(1)
-    share_running = ran / (weight * free[near]).sum(1)
-    level = (weight * of_size[near]).sum(1) / ran * np.minimum(1, 2 * share_running)
+    of_size = np.where(running > 0, filled(day.kwh / day.size[:, None]), 0)
+    ran = np.vecmat(weight, running[near])
+    share_running = ran / np.vecmat(weight, free[near])
+    level = np.vecmat(weight, of_size[near]) / ran * np.minimum(1, 2 * share_running)
     # An array that faces east, or is shaded at five, has hours of its own.
-    their_shape = (weight * day.shape[near]).sum(1) / weight.sum(1)
+    their_shape = np.vecmat(weight, day.shape[near]) / weight.sum(1, keepdims=True)
     level = np.where(share_running == 0, 0, level) * (day.shape / their_shape).clip(max=2)
 
     alone = ~(np.nansum(level, 1, keepdims=True) > 0)
-    level = np.where(alone, np.where(free > 0, np.nan_to_num(of_size / running), np.nan), level)
+    level = np.where(alone, np.where(free > 0, filled(of_size / running), np.nan), level)
     is_stopped = np.where(alone, running == 0, share_running == 0) & (level == 0)
     level = _bridged(day, level, is_stopped)
     known = np.isfinite(level)
@@ -86,7 +88,7 @@ def _bridged(day: Day, level: Floats, is_stopped: Flags) -> Floats:
     weather = np.column_stack([level / day.shape, np.full(len(level), np.nan)])
     earlier = np.maximum.accumulate(np.where(shows, hours, -1), 1)
     later = np.minimum.accumulate(np.where(shows, hours, HOURS)[:, ::-1], 1)[:, ::-1]
-    sides = [np.take_along_axis(weather, side, 1) for side in (earlier, later)]
+    sides = [picked(weather, side) for side in (earlier, later)]
     # Daylight is known to go on, so one side is enough for it.
     between = np.where(day.readings.solar[:, None], np.fmin(*sides), np.minimum(*sides))
     is_bridged = is_stopped & (between >= SURE_RESOURCE) & (day.shape >= BROAD_DAYLIGHT / 2)

@@ -8,14 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dertrust.expectation.baselines import (
-    Baselines,
-    Flags,
-    Floats,
-    declination,
-    median,
-    push,
-)
+from dertrust.expectation.arrays import Flags, Floats, filled, median, push
+from dertrust.expectation.baselines import Baselines, declination
 from dertrust.expectation.neighbours import DECLINE_FROM, OWN, SEASONAL_DRIFT
 
 # A day is a surprise if it is off by this many usual errors, kept between these two shares.
@@ -39,7 +33,7 @@ class OwnBest:
 def seasonal_doubt(baselines: Baselines, day: int, seasonal: bool) -> Floats:
     """How far the season may have moved each DER's ratios since a loss froze them."""
     moved = np.abs(declination(baselines.lost_since) - declination(day))
-    return np.asarray(np.nan_to_num(SEASONAL_DRIFT * moved) * seasonal)
+    return np.asarray(filled(SEASONAL_DRIFT * moved) * seasonal)
 
 
 def is_steady(baselines: Baselines) -> Flags:

@@ -11,17 +11,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dertrust.expectation.baselines import (
-    BLOCK_DAYS,
-    Baselines,
+from dertrust.expectation.arrays import (
     Flags,
     Floats,
     Indices,
-    declination,
+    Ranked,
+    filled,
     highest,
     median,
-    quantile,
+    picked,
 )
+from dertrust.expectation.baselines import BLOCK_DAYS, Baselines, declination
 
 # Neighbours are sought among this many DERs of like names, so that cost grows as the fleet does.
 SEARCHED = 512
@@ -65,7 +65,7 @@ def best_neighbours(baselines: Baselines, reporting: Flags) -> tuple[Indices, Fl
     count = len(baselines.names)
     weight = np.minimum(baselines.weight[:, 1:], baselines.weight[:, :-1])
     change = np.diff(baselines.output[:, OWN])
-    weight, change = np.where(np.isfinite(change), weight, 0), np.nan_to_num(change)
+    weight, change = np.where(np.isfinite(change), weight, 0), filled(change)
     chosen = np.zeros((count, min(baselines.neighbours, count)), np.intp)
     variances = np.full(chosen.shape, np.inf)
     for group in np.array_split(np.argsort(baselines.names), count // SEARCHED + 1):
@@ -75,7 +75,7 @@ def best_neighbours(baselines: Baselines, reporting: Flags) -> tuple[Indices, Fl
         variance = (apart + UNTRIED_ERROR**2) / (overlap + 1)
         variance[(overlap == 0) | ~reporting[group] | np.eye(len(group), dtype=bool)] = np.inf
         nearest = _least(variance, chosen.shape[1])
-        chosen[group], variances[group] = group[nearest], np.take_along_axis(variance, nearest, 1)
+        chosen[group], variances[group] = group[nearest], picked(variance, nearest)
     return chosen, np.where(variances < 2 * LOOSEST_TRACKING**2, 1 / variances, 0.0)
 
 
@@ -84,7 +84,7 @@ def _least(values: Floats, count: int) -> Indices:
     # Selecting is many times quicker than sorting whole rows, but breaks ties at will.
     keys = np.where(np.isinf(values), 1e9 + np.arange(values.shape[1]), values)
     least = np.sort(np.argpartition(keys, count - 1, axis=1)[:, :count])
-    return np.take_along_axis(least, np.take_along_axis(keys, least, 1).argsort(stable=True), 1)
+    return picked(least, picked(keys, least).argsort(stable=True))
 
 
 def track(
@@ -100,26 +100,28 @@ def track(
     others = baselines.output[series, kind]
     ratios = baselines.output[:, OWN, None] - others
     known = np.isfinite(ratios) * baselines.weight[:, None]
-    known = known * baselines.weight[series] if kind == OWN else known
-    ratios = np.nan_to_num(ratios)
+    if kind == OWN:
+        known *= baselines.weight[series]
+    ratios = filled(ratios)
 
     # How bright or windy each day was, against the best of the recent ones. The square of a
     # day's relative error goes as one over that.
     best = highest(others)
-    log_brightness = np.nan_to_num(median((others - best[..., None]).swapaxes(1, 2)))
-    log_today = np.nan_to_num(median(today - best)).clip(max=0)
+    log_brightness = filled(median((others - best[..., None]).swapaxes(1, 2)))
+    log_today = filled(median(today - best)).clip(max=0)
     brightness, bright_today = np.exp(log_brightness)[:, None], np.exp(log_today)
     unlike = ((log_brightness - log_today[:, None]) / LIKE_WEATHER[seasonal])[:, None]
-    age = np.nan_to_num(_steps(baselines.days, day), nan=1e3)
+    age = filled(_steps(baselines.days, day), 1e3)
     fade = RATIO_FADE[seasonal] * baselines.memory
     exact = known * brightness
-    recent = exact * np.exp(-age / fade) / (1 + unlike**2)
-    predictions = today + (ratios * recent).sum(2) / recent.sum(2)
+    recent = exact * (np.exp(-age / fade) / (1 + unlike**2))
+    predictions = today + np.vecdot(ratios, recent) / recent.sum(2)
 
     # Each past day's error is taken against the ratio of the days around it.
     around = np.exp(-np.abs(age[:, None] - age) / fade) - np.eye(len(age))
-    errors = np.nan_to_num(ratios - ((ratios * exact) @ around) / (exact @ around))
-    telling = known * np.exp(-age / ERROR_FADE) / (1 + (unlike / 2) ** 2)
+    nearby = np.tensordot(ratios * exact, around, 1) / np.tensordot(exact, around, 1)
+    errors = filled(ratios - nearby)
+    telling = known * (np.exp(-age / ERROR_FADE) / (1 + (unlike / 2) ** 2))
     errors = errors.clip(-LARGEST_ERROR, LARGEST_ERROR) * np.sqrt(telling * brightness)
     products = errors @ errors.swapaxes(1, 2)
     squares = np.einsum("nkk->nk", products)
@@ -143,7 +145,7 @@ def track(
     weights = np.linalg.solve(correlation, precision[..., None])[..., 0] * precision
     total = weights.sum(1)
     off_agreeing = np.where(agrees, off, np.nan)
-    shift = (weights * np.nan_to_num(off_agreeing)).sum(1) / total
+    shift = (weights * filled(off_agreeing)).sum(1) / total
     disagreement = np.nansum(precision**2 * (off_agreeing - shift[:, None]) ** 2, 1)
     variance = 1 / total + disagreement / (precision**2).sum(1) / agrees.sum(1)
 
@@ -169,12 +171,12 @@ def slow_decline(
     now = block_output(baselines)
     then = baselines.blocks[:, OWN, None] - baselines.blocks[series, kind]
     fall = then - (now[:, OWN, None] - now[series, kind])[..., None]
-    fall = np.where(usable[..., None], fall, np.nan).swapaxes(1, 2)
+    falls = Ranked(np.where(usable[..., None], fall, np.nan).swapaxes(1, 2))
     # Witnesses that decline with it hide that, so a fall that is larger counts if a few show it.
-    fall = np.fmax(median(fall), quantile(fall, 0.8) - 1.5 * DECLINE_FROM)
+    fall = np.fmax(falls.median(), falls.quantile(0.8) - 1.5 * DECLINE_FROM)
     sun_moved = np.abs(declination(baselines.block_days) - declination(day))
     # Two blocks must show it, since one may have had odd weather.
-    fall = np.nan_to_num(highest(fall - SEASONAL_DRIFT * sun_moved * seasonal, 2))
+    fall = filled(highest(fall - SEASONAL_DRIFT * sun_moved * seasonal, 2))
     # Two weeks of wind from one side can put a turbine in another's wake throughout.
     least = DECLINE_FROM * (1 if seasonal else 2)
     return np.asarray(fall * (fall / least - 1).clip(0, 1))
@@ -194,6 +196,6 @@ def _steps(days: Floats, day: int) -> Floats:
 def _weighted_median(values: Floats, weights: Floats) -> Floats:
     """Of two halves that weigh the same, the higher: a loss is likelier than a gain."""
     order = np.argsort(values, axis=1)
-    rising = np.take_along_axis(weights, order, 1).cumsum(1)
+    rising = picked(weights, order).cumsum(1)
     middle = (rising > rising[:, -1:] / 2).argmax(1)[:, None]
-    return np.take_along_axis(values, np.take_along_axis(order, middle, 1), 1)[:, 0]
+    return picked(values, picked(order, middle))[:, 0]

@@ -6,7 +6,7 @@ import polars as pl
 
 from dertrust.core.doubts import FOR_WANT_OF_EG, Doubt
 from dertrust.core.hourly import HOURS, LOW_RESOURCE, Hourly
-from dertrust.expectation.baselines import Flags, Floats
+from dertrust.expectation.arrays import Flags, Floats
 from dertrust.expectation.estimate import Basis, Estimate
 
 LOSSES = {"pug": Hourly.PLANNED, "mug": Hourly.MAINTENANCE, "fug": Hourly.FORCED}

@@ -12,7 +12,8 @@ from dertrust.core.records import IS_SOLAR
 from dertrust.core.statements import states_trouble
 from dertrust.core.tuning import Tuning
 from dertrust.expectation.acceptance import accept_levels
-from dertrust.expectation.baselines import Baselines, Floats
+from dertrust.expectation.arrays import Floats
+from dertrust.expectation.baselines import Baselines
 from dertrust.expectation.day import Readings
 from dertrust.expectation.estimate import Estimate, advance
 from dertrust.expectation.quantities import with_estimates

@@ -5,7 +5,7 @@ import polars as pl
 
 from dertrust.core.hourly import HOURS, Hourly
 from dertrust.core.periods import DAY, HOUR
-from dertrust.expectation.baselines import Floats
+from dertrust.expectation.arrays import Floats
 from dertrust.incidents.annotations import IS_METER, IS_WHOLE
 
 # The columns that hold lost energy, and the hours in which each was lost.
