@@ -33,9 +33,9 @@ def text_blocks(stream: IO[bytes]) -> Iterator[str]:
         else:
             block += _rest_of_row(stream, block)
         # ASCII reads the same in every encoding, so the first block with other bytes decides.
-        if not (encoding or block.isascii()):
+        if not (encoding or block.removeprefix(codecs.BOM_UTF8).isascii()):
             encoding = _encoding_of(block)
-        yield _decoded(block, encoding or "ascii")
+        yield _decoded(block, encoding or "utf-8")
 
 
 def _encoding_of(data: bytes) -> str:

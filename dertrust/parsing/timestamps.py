@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from datetime import date
 
 import polars as pl
 
@@ -31,6 +32,10 @@ _PLAIN_TIMESTAMP = (
 # Replacing a match by its first group cuts an interval such as 10:00 - 10:15 down to its start.
 _INTERVAL = r"(:\d\d(?: ?[AaPp][Mm])?)(?: - | ?– ?| to )\d.*"
 _SPREADSHEET_DAYS_TO_1970 = 25569
+_EARLIEST, _LATEST = (
+    day_number(date(year, 1, 1)) * DAY
+    for year in (dates.PLAUSIBLE_YEARS.start, dates.PLAUSIBLE_YEARS.stop)
+)
 _FEW_OFFSETS, _MOST_OFFSETS = 2, 12
 
 
@@ -62,7 +67,27 @@ def parse_times(
     cells = as_text(cells).alias("text")
     is_new = cells.ne_missing(cells.shift()) | (pl.int_range(cells.len(), eager=True) == 0)
     texts = cells.filter(is_new).to_frame()
-    times = texts.unique(maintain_order=True)
+    if not written_format and texts.height and _are_plain(texts["text"]):
+        wall, order = _by_parts(texts["text"], order, are_plain=True)
+        times = texts.with_columns(wall=wall, offset=pl.lit(None, pl.Int64))
+        _refuse_unreadable(times.unique(maintain_order=True) if wall.has_nulls() else times, None)
+    else:
+        times, order = _parse_any(texts.unique(maintain_order=True), written_format, order)
+        times = texts.join(times, on="text", how="left", maintain_order="left")
+    is_plausible = pl.col("wall").is_between(_EARLIEST, _LATEST, closed="left")
+    times = times.select(pl.when(is_plausible).then(pl.col("wall", "offset")))
+    return times if is_new.all() else times[is_new.cum_sum() - 1], order
+
+
+def _are_plain(texts: pl.Series) -> bool:
+    matches = (each.str.contains(_PLAIN_TIMESTAMP) for each in (texts.head(1), texts))
+    return not texts.has_nulls() and all(each.all() for each in matches)
+
+
+def _parse_any(
+    times: pl.DataFrame, written_format: str | None, order: DateOrder | None
+) -> tuple[pl.DataFrame, DateOrder | None]:
+    """Adds `wall` and `offset` to each `text`, and leaves out those with no digit."""
     times = times.with_columns(clock=_tidy(times["text"]))
     times = _split_offset(times.filter(pl.col("clock").str.contains(r"\d")))
     # A spreadsheet stores dates as such, whichever way the export wrote them.
@@ -75,13 +100,10 @@ def parse_times(
     elif times["clock"].str.contains(r"^[0-9]+(\.[0-9]+)?$").mean() == 1:
         times = times.drop("offset").hstack(from_digits(times["clock"]))
     else:
-        wall, order = _by_parts(times["clock"], order)
+        wall, order = _by_parts(times["clock"], order, _are_plain(times["clock"]))
         times = times.with_columns(wall=wall)
     _refuse_unreadable(times, written_format)
-    plausible = pl.from_epoch("wall").dt.year().is_in(dates.PLAUSIBLE_YEARS)
-    parsed = times.filter(plausible).select("text", "wall", "offset")
-    parsed = texts.join(parsed, on="text", how="left", maintain_order="left").drop("text")
-    return parsed[is_new.cum_sum() - 1], order
+    return times.drop("clock"), order
 
 
 def _tidy(text: pl.Series) -> pl.Series:
@@ -137,19 +159,21 @@ def from_digits(clock: pl.Series) -> pl.DataFrame:
     """`wall` and `offset` of 20240601 with its time, a spreadsheet's day number, or Unix time."""
     number, offset = pl.lit(clock).cast(pl.Float64), None
     digits = clock.str.split(".").list.first().str.len_chars().max()
-    padded = clock.str.pad_end(14, "0").str.to_datetime("%Y%m%d%H%M%S", strict=False)
     # Unix time that spells 2026060110 would be in 2034.
-    is_compact = digits == 10 and padded.dt.year().is_in(dates.PLAUSIBLE_YEARS).sum() == len(clock)
+    is_compact = digits == 10 and clock.str.contains(f"^{dates.COMPACT_DAY}[0-2][0-9]$").all()
     if digits in (10, 13) and not is_compact:
         wall, offset = number / (1 if digits == 10 else 1000), 0
     elif digits == 5:
         wall = ((number - _SPREADSHEET_DAYS_TO_1970) * DAY).round()
     else:
+        padded = clock.str.pad_end(14, "0").str.to_datetime("%Y%m%d%H%M%S", strict=False)
         wall = pl.when(digits in (8, 10, 12, 14)).then(padded.dt.epoch("s"))
     return pl.select(wall=wall.cast(pl.Int64), offset=pl.lit(offset, pl.Int64))
 
 
-def _by_parts(clock: pl.Series, order: DateOrder | None) -> tuple[pl.Series, DateOrder | None]:
+def _by_parts(
+    clock: pl.Series, order: DateOrder | None, are_plain: bool
+) -> tuple[pl.Series, DateOrder | None]:
     for form in ("%Y-%m-%dT%H:%M:%S", "%Y-%m-%d %H:%M:%S"):
         if clock.head(1).str.contains(r"^\d{4}").all():
             iso = clock.str.to_datetime(form, strict=False)
@@ -157,7 +181,7 @@ def _by_parts(clock: pl.Series, order: DateOrder | None) -> tuple[pl.Series, Dat
                 return iso.dt.epoch("s"), order
 
     # However long an export is, it has few different days and times of day.
-    days, times = _days_and_times(clock)
+    days, times = clock.str.splitn(" ", 2).struct.unnest() if are_plain else _days_and_times(clock)
     written, times = days.drop_nulls().unique(maintain_order=True), times.fill_null("0")
     try:
         order = dates.date_order(written, order)
@@ -174,8 +198,6 @@ def _by_parts(clock: pl.Series, order: DateOrder | None) -> tuple[pl.Series, Dat
 
 
 def _days_and_times(clock: pl.Series) -> pl.DataFrame:
-    if clock.str.contains(_PLAIN_TIMESTAMP).all():
-        return clock.str.splitn(" ", 2).struct.unnest()
     whole_seconds = clock.str.replace(r"(:\d\d:\d\d)[.,]\d+", "$1")
     return whole_seconds.str.extract_groups(f"{_TIMESTAMP}$").struct.unnest()
 

@@ -12,7 +12,7 @@ import polars as pl
 from dertrust.core.periods import DAY, HOUR
 from dertrust.fleet.layout import Time
 from dertrust.readers.telemetry.by_day import per_day, with_day_columns
-from dertrust.readers.telemetry.frames import DER_DAY
+from dertrust.readers.telemetry.frames import DER_DAY, looked_up
 
 # How far back a day looks for its hours of daylight, and for what is usual.
 HISTORY_DAYS = 7
@@ -41,9 +41,10 @@ def instant(wall: pl.Expr, written_offset: pl.Expr, time: Time, second_pass: pl.
 def by_quarter_hour(times: pl.Series, figure: Callable[[pl.Expr], pl.Expr]) -> pl.Series:
     """A `figure` of the clock at each time. Looking up a zone is slow, and no clock is changed
     within a quarter of an hour, so each quarter is looked up once."""
-    quarters = times // _QUARTER * _QUARTER
-    known = quarters.unique().to_frame("at").with_columns(figure=figure(pl.col("at")))
-    return quarters.replace_strict(known["at"], known["figure"], default=None)
+    quarters = times // _QUARTER
+    known = quarters.unique().drop_nulls()
+    figures = known.to_frame().select(figure(pl.first() * _QUARTER)).to_series()
+    return looked_up(quarters, known, figures)
 
 
 def local_offset(at: pl.Expr, zone: str) -> pl.Expr:

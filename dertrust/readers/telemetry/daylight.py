@@ -100,7 +100,8 @@ def _highest_by_slot(values: Floats, day: Indices, first: Indices, last: Indices
     highest = np.full((day.max(initial=-1) + 1) * SLOTS, np.nan)
     for passed in range(SLOTS):
         lasts = first + passed <= last
-        values, day, first, last = values[lasts], day[lasts], first[lasts], last[lasts]
+        if not lasts.all():
+            values, day, first, last = values[lasts], day[lasts], first[lasts], last[lasts]
         np.fmax.at(highest, day * SLOTS + (first + passed) % SLOTS, values)
     return highest.reshape(-1, SLOTS)
 

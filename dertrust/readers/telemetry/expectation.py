@@ -15,6 +15,7 @@ from dertrust.errors import UsageError
 from dertrust.fleet.curves import Curves, curve_of, load_curves
 from dertrust.fleet.source import EVERY_DER, Source
 from dertrust.readers.telemetry.clock import SHARED_MOMENT
+from dertrust.readers.telemetry.frames import looked_up
 from dertrust.readers.telemetry.quality.glitches import with_recent_peak
 
 # In m/s and W/m².
@@ -50,7 +51,7 @@ def with_ratings(intervals: pl.DataFrame, source: Source, curves: Curves) -> pl.
     ders = intervals["der"].unique()
     ratings = pl.Series(map(rating, ders), dtype=pl.Float64)
     numbers = intervals["der"].to_physical()
-    return intervals.with_columns(rated_kw=numbers.replace_strict(ders.to_physical(), ratings))
+    return intervals.with_columns(rated_kw=looked_up(numbers, ders.to_physical(), ratings))
 
 
 def _resource_is_there(source: Source) -> pl.Expr:

@@ -140,9 +140,28 @@ def declared(frame: pl.DataFrame, columns: Columns, *signals: str) -> pl.DataFra
     return frame
 
 
+def packed(rows: pl.DataFrame) -> pl.DataFrame:
+    """Rows wait in memory until all files are read, so their times take as few bytes as will do."""
+    return rows.with_columns(rows[name].shrink_dtype() for name in ("wall", "offset"))
+
+
+def unpacked(rows: pl.DataFrame) -> pl.DataFrame:
+    return rows.cast({"wall": pl.Int64, "offset": pl.Int64}).rechunk()
+
+
 def with_absent_as_null(frame: pl.DataFrame, columns: Columns) -> pl.DataFrame:
     absent = (name for name in columns if name not in frame.columns)
     return frame.with_columns(pl.lit(None, columns[name]).alias(name) for name in absent)
+
+
+def looked_up(keys: pl.Series, known: pl.Series, values: pl.Series) -> pl.Series:
+    """The value of each key, all of which are `known`. They are whole numbers that lie close
+    together, so a table with a place for each is several times quicker than a join."""
+    if not known.count():
+        return values.clear(len(keys))
+    least = known.min()
+    places = (known - least).cast(pl.UInt32)
+    return values.clear(places.sort()[-1] + 1).scatter(places, values).gather(keys - least)
 
 
 class UnusableSignalError(RefusedError):

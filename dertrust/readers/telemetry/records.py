@@ -107,7 +107,7 @@ class _SiteReader:
                 channel: [groups[key] for key in dict.fromkeys([site, None]) if key in groups]
                 for channel, groups in by_site.items()
             }
-            yield site, {c: pl.concat(each) for c, each in found.items() if each}
+            yield site, {c: _stacked(each) for c, each in found.items() if each}
 
     def _take_rows(self, channel: Channel) -> dict[str | None, pl.DataFrame]:
         """The channel's rows by site. They are taken from the files, so as not to be held twice."""
@@ -121,7 +121,7 @@ class _SiteReader:
             # Partitioning would copy the rows of a table that is all of one site.
             for each in [rows] if len(sites) == 1 else rows.partition_by("site"):
                 by_site[each["site"][0]].append(each.drop("site"))
-        return {site: pl.concat(tables) for site, tables in by_site.items()}
+        return {site: _stacked(tables) for site, tables in by_site.items()}
 
     def records(self, site: str | None, rows: Rows, share: Share) -> pl.DataFrame:
         dealt = cohorts(self._source, self._main, self._on_one_clock(rows))
@@ -254,6 +254,10 @@ class _SiteReader:
             part=q("number").replace_strict(names, return_dtype=pl.String),
         )
         return as_records(days).select(*RECORD_SCHEMA, *DER_DAY, q("^hourly$"))
+
+
+def _stacked(tables: list[pl.DataFrame]) -> pl.DataFrame:
+    return pl.concat(tables, how="vertical_relaxed")
 
 
 def _with_weather_for_all(rows: Rows) -> Rows:

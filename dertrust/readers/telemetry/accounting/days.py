@@ -170,9 +170,13 @@ def _sums(intervals: pl.DataFrame, source: Source) -> pl.DataFrame:
     reference = irradiance / RATED_IRRADIANCE * q("rated_kw") * q("hours")
     added["reference_kwh"] = pl.when(q("power").is_not_null()).then(reference)
     added["sensed_kwh"] = pl.when(irradiance.is_not_null()).then("gaag")
+    intervals = intervals.with_columns(**added, stopped_at=_start_of_stop())
+    # With no sensor or log, most of these are 0 throughout, which is quicker to see than to sum.
+    summed = intervals[[*SUMMED, "due", "unexplained", *added]]
+    zeros = [each.name for each in summed if each.dtype.is_float() and not (each != 0).any()]
     return per_day(
-        intervals.with_columns(**added, stopped_at=_start_of_stop()),
-        q(*SUMMED, "due", "unexplained", *added).sum(),
+        intervals,
+        q(summed.drop(zeros).columns).sum(),
         q("step", "rated_kw", "skipped").first(),
         q("stopped_at").min(),
         rows=pl.len(),
@@ -181,7 +185,7 @@ def _sums(intervals: pl.DataFrame, source: Source) -> pl.DataFrame:
         has_resource=q("has_resource").count() > 0,
         peak_kw=q("power").max(),
         peers=q("peers").max(),
-    )
+    ).with_columns(**dict.fromkeys(zeros, 0.0))
 
 
 def _start_of_stop() -> pl.Expr:

@@ -19,6 +19,7 @@ from dertrust.readers.telemetry.frames import (
     EVENT_ROWS,
     READING_ROWS,
     declared,
+    packed,
     with_absent_as_null,
 )
 from dertrust.readers.telemetry.load.channels import Channel
@@ -92,7 +93,7 @@ def channel_rows(
         rows = _with_readings(rows, channel, table, columns)
     rows = _with_fleet_names(source, rows)
     rows = declared(rows, EVENT_ROWS if events else READING_ROWS, *channel.signals)
-    return ChannelRows(rows, faults, order)
+    return ChannelRows(packed(rows), faults, order)
 
 
 def counted(cause: str, count: int, der: str | None = None) -> str:
@@ -172,7 +173,8 @@ def _row_faults(broken: pl.DataFrame, channel: Channel, last_row: int) -> Iterat
 
 def _with_fleet_names(source: Source, rows: pl.DataFrame) -> pl.DataFrame:
     rows = rows.cast(dict.fromkeys(("site", "der"), pl.Categorical))
-    pairs = rows.select("site", "der").unique()
+    pairs = rows["site", "der"]
+    pairs = pairs.unique(None if rows["site"].count() else "der")
     names = [
         (site and plain_name(site), der and source.der_name(der, site))
         for site, der in pairs.iter_rows()

@@ -61,7 +61,7 @@ def file_spans(
 
 def _span(source: Source, file: FileRows) -> Span:
     frames = (frame for rows in file.parts.values() for frame in rows.values())
-    rows = pl.concat(frame.select("wall", "der") for frame in frames)
+    rows = pl.concat((frame["wall", "der"] for frame in frames), how="vertical_relaxed")
     start, end = pl.from_epoch(pl.Series([rows["wall"].min() or 0, rows["wall"].max() or 0]))
     lasting = source.output_signal is None or any(
         channel.is_joined and (channel.events or "power_limit" in channel.signals)

@@ -34,8 +34,10 @@ CLEARLY_EXPECTED = pl.when(pl.col("expected") > 0.05 * pl.col("size")).then("exp
 
 def without(rows: pl.DataFrame, name: str, impossible: pl.Expr) -> pl.DataFrame:
     """The impossible readings of a signal become glitches, with no value."""
-    impossible = impossible.fill_null(False)
-    return rows.with_columns(pl.when(~impossible).then(name), glitch=pl.col("glitch") | impossible)
+    found = rows.with_columns(impossible=impossible.fill_null(False))["impossible"]
+    if not found.any():
+        return rows
+    return rows.with_columns(pl.when(~found).then(name), glitch=rows["glitch"] | found)
 
 
 def without_scaled_sentinels(series: pl.DataFrame, name: str) -> pl.DataFrame:
@@ -64,6 +66,8 @@ def with_recent_peak(
 ) -> pl.DataFrame:
     """Add the highest level of `value` on that day and the week before, a spike or two aside."""
     positive = rows.select(*DER_DAY, value=value).filter(pl.col("value") > 0)
+    if positive.is_empty():
+        return rows.with_columns(pl.lit(None, pl.Float64).alias(name))
     level = pl.col("value").quantile(quantile, "lower")
     peaks = per_day(positive, level, pl.len())
     days = per_day(rows.select(DER_DAY)).sort(DER_DAY)
