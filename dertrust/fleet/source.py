@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, Self, cast
 
 from pydantic import BeforeValidator, Field, PositiveFloat, PrivateAttr, model_validator
 
+from dertrust.errors import UsageError
 from dertrust.files.folders import full_folder, sender_of
 from dertrust.fleet.identity import SITE_SEPARATOR, fleet_name
 from dertrust.fleet.layout import (
@@ -99,6 +100,8 @@ class Source(Settings):
         self._folder, self._deliveries = folder, deliveries
         self._aliases = {plain_name(alias): plain_name(der) for alias, der in aliases.items()}
         self._ratings = {plain_name(der): kw for der, kw in ratings.items()}
+        if self.power_limit and self.power_limit.unit == PERCENT and not (self.rated_kw or ratings):
+            raise UsageError(f"source '{self.name}': a power_limit in % needs rated_kw")
 
     def sender_of(self, path: str) -> str:
         """Equal for the files that may correct each other."""
@@ -221,7 +224,6 @@ class Source(Settings):
         output = self.signals.get(self.output_signal or "")
         expectations = (self.expected_power, self.expected_energy, self.power_curve, self.peers)
         zones = [part.time.zone for part in self._parts() if part.time]
-        in_percent = self.power_limit is not None and self.power_limit.unit == PERCENT
         problems = {
             "give power, energy, counter or events": not (output or self.events),
             "give der_id: one name, or {column: ...}": self.der_id is None
@@ -239,7 +241,6 @@ class Source(Settings):
             and isinstance(self.site, Name),
             "a temperature needs irradiance beside it": (self.temperature or self.air_temperature)
             and self.resource_signal != "irradiance",
-            "a power_limit in % needs rated_kw": in_percent and not self.rated_kw,
             "time needs the DER's zone, to be set against the other clock": not self.time.zone
             and (self.time.written_in or any(zones)),
         }

@@ -259,12 +259,19 @@ def _other_names(everyone: pl.DataFrame, fleet: Fleet | None, site: str | None) 
     return names(everyone.filter(~is_own)) - names(everyone.filter(is_own)) if site else set()
 
 
+def _however_typed(name: str) -> str:
+    """A pattern by which `WT-5` is also `wt 05` and `WT5`."""
+    runs = re.findall(r"[^\W\d_]+|\d+", name)
+    parts = (f"0*{run.lstrip('0') or 0}" if run.isdecimal() else run for run in runs)
+    return r"[\W_]{0,3}".join(parts) or re.escape(name)
+
+
 def _without(rows: pl.DataFrame, names: set[str], column: str) -> pl.DataFrame:
     # A bare number or letter is more often a figure or a word than a DER.
     names = {name for name in names if len(name) > 1 and not name.isdigit()}
     if not names or rows.is_empty():
         return rows
-    choices = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
+    choices = "|".join(map(_however_typed, sorted(names, key=len, reverse=True)))
     pattern = re.compile(rf"(?<!\w)(?:{choices})(?!\w)", re.IGNORECASE)
     texts = [text and pattern.sub("[another site]", text) for text in rows[column]]
     return rows.with_columns(pl.Series(column, texts, pl.String))

@@ -21,6 +21,8 @@ SPEED = {"m/s": 1.0, "km/h": 1 / 3.6, "mph": 0.44704, "kn": 0.514444}
 IRRADIANCE = {"W/m2": 1.0, "kW/m2": 1e3}
 IRRADIATION = {"Wh/m2": 1.0, "kWh/m2": 1e3}
 READING_UNITS = POWER | ENERGY | SPEED | IRRADIANCE | IRRADIATION
+# A smart plug writes this for milliwatts, and some people for megawatts.
+MILLI_OR_MEGA = re.compile(r"(?<![A-Za-z])mWh?(?![a-z])")
 
 _OTHER_SPELLINGS = {
     **{spelling.replace(" ", ""): unit.lower() for spelling, unit in UNIT_BY_SPELLING.items()},

@@ -342,7 +342,7 @@ def test_a_site_gets_its_own_tariff_and_nothing_of_another_site(operator, tmp_pa
 
     fleet = "{tariff: 0.1, site_tariffs: {north: 0.2}, currency: EUR, ders: [south/WT9]}"
     operator.score(site("north", "T1") + site("south", "WT5"), fleet=fleet)
-    operator.annotate(["north/T1", "south/WT5"], "2026-06-21", "2026-06-22", "external", "As wt5")
+    operator.annotate(["north/T1", "south/WT5"], "2026-06-21", "2026-06-22", "external", "As wt-05")
     operator.annotate(["south/WT5"], "2026-06-01", "2026-06-02", "planned", "secret")
     lines = operator.statement("--site=north", "--html=a.html", "--xlsx=a.xlsx")
     assert ([*lines], lines["total"]["cost"]) == (["north/T1", "total"], 0.2 * 10_600)
@@ -352,7 +352,9 @@ def test_a_site_gets_its_own_tariff_and_nothing_of_another_site(operator, tmp_pa
     assert [(each[0], each[4]) for each in book["Incidents"][2:]] == [("north/T1", 8000)]
     for text in (str(book), (tmp_path / "a.html").read_text()):
         assert "As [another site]" in text and "Cost (EUR)" in text
-        assert not [word for word in ("south", "wt5", "wt9", "secret") if word in text.lower()]
+        assert not [
+            word for word in ("south", "wt5", "wt-05", "wt9", "secret") if word in text.lower()
+        ]
 
 
 @pytest.mark.parametrize("text", ["=1+1", "{=A1}", "<r><b>x</r>", "<img src=x>", "https://a.test"])

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from dertrust.core.statements import BUDGET_NOTE
 from dertrust.errors import UsageError
 from dertrust.learning.corrections import corrected, correction_documents
 
@@ -66,3 +67,8 @@ def test_a_damaged_correction_is_named(tmp_path, rng):
     (tmp_path / "broken.json").write_text("{")
     with pytest.raises(UsageError, match=r"broken\.json"):
         correction_documents(tmp_path, 5, rng)
+
+
+def test_a_budget_that_stood_in_for_eg_is_not_taught_as_eg():
+    record = {"eg": 1500.0, "evidence": '{"eg": {"start": 9}}', "notes": BUDGET_NOTE}
+    assert set(figures("gaag=1250", records=[record])) == {"gaag"}

@@ -1,6 +1,7 @@
 """Kills, a full disk and runs that overlap, with real processes where it takes one."""
 
 import itertools
+import os
 import resource
 import shutil
 import signal
@@ -157,6 +158,18 @@ def test_a_damaged_or_missing_file_fails_the_run_by_name(
 
     assert main(["verify", "store", "--forget"]) == 0
     assert score_out(export, fleet=fleet)["gaag"].equals(before["gaag"])
+
+
+def test_the_days_that_a_baseline_is_learned_from_are_read_again_once_given_up(solar, export):
+    _, fleet = export(solar(count=2, days=3))
+    night = ["nightly", "drop", "--out", "store", "--fleet", str(fleet)]
+    os.utime("drop/meters.csv", (0, time.time() - 3600))
+    assert main(night) == 0
+    measured = Store("store").measured.read().height
+    shutil.rmtree("store/measured")
+    assert main(["verify", "store", "--forget"]) == 0
+    assert main(night) == 0
+    assert Store("store").measured.read().height == measured == 6
 
 
 def test_a_stray_file_among_the_scores_is_named(save, log, score_out, capsys):

@@ -68,6 +68,8 @@ def test_a_power_limit_is_taken_out_of_what_is_expected(park, sun, during, put, 
     day = park.day(readings, power_limit={"column": "limit", "unit": "%"})
     assert (day["productivity"], day["verdict"]) == (approx(1, abs=0.02), "trusted")
     assert 0 < day["eprrh"] < day["sh"]
+    listed = {"fleet": {"ders": {day["der_id"]: {"rated_kw": SOLAR_KW}}}, "rated_kw": None}
+    assert park.day(readings, power_limit={"column": "limit", "unit": "%"}, **listed) == day
 
     orders = "at,kw\n2026-06-02 08:00,75\n2026-06-02 18:00,250\n"
     signal = {"files": "orders.csv", "time": {"column": "at"}, "column": "kw", "unit": "kW"}

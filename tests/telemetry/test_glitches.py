@@ -139,3 +139,10 @@ def test_irradiance_in_another_unit_is_named(park, sun, factor):
 def test_a_sentinel_all_night_is_one_message_a_day(park, sun, put):
     day = park.day(put(sun, pl.col("power_w") == 0, power_w=65535))
     assert (day["cuxmsg"], day["coverage"], day["verdict"]) == (1, 1, "trusted")
+
+
+def test_a_header_in_mw_is_never_guessed(park, sun):
+    milliwatts = sun.with_columns((pl.col("power_w") * 1000).alias("P (mW)"))
+    assert "milli or mega" in park.refusal(milliwatts, power={"column": "P (mW)"})
+    day = park.day(milliwatts, power={"column": "P (mW)", "unit": "W", "scale": 0.001})
+    assert day["gaag"] == pytest.approx(park.day(sun)["gaag"])

@@ -155,6 +155,8 @@ def _with_values(draft: Draft, column: Column, header: str, of_units: list[str])
 
 def _unit(header: str, in_cells: list[str], table: Table, among: units.Units) -> str | None:
     """From the header, the cells or the title, in that order."""
+    if units.MILLI_OR_MEGA.search(header):
+        return None
     header = RATING.sub("", header).replace("º", "°")
     words = re.sub(r"\bwatts?\b(?! hour)", "w", plain_words(header)).split()
     # As in `irrad_w_m2`. Of lone letters only W is a unit beyond doubt.

@@ -10,7 +10,13 @@ from dertrust.files.table import Table, matching_columns
 from dertrust.fleet.headers import header_of
 from dertrust.fleet.layout import DER_PLACEHOLDER, Counter, RowFilter, Signal
 from dertrust.fleet.signals import PERCENT, SIGNAL_UNITS, ZEROS, sibling_signal
-from dertrust.parsing.units import find_unit, split_label, unit_factors, unit_in_header
+from dertrust.parsing.units import (
+    MILLI_OR_MEGA,
+    find_unit,
+    split_label,
+    unit_factors,
+    unit_in_header,
+)
 
 # What loggers write for "no reading": the limits of their registers, and rows of nines.
 REGISTER_LIMITS = (32767, 65535, 2**31 - 1, 2**32 - 1, -32768, -(2**31))
@@ -141,6 +147,11 @@ def _unit(name: str, signal: Signal, given: str, header: str) -> str:
     """The header's unit wins over `signal.unit`, unless the fleet file's name for the column,
     `given`, shows that its author saw that header and overruled it."""
     stated = find_unit(signal.unit, SIGNAL_UNITS[name]) if signal.unit else None
+    if stated is None and (unclear := MILLI_OR_MEGA.search(header)):
+        raise RefusedError(
+            f"column '{given}' is headed {unclear[0]}, which may be milli or mega; set {name}.unit "
+            f"to M{unclear[0][1:]}, or to {unclear[0][1:]} with scale: 0.001"
+        )
     shown = unit_in(header, name)
     if stated is None:
         if shown is None or shown == PERCENT:
@@ -162,4 +173,6 @@ def _unit(name: str, signal: Signal, given: str, header: str) -> str:
 
 
 def unit_in(header: str, name: str) -> str | None:
+    if MILLI_OR_MEGA.search(header):
+        return None
     return unit_in_header(RATING.sub("", header), SIGNAL_UNITS[name])
