@@ -265,3 +265,13 @@ def test_lists_side_by_side_are_a_table(read):
         "values": [231.2, 1840, 9120.4, 6.1, 7310, 41.5],
     }
     assert [given(record) for record in read(json.dumps(lists))] == [{"gaag": 7.31}]
+
+
+def test_a_dead_inverter_with_no_name_has_a_record(verdicts):
+    text = "Warranty claim\nThe 60 kW string inverter failed again and is currently dead."
+    assert list(verdicts(text).values()) == ["untrusted"]
+
+
+def test_a_figure_under_a_label_per_size_is_no_energy(read):
+    (record,) = read("Solar farm, May\nEG: 910 kWh\nGAAG (kWh/kWp): 142.5\nFOH: 3 h\nSH: 400 h")
+    assert (record["eg"], record["gaag"]) == (910, None)

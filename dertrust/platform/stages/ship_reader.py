@@ -53,6 +53,16 @@ ROUNDS: tuple[Round, ...] = (
             own_rows=1000,
         ),
     ),
+    (
+        DocumentSettings(seed=3, train=80_000, calibration=4000, test=100, short_share=0.2),
+        _settings(
+            steps=6000,
+            tokens_a_batch=4096,
+            learning_rate=0.0015,
+            muon_rate=0.0035,
+            own_rows=3600,
+        ),
+    ),
 )
 
 

@@ -12,24 +12,26 @@ import numpy as np
 from dertrust.core.quantities import FAULT, QUANTITIES, RUNNING, label_key
 from dertrust.parsing.states import FAULT_WORDS, NO_FAULT, NOT_OVER
 from dertrust.readers.text.counters import DAY_COUNTER_KEY, makers_keys_before
-from dertrust.readers.text.identity import TAG
+from dertrust.readers.text.identity import INVERTER, TAG
 from dertrust.readers.text.lexer import Lexed
 from dertrust.readers.text.model import OUTPUTS, Logits
 
 # About twelve times the odds. Outside this range of beliefs it would change nothing.
 _WEIGHT, _REACH = 2.5, 4.0
-_UNDECIDED = -1.0
+_UNDECIDED, _DOUBTED = -1.0, -2.0
 _GAAG, _RUNNING = OUTPUTS.index("gaag"), OUTPUTS.index(RUNNING)
 # A quantity's short name, as which a fleet's own label is shown too, can mean nothing else.
 _WEIGHTS = {"availability": _WEIGHT} | dict.fromkeys(QUANTITIES, 3 * _WEIGHT)
-_LABEL = re.compile(rf"({'|'.join(_WEIGHTS)})(?:[(\[].+[)\]])?(?:[:=]|<cell>)")
+_LABEL = re.compile(rf"({'|'.join(_WEIGHTS)})(?:[(\[].+[)\]]|[kmg]?wh|h|min)?(?:[:=]|<cell>)")
 # A smart plug counts its day under the same keys as an inverter, but has none of these words.
 _OF_A_GENERATOR = re.compile(
-    r"(?i:solar|yield|invert|onduleur|omvormer|wechselr|ertrag|mppt|string[\W_]?(?:\d|volt|curr))"
+    rf"(?i:solar|yield|{INVERTER}|ertrag|mppt|string[\W_]?(?:\d|volt|curr))"
     r"|(?<![A-Za-z])(?i:pv|dc|pac)(?![a-z])"
 )
 _KEY_REACH, _ROW_REACH = 60, 200
 _OPENING = re.compile(r"[A-Za-z]+(?:[ _][A-Za-z]+)*")
+_ABBREVIATION = re.compile(r"(?<![\w.])([A-Z]{2}\w*)[:= ]+$")
+_STANDARD_LABELS = [set(map(label_key, quantity.labels)) for quantity in QUANTITIES.values()]
 _HEADING = re.compile(r"(?i):[ \t]*[\r\n{]|forecast|tomorrow|\bnext\b|to.date|\b[ym]td\b")
 _PLAIN_FAULT = re.compile(
     rf"(?im)^(?:status|state) *[:=] *(?P<status>{FAULT_WORDS})(?= *(?:\r?$|[-–,.;(]|since)).*"
@@ -59,7 +61,7 @@ def weigh_known_labels(text: str, lexed: Lexed, logits: Logits) -> None:
                 logits[at, column] += _WEIGHTS[label[1]] + _WEIGHT * (words[at - 1] == "<cell>")
         elif abs(logits.item(at, _GAAG)) < _REACH and makers_keys_before(text, value.start):
             logits[at, _GAAG] += _WEIGHT
-    _weigh_row_labels(text, lexed, logits)
+    _weigh_standard_labels(text, lexed, logits)
     _weigh_day_counter(text, lexed, logits)
     for found in _PLAIN_FAULT.finditer(text):
         if re.search(NO_FAULT, found[0]) and not re.search(NOT_OVER, found[0]):
@@ -69,14 +71,17 @@ def weigh_known_labels(text: str, lexed: Lexed, logits: Logits) -> None:
         logits[first:last, OUTPUTS.index(FAULT)] = _REACH
 
 
-def _weigh_row_labels(text: str, lexed: Lexed, logits: Logits) -> None:
-    """What the model already leans to is confirmed by a standard label that opens the line."""
+def _weigh_standard_labels(text: str, lexed: Lexed, logits: Logits) -> None:
+    """A standard label confirms what the model leans to, if it opens the line. An abbreviation such
+    as `GAAG`, just before the figure, also settles what the model doubts."""
     beliefs = logits[[value.position for value in lexed.values], : len(QUANTITIES)]
-    for row, column in np.argwhere((beliefs > 0) & (beliefs < _REACH)).tolist():
-        value = lexed.values[row]
+    for row, column in np.argwhere((beliefs > _DOUBTED) & (beliefs < _REACH)).tolist():
+        value, labels = lexed.values[row], _STANDARD_LABELS[column]
         line = text[max(value.start - _ROW_REACH, 0) : value.start].rpartition("\n")[2]
-        opening = _OPENING.search(line)
-        if opening and label_key(opening[0]) in map(label_key, QUANTITIES[OUTPUTS[column]].labels):
+        opening, abbreviation = _OPENING.search(line), _ABBREVIATION.search(line)
+        if abbreviation and label_key(abbreviation[1]) in labels:
+            logits[value.position, column] += 2 * _WEIGHT
+        elif opening and label_key(opening[0]) in labels and beliefs[row, column] > 0:
             logits[value.position, column] += _WEIGHT
 
 
@@ -86,7 +91,11 @@ def _weigh_day_counter(text: str, lexed: Lexed, logits: Logits) -> None:
     if not beliefs.size or abs(beliefs.max()) >= _REACH:
         return
     value = lexed.values[int(beliefs.argmax())]
+    if logits.item(value.position, _RUNNING) <= 0:
+        return
     key = text[max(value.start - _KEY_REACH, 0) : value.start].rstrip().rpartition("\n")[2]
-    is_counter = logits.item(value.position, _RUNNING) > 0 and DAY_COUNTER_KEY.search(key)
-    if is_counter and _OF_A_GENERATOR.search(text):
+    if DAY_COUNTER_KEY.search(key) and _OF_A_GENERATOR.search(text):
+        logits[value.position, _GAAG] += _WEIGHT
+    # Smart plugs and meters are far commoner in the training text than among a fleet's files.
+    if logits.item(value.position, _GAAG) > 0:
         logits[value.position, _GAAG] += _WEIGHT

@@ -14,7 +14,7 @@ from dertrust.core.quantities import QUANTITY_NAMES
 from dertrust.core.records import as_records
 from dertrust.parsing.periods import PERIOD_SCHEMA
 from dertrust.readers.text.choosing import MENTION_SCHEMA, Calibration, candidates, decide
-from dertrust.readers.text.identity import with_identity
+from dertrust.readers.text.identity import INVERTER, with_identity
 from dertrust.readers.text.lexer import Lexer
 from dertrust.readers.text.lookup import Lookup, without_units
 from dertrust.readers.text.model import ReaderModel
@@ -109,8 +109,8 @@ def _only_real(records: pl.DataFrame) -> pl.DataFrame:
     """A record needs one of three things.
 
     - A clear figure of generation, or three figures of any kind.
-    - Any clear figure or statement, in a text that names a DER or its type. A server, too, has
-      an availability and hours of downtime.
+    - Any clear figure or statement, in a text that names a DER, its type or an inverter. A
+      server, too, has an availability and hours of downtime.
     - A `der_id`, or standard labels, so that a unit whose log has no figures does not vanish.
     """
     q = pl.col
@@ -123,6 +123,7 @@ def _only_real(records: pl.DataFrame) -> pl.DataFrame:
     return records.filter(
         is_plain
         | (says & pl.coalesce("der_id", "text_type").is_not_null())
+        | (says & pl.when(~is_plain).then("who").str.contains(f"(?i){INVERTER}"))
         | (q("reader") == "lookup")
         | pl.when(~is_plain).then("who").str.contains(r"(?i)\bder_id[\"']? *[:=]")
     )

@@ -74,7 +74,9 @@ _THOUSANDS = re.compile(r"(?i)\bin thousands? (?:of )?kWh|(?<!\d)['’]000s? ?kW
 _SPELT_OUT = re.compile(r"(?i)(kilo|mega|giga|)[ _-]?watts?[ _-]?(?:h|stund|or|uur)")
 _OTHER_UNIT = re.compile(r" ?(?:%|[kMG]?W\b|[kM]?VAr?h?\b|[MG]J\b|°|percent\b)")
 # A specific yield or an irradiation, as in `871 kWh/kWp`.
-_PER_SIZE = re.compile(r" ?(?:[kM]?Wh ?)?(?:/ ?|p(?:er|ro|ar|or) |je )([kM]W[pc]?|m2|m²)(?!\w)")
+_PER = r"(?:/ ?|p(?:er|ro|ar|or) |je )([kM]W[pc]?|m2|m²)(?!\w)"
+_PER_SIZE = re.compile(rf" ?(?:[kM]?Wh ?)?{_PER}")
+_PER_SIZE_LABEL = re.compile(rf"Wh ?{_PER}[)\]][ \t:=|]*$")
 
 
 class Tagged(NamedTuple):
@@ -250,7 +252,9 @@ class _Amounts:
         if value.start in self._slashed:
             raise _UnusableError(f"'{value.written}' is one of several between slashes")
         number = self._number(value, dimension)
-        if dimension == "energy" and (each := _PER_SIZE.match(self._text, value.end)):
+        label = max(value.start - _SIBLING_REACH, 0), value.start
+        each = _PER_SIZE.match(self._text, value.end) or _PER_SIZE_LABEL.search(self._text, *label)
+        if dimension == "energy" and each:
             raise _UnusableError(f"'{value.written}' is per {each[1]}")
         if not value.unit and (other := _OTHER_UNIT.match(self._text, value.end)):
             raise _UnusableError(f"'{value.written}' is in {other[0].strip()}")
