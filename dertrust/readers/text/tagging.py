@@ -5,7 +5,7 @@ import re
 import zlib
 from collections import Counter
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -52,7 +52,7 @@ _TIMESTAMP = re.compile(r"\d:\d\d:\d\d|\d{4}-\d\d-\d\d[ T]\d\d:\d\d")
 _KIND_BEFORE_TAG = re.compile(
     rf"^(?i:(?:solar|wind|turbine|inverter|unit|array|site|plant) )+(?={TAG}$)"
 )
-_TAG_CHARACTERS = re.compile(r"[\w-]*")
+_TAG_CHARACTERS = re.compile(r"[\w-]+")
 
 # The chosen unit must be e^2, or about 7, times as likely as the next.
 _UNIT_MARGIN = 2.0
@@ -177,12 +177,22 @@ def _names(text: str, lexed: Lexed, logits: Logits) -> list[Anchor]:
         runs.append((start, end, logit))
     names = []
     for start, end, logit in runs:
+        if logit <= _SURE_NAME_LOGIT:
+            continue
         # The model may mark only part of a tag.
-        start -= len(_TAG_CHARACTERS.findall(text[max(start - 30, 0) : start][::-1])[0])
-        name = text[start:end] + _TAG_CHARACTERS.findall(text[end : end + 30])[0]
-        if logit > _SURE_NAME_LOGIT and re.search(r"[^\W\d]", name):
-            names.append((start, _KIND_BEFORE_TAG.sub("", name.strip())))
+        start -= len(_tag_at_start(text[max(start - 30, 0) : start][::-1]))
+        if name := _as_name(text[start:end] + _tag_at_start(text[end : end + 30])):
+            names.append((start, name))
     return names
+
+
+def _tag_at_start(text: str) -> str:
+    return found[0] if (found := _TAG_CHARACTERS.match(text)) else ""
+
+
+@lru_cache(maxsize=1024)
+def _as_name(marked: str) -> str | None:
+    return _KIND_BEFORE_TAG.sub("", marked.strip()) if re.search(r"[^\W\d]", marked) else None
 
 
 def _layout(lexed: Lexed) -> str:
@@ -196,6 +206,8 @@ def _layout(lexed: Lexed) -> str:
 
 
 def _spelt_out(text: str) -> list[str]:
+    if "watt" not in text.lower():
+        return []
     symbols = (f"{prefix[:1].lower()}wh" for prefix in _SPELT_OUT.findall(text))
     return list(filter(None, map(find_unit, symbols)))
 
@@ -219,6 +231,7 @@ class _Amounts:
 
     def __init__(self, text: str, lexed: Lexed, logits: Logits) -> None:
         self._text, self._lexed, self._logits = text, lexed, logits
+        self._lowered = text.lower()
 
     def stated(self, value: Value, mark: str) -> _Amount:
         """A percentage, or the hour of the day."""
@@ -243,18 +256,9 @@ class _Amounts:
                 raise _UnusableError(f"'{value.written}' is a duration")
             hours, named = self._hours(value)
             return _Amount(hours, unit=named)
-        if bound := _BOUND.search(self._text, max(value.start - 14, 0), value.start):
-            raise _UnusableError(f"'{bound[0].strip(':= ')} {value.written}' is only a bound")
-        if _RANGE_END.match(self._text, value.start + len(value.written)) or _RANGE_START.search(
-            self._text, max(value.start - 24, 0), value.start
-        ):
-            raise _UnusableError(f"'{value.written}' is one end of a range")
-        if value.start in self._slashed:
-            raise _UnusableError(f"'{value.written}' is one of several between slashes")
+        self._check_is_one_figure(value)
         number = self._number(value, dimension)
-        label = max(value.start - _SIBLING_REACH, 0), value.start
-        each = _PER_SIZE.match(self._text, value.end) or _PER_SIZE_LABEL.search(self._text, *label)
-        if dimension == "energy" and each:
+        if dimension == "energy" and (each := self._per_size(value)):
             raise _UnusableError(f"'{value.written}' is per {each[1]}")
         if not value.unit and (other := _OTHER_UNIT.match(self._text, value.end)):
             raise _UnusableError(f"'{value.written}' is in {other[0].strip()}")
@@ -281,8 +285,26 @@ class _Amounts:
             unit = written = "MWh"
         return _Amount(number * UNIT_FACTORS[dimension][unit], unit=written)
 
+    def _check_is_one_figure(self, value: Value) -> None:
+        text, start = self._text, value.start
+        # Most figures follow their label's own mark, and so no bound and no other figure.
+        is_labelled = text.endswith((":", ": "), 0, start)
+        if not is_labelled and (bound := _BOUND.search(text, max(start - 14, 0), start)):
+            raise _UnusableError(f"'{bound[0].strip(':= ')} {value.written}' is only a bound")
+        ends_range = not is_labelled and _RANGE_START.search(text, max(start - 24, 0), start)
+        if ends_range or _RANGE_END.match(text, start + len(value.written)):
+            raise _UnusableError(f"'{value.written}' is one end of a range")
+        if start in self._slashed:
+            raise _UnusableError(f"'{value.written}' is one of several between slashes")
+
+    def _per_size(self, value: Value) -> re.Match[str] | None:
+        label = max(value.start - _SIBLING_REACH, 0), value.start
+        return _PER_SIZE.match(self._text, value.end) or _PER_SIZE_LABEL.search(self._text, *label)
+
     def _own_step(self, value: Value) -> re.Match[str] | None:
         """The scaled unit of the figure's own small object, or else of its line."""
+        if not self._has_step:
+            return None
         before = self._text[max(value.start - _OBJECT_REACH, 0) : value.start]
         after = self._text[value.end : value.end + _OBJECT_REACH]
         opening, closing = re.search(r"\{[^{}]*$", before), re.match(r"[^{}]*\}", after)
@@ -329,9 +351,16 @@ class _Amounts:
         lists = (each for each in _SLASHED.finditer(self._text) if each[0].strip("0/.,"))
         return {at for each in lists for at in range(*each.span())}
 
+    # Each of these first looks for a plain piece of its pattern, which is many times quicker.
+
+    @cached_property
+    def _has_step(self) -> bool:
+        return "wh" in self._lowered and bool(STEP.search(self._text))
+
     @cached_property
     def _is_in_thousands(self) -> bool:
-        return bool(_THOUSANDS.search(self._text))
+        has_piece = "000" in self._lowered or "thousand" in self._lowered
+        return has_piece and bool(_THOUSANDS.search(self._text))
 
     @cached_property
     def _decimal_mark(self) -> str | None:
