@@ -263,7 +263,8 @@ def _however_typed(name: str) -> str:
     """A pattern by which `WT-5` is also `wt 05` and `WT5`."""
     runs = re.findall(r"[^\W\d_]+|\d+", name)
     parts = (f"0*{run.lstrip('0') or 0}" if run.isdecimal() else run for run in runs)
-    return r"[\W_]{0,3}".join(parts) or re.escape(name)
+    is_distinct = len("".join(runs)) > 1 and not "".join(runs).isdecimal()
+    return r"[\W_]{0,3}".join(parts) if is_distinct else re.escape(name)
 
 
 def _without(rows: pl.DataFrame, names: set[str], column: str) -> pl.DataFrame:

@@ -58,7 +58,7 @@ def test_the_descriptions_and_aliases_tell_a_promotion_and_its_rollback(
     assert old.startswith("Replaced by version 2.")
     assert new.startswith("Promoted: it replaces version 1.")
     assert new.count(": passed") == 5
-    assert "|paper/wind_json|fields_wrong|0.0000|0.0000|0.0005|" in new
+    assert "|paper/wind_json|fields_wrong|0.0000|0.0000|0.0005|" in new.replace("\N{EM SPACE}", "")
     assert aliases == {"champion": 2, "challenger": 2}
 
     assert main(["rollback"]) == 0

@@ -62,6 +62,7 @@ def _table(decision: Decision, tolerance: BySet | None) -> list[str]:
             old, new = f"{held:.4f}", f"{value:.4f}"
             shown = new if old == new else f"**{new}**"
             cells = name, figure, old, shown, "none" if allowed is None else str(allowed)
-            (same if old == new else changed).append(f"|{'|'.join(cells)}|")
+            # MLflow draws cells with no padding, so figures would run together.
+            (same if old == new else changed).append(f"|{'\N{EM SPACE}|'.join(cells)}|")
     head = f"|Slice|Figure|Old (version {decision.champion})|New|Tolerance|"
     return [head, "|---|---|---|---|---|", *changed, *same]

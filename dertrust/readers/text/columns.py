@@ -7,6 +7,7 @@ cannot order months, so headings that are periods are shown to it as plain words
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from heapq import merge
 from itertools import groupby
 from typing import NamedTuple
 
@@ -35,7 +36,7 @@ _CELLS = {
 }
 
 # A list in JSON that holds no other list or object, and one of its items.
-_ARRAY = re.compile(r"\[[^\[\]{}]*,[^\[\]{}]*\]")
+_ARRAY = re.compile(r"\[[^\[\]{},]*+,[^\[\]{}]*+\]")
 _ITEM = re.compile(r""""[^"]*"|'[^']*'|[^\s,"']+""")
 _LONGEST_KEY, _MOST_HEADERS = 40, 3
 
@@ -63,7 +64,12 @@ class _Row(NamedTuple):
 
 def figure_cells(text: str) -> Iterator[Cell]:
     """Each table cell that holds a figure, with its column's headings, in text order."""
-    return iter(list(_cells_in_arrays(text)) or _cells_in_lines(text))
+    end = 0
+    for cell in merge(_cells_in_arrays(text), _cells_in_lines(text)):
+        # Lists that stand one above the other may pass for a table's lines too.
+        if cell.span[0] >= end:
+            end = cell.span[1]
+            yield cell
 
 
 def names_a_period(name: str, text: str) -> bool:

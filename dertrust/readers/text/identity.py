@@ -23,7 +23,7 @@ _OTHER_KEYS = (
     r"|(?:unit|system)[ _-]?(?:id|name)"
 )
 NAME_KEYS = f"{_DER_KEY}|{_OTHER_KEYS}"
-INVERTER = "invert|onduleur|omvormer|wechselr|inversor"
+INVERTER = "invert[eo]r|onduleur|omvormer|wechselr|inversor"
 DER_LIKE = r"(?i:pv|wt|inv|solar|wind|der|turb|wea|wec)"
 # The headings of a column of names, likeliest first, and a header line that has one.
 _NAME_COLUMNS = (
